@@ -1,0 +1,45 @@
+"""An inbox for coding agents. `tundish docs python` describes this API."""
+
+from __future__ import annotations
+
+from tundish.errors import (
+    CommitUnknownError,
+    ConfigError,
+    ConflictError,
+    DatabaseError,
+    DeadlineError,
+    EvaluatorError,
+    ExpressionError,
+    InputError,
+    NotFoundError,
+    TundishError,
+    UnreachableError,
+    UsageError,
+)
+from tundish.inbox import Inbox
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CommitUnknownError",
+    "ConfigError",
+    "ConflictError",
+    "DatabaseError",
+    "DeadlineError",
+    "EvaluatorError",
+    "ExpressionError",
+    "Inbox",
+    "InputError",
+    "NotFoundError",
+    "TundishError",
+    "UnreachableError",
+    "UsageError",
+    "__version__",
+    "publish",
+]
+
+
+def publish(queue: str, payload: object, key: str | None = None) -> int:
+    """Publish one value to the user's inbox and return its id."""
+    with Inbox() as inbox:
+        return inbox.publish(queue, payload, key)

@@ -1,0 +1,1 @@
+"""The command line: a table of commands, a router, and a handler for each command."""

@@ -1,0 +1,69 @@
+"""One run of a command: its arguments, its inbox, and where its output goes."""
+
+from __future__ import annotations
+
+import posix
+import sys
+
+from tundish.cli import stdio
+from tundish.deadline import Deadline
+from tundish.errors import OutputError
+from tundish.inbox import Inbox
+from tundish.signals import Alarm
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tundish.cli.table import Command
+
+READER_SECONDS = 5
+
+
+class Call:
+    def __init__(self, command: Command, arguments: dict[str, Any]) -> None:
+        self.command = command
+        self.arguments = arguments
+        self._inbox: Inbox | None = None
+
+    def __getitem__(self, name: str) -> Any:
+        """An argument, or None if it was left out."""
+        return self.arguments.get(name)
+
+    def is_on(self, name: str) -> bool:
+        return bool(self.arguments.get(name))
+
+    @property
+    def inbox(self) -> Inbox:
+        if self._inbox is None:
+            self._inbox = Inbox(self["db"], self["config"])
+        return self._inbox
+
+    def run(self) -> int:
+        """Import the command's handler and no other, and run it. Returns the exit code."""
+        module, _, function = f"tundish.{self.command.handler}".partition(":")
+        __import__(module)
+        try:
+            return getattr(sys.modules[module], function)(self) or 0
+        finally:
+            if self._inbox is not None:
+                self._inbox.close()
+
+    def deadline(self) -> Deadline:
+        return Deadline.from_gaff(posix.environ.get(b"GAFF_TIMEOUT_MS", b"").decode("latin-1"))
+
+    def print(self, text: str) -> None:
+        """Print lines, without the last line's end."""
+        stdio.write(text.encode(errors="backslashreplace") + b"\n")
+
+    def deliver(self, output: bytes, deadline: Deadline) -> None:
+        """Print what a pull is about to commit. Any failure raises, so that it does not."""
+        try:
+            with Alarm(min(READER_SECONDS, deadline.left())):
+                stdio.write(output)
+        except TimeoutError:
+            deadline.check("while the output was being read")
+            cause = f"the reader did not take the output within {READER_SECONDS} s"
+            raise OutputError(f"{cause}; nothing was consumed") from None
+        except OutputError as error:
+            raise OutputError(f"{error}; nothing was consumed") from None

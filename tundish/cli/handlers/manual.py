@@ -1,0 +1,34 @@
+"""The commands that need neither the config nor the database."""
+
+from __future__ import annotations
+
+from tundish.cli import help as help_text
+from tundish.cli.call import Call
+from tundish.cli.parser import find_command
+from tundish.cli.primer import PRIMER
+from tundish.errors import UsageError
+
+
+def prime(call: Call) -> None:
+    call.print(PRIMER)
+
+
+def help_(call: Call) -> None:
+    name = call["command"]
+    call.print(help_text.overview() if name is None else help_text.of_command(find_command(name)))
+
+
+def docs(call: Call) -> None:
+    from tundish import docs as manual
+
+    topic, query = call["topic"], call["query"]
+    if call.is_on("all"):
+        if topic is not None:
+            raise UsageError("--all prints every page, so it takes no topic or query")
+        call.print("\n\n".join(map(manual.read, manual.topics())))
+    elif topic == "search":
+        call.print(manual.search(" ".join(query or ())))
+    elif query:
+        raise UsageError("docs takes one topic; to search, tundish docs search <query>")
+    else:
+        call.print(manual.listing() if topic in (None, "list") else manual.read(topic))

@@ -1,0 +1,31 @@
+from __future__ import annotations
+
+from tundish.cli import stdio
+from tundish.deadline import NEVER
+from tundish.errors import CommitUnknownError, UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.cli.call import Call
+
+
+def pull(call: Call) -> None:
+    if call.is_on("due") == (call["name"] is not None):
+        raise UsageError("pull takes either a subscription's name or --due")
+    deadline = call.deadline()
+    try:
+        call.inbox.pull(
+            call["name"],
+            call["as"],
+            max_bytes=call["max_bytes"],
+            json=call.is_on("json"),
+            peek=call.is_on("peek"),
+            wait=call["wait"],
+            emit=lambda delivery: call.deliver(delivery.output, deadline),
+            deadline=deadline,
+        )
+    except CommitUnknownError as error:
+        if deadline.seconds == NEVER:
+            raise
+        # gaff discards a failed handler's output, and the items may now count as delivered.
+        stdio.complain(error)

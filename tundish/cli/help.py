@@ -1,0 +1,55 @@
+"""Help, drawn from the command table."""
+
+from __future__ import annotations
+
+from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, SWITCH, Command, Parameter
+
+TAGLINE = "an inbox for coding agents"
+
+
+def overview() -> str:
+    commands = [(c.name, c.summary) for c in COMMANDS.values() if not c.hidden]
+    return "\n\n".join(
+        [
+            f"tundish: {TAGLINE}",
+            "Usage: tundish <command> [flags]",
+            _section("Commands", commands),
+            _section("Flags", _describe(list(GLOBAL_FLAGS))),
+            "Start with: tundish docs getting-started",
+        ]
+    )
+
+
+def of_command(command: Command) -> str:
+    parts = [command.summary, f"Usage: {usage(command)}"]
+    if command.positionals:
+        parts.append(_section("Arguments", _describe(command.positionals)))
+    parts.append(_section("Flags", _describe([*command.flags, *GLOBAL_FLAGS])))
+    return "\n\n".join(parts)
+
+
+def usage(command: Command) -> str:
+    words = [label(p) if p.required else f"[{label(p)}]" for p in command.positionals]
+    words += [label(flag) for flag in command.flags if flag.required]
+    if any(not flag.required for flag in command.flags):
+        words.append("[flags]")
+    return " ".join(["tundish", command.name, *words])
+
+
+def label(parameter: Parameter) -> str:
+    choices = "|".join(parameter.choices)
+    if not parameter.is_flag:
+        return (parameter.value or f"<{choices or parameter.name}>") + "..." * parameter.many
+    spellings = ", ".join(filter(None, (parameter.short, parameter.spelling)))
+    if parameter.kind == SWITCH:
+        return spellings
+    return f"{spellings} {parameter.value or choices or f'<{parameter.kind}>'}"
+
+
+def _describe(parameters: list[Parameter]) -> list[tuple[str, str]]:
+    return [(label(parameter), parameter.help) for parameter in parameters]
+
+
+def _section(title: str, rows: list[tuple[str, str]]) -> str:
+    width = max(len(term) for term, _ in rows)
+    return "\n".join([f"{title}:", *(f"  {term:{width}}  {text}" for term, text in rows)])

@@ -1,0 +1,46 @@
+"""`gen-man`: a page for the program, and one for each command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from tundish import __version__
+from tundish.cli.call import Call
+from tundish.cli.help import TAGLINE, label, usage
+from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, Parameter
+
+
+def write_pages(call: Call) -> None:
+    folder = Path(call["dir"])
+    folder.mkdir(parents=True, exist_ok=True)
+    commands = [command for command in COMMANDS.values() if not command.hidden]
+    listing = _terms("COMMANDS", [(f"tundish-{c.name}(1)", c.summary) for c in commands])
+    pages = {"tundish": (TAGLINE, "tundish <command> [flags]", listing + _options(GLOBAL_FLAGS))}
+    for command in commands:
+        options = _options([*command.positionals, *command.flags, *GLOBAL_FLAGS])
+        pages[f"tundish-{command.name}"] = (command.summary, usage(command), options)
+    for name, (summary, synopsis, body) in pages.items():
+        lines = [
+            f'.TH {name.upper()} 1 "" "tundish {__version__}"',
+            ".SH NAME",
+            f"{_escape(name)} \\- {_escape(summary)}",
+            ".SH SYNOPSIS",
+            _escape(synopsis),
+            *body,
+            ".SH SEE ALSO",
+            "The manual: \\fBtundish docs\\fR",
+        ]
+        (folder / f"{name}.1").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _options(parameters: Iterable[Parameter]) -> list[str]:
+    return _terms("OPTIONS", [(label(parameter), parameter.help) for parameter in parameters])
+
+
+def _terms(title: str, terms: list[tuple[str, str]]) -> list[str]:
+    return [f".SH {title}", *(f".TP\n\\fB{_escape(t)}\\fR\n{_escape(text)}" for t, text in terms)]
+
+
+def _escape(text: str) -> str:
+    return text.replace("\\", "\\e").replace("-", "\\-").replace("'", "\\(aq")

@@ -1,0 +1,114 @@
+"""Reading a command line by the command table. `argparse` takes too long to import."""
+
+from __future__ import annotations
+
+import sys
+
+from tundish import values
+from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, NUMBER, PATH, SWITCH
+from tundish.errors import UsageError
+from tundish.text import quoted, suggestion
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from tundish.cli.table import Command, Parameter
+
+
+def parse(argv: list[str]) -> tuple[Command | None, dict[str, Any]]:
+    """The command, if one is named, and the arguments that were given, by name."""
+    command = None
+    arguments: dict[str, Any] = {}
+    positionals: list[str] = []
+    flags_ended = False
+    words = iter(argv)
+    for word in words:
+        if not flags_ended and word == "--":
+            flags_ended = True
+        elif not flags_ended and _is_flag(word):
+            _read_flag(word, words, command, arguments)
+        elif command is None:
+            command = find_command(word)
+        else:
+            positionals.append(word)
+    if command is not None and "help" not in arguments and "version" not in arguments:
+        _assign(command, positionals, arguments)
+    return command, arguments
+
+
+def find_command(name: str) -> Command:
+    if name not in COMMANDS:
+        advice = suggestion(name, COMMANDS) or "; tundish help lists them"
+        raise UsageError(f"unknown command {quoted(name)}{advice}")
+    return COMMANDS[name]
+
+
+def convert(parameter: Parameter, word: str) -> object:
+    label = parameter.spelling if parameter.is_flag else f"the {parameter.name}"
+    if parameter.kind == NUMBER:
+        return values.parse_number(label, word)
+    if parameter.choices and word not in parameter.choices:
+        raise UsageError(
+            f"{label} must be one of {', '.join(parameter.choices)}, not {quoted(word)}"
+        )
+    return word
+
+
+def _read_word(parameter: Parameter, word: str) -> object:
+    if parameter.kind != PATH:
+        raw = word.encode(sys.getfilesystemencoding(), "surrogateescape")
+        word = raw.decode(errors="surrogateescape")
+    return convert(parameter, word)
+
+
+def _is_flag(word: str) -> bool:
+    # What is meant as a negative number is left for the JSON reader to judge.
+    return word[:1] == "-" and word[1:2] not in "0123456789." and word != "-Infinity"
+
+
+def _read_flag(
+    word: str, words: Iterator[str], command: Command | None, arguments: dict[str, Any]
+) -> None:
+    spelling, has_value, value = word.partition("=")
+    known = [*(command.flags if command else ()), *GLOBAL_FLAGS]
+    for flag in known:
+        if spelling in (flag.spelling, flag.short):
+            break
+    else:
+        advice = suggestion(spelling, [flag.spelling for flag in known])
+        where = f" for {command.name}" if command else " before the command"
+        see_help = f"; see tundish help {command.name if command else ''}".rstrip()
+        raise UsageError(f"unknown flag {quoted(spelling)}{where}{advice or see_help}")
+    if flag.name in arguments:
+        raise UsageError(f"{flag.spelling} is given twice")
+    if flag.kind == SWITCH:
+        if has_value:
+            raise UsageError(f"{flag.spelling} takes no value")
+        arguments[flag.name] = True
+        return
+    if not has_value:
+        value = next(words, "-")
+        if value.startswith("-"):
+            raise UsageError(
+                f"{spelling} needs a value; one that starts with - is written {spelling}=<value>"
+            )
+    arguments[flag.name] = _read_word(flag, value)
+
+
+def _assign(command: Command, words: list[str], arguments: dict[str, Any]) -> None:
+    for parameter in command.positionals:
+        if words and parameter.many:
+            arguments[parameter.name], words = [_read_word(parameter, word) for word in words], []
+        elif words:
+            arguments[parameter.name], words = _read_word(parameter, words[0]), words[1:]
+    if words:
+        raise UsageError(f"unexpected argument {quoted(words[0])}; see tundish help {command.name}")
+    for parameter in command.parameters:
+        if parameter.required and parameter.name not in arguments:
+            from tundish.cli.help import label
+
+            raise UsageError(
+                f"{command.name} needs {label(parameter)}; see tundish help {command.name}"
+            )

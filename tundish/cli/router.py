@@ -1,0 +1,67 @@
+"""The entry point: parse, run one handler, and turn whatever happens into an exit code."""
+
+from __future__ import annotations
+
+import sys
+
+from tundish.cli import stdio
+from tundish.cli.call import Call
+from tundish.cli.parser import parse
+from tundish.cli.table import COMMANDS
+from tundish.errors import ConflictError, OutputError, TundishError, UsageError
+from tundish.signals import end_at_once_on_ctrl_c
+
+
+def main() -> int:
+    end_at_once_on_ctrl_c()
+    stdio.reserve_closed_descriptors()
+    argv = sys.argv[1:]
+    try:
+        return _route(argv)
+    except stdio.ClosedError:
+        return 0
+    except ConflictError as conflict:
+        try:
+            stdio.write(f"{conflict}\n".encode())
+        except OutputError:
+            stdio.complain(conflict)
+        return conflict.exit_code
+    except Exception as failure:
+        error = explain(failure)
+    stdio.complain(error)
+    # To a host, a hook's failure means "block the user's prompt".
+    is_hook = next((word for word in argv if word in COMMANDS), None) == "hook"
+    return 0 if is_hook else error.exit_code
+
+
+def explain(failure: Exception) -> TundishError:
+    """Any exception as one line."""
+    if isinstance(failure, TundishError):
+        return failure
+    if isinstance(failure, MemoryError):
+        return TundishError("out of memory")
+    if isinstance(failure, OSError):
+        return TundishError(f"{failure.filename or 'a system call failed'}: {failure.strerror}")
+    place = ""
+    frame = failure.__traceback__
+    while frame is not None:
+        place = f" at {frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}"
+        frame = frame.tb_next
+    return TundishError(f"internal error{place}: {type(failure).__name__}: {failure}")
+
+
+def _route(argv: list[str]) -> int:
+    command, arguments = parse(argv)
+    if "help" in arguments:
+        return Call(COMMANDS["help"], {"command": command and command.name}).run()
+    if "version" in arguments:
+        from tundish import __version__
+
+        stdio.write(f"tundish {__version__}\n".encode())
+        return 0
+    if command is None:
+        from tundish.cli.help import overview
+
+        stdio.write_error(overview() + "\n")
+        return UsageError.exit_code
+    return Call(command, arguments).run()

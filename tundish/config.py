@@ -1,0 +1,144 @@
+"""The config file: where the database is, and how much each queue keeps."""
+
+from __future__ import annotations
+
+import posix
+import sys
+
+from tundish import home, values
+from tundish.errors import ConfigError, UsageError
+from tundish.text import quoted, suggestion
+from tundish.yaml_subset import Mapping, YamlError, parse
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+DEFAULT_MAX_ITEMS = 10_000
+
+
+class Retention:
+    def __init__(self, max_items: int | None = None, max_age: int | None = None) -> None:
+        self.max_items = max_items
+        self.max_age = max_age
+
+
+class Config:
+    def __init__(self, path: str | None, database: str, queues: dict[str, Retention]) -> None:
+        self.path = path  # None when there is no file
+        self.database = database
+        self.queues = queues
+
+    def retention(self, queue: str) -> Retention:
+        return self.queues.get(queue) or Retention(max_items=DEFAULT_MAX_ITEMS)
+
+
+def load(path: str | None = None, database: str | None = None) -> Config:
+    """Read the file at `path`, or else the user's own, if there is one. `database` overrides it."""
+    user_home = home.find()
+    source = path
+    if source is None and user_home is not None:
+        source = f"{user_home}/.config/tundish/config.yml"
+    content = None if source is None else _read(source, must_exist=path is not None)
+    configured, queues = None, {}
+    if content is not None:
+        try:
+            configured, queues = _interpret(parse(_decode(content)))
+        except YamlError as error:
+            raise ConfigError(f"{source}: line {error.line}: {error}") from None
+    if database is None:
+        database = configured
+    if database is None:
+        if user_home is None:
+            raise ConfigError(
+                f"uid {posix.geteuid()} has no home in the passwd database, so there is no "
+                "default database; name one with --db <database>"
+            )
+        database = f"{user_home}/.local/state/tundish/tundish.db"
+    return Config(None if content is None else source, database, queues)
+
+
+def _read(path: str, must_exist: bool) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(values.MIB + 1)
+    except OSError as error:
+        if not must_exist and isinstance(error, (FileNotFoundError, NotADirectoryError)):
+            return None
+        raise ConfigError(f"cannot read the config file {path}: {error.strerror}") from None
+    if len(content) > values.MIB:
+        raise ConfigError(f"{path}: a config file is limited to 1 MiB")
+    return content
+
+
+def _decode(content: bytes) -> str:
+    encoding = "UTF-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "UTF-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise YamlError(line, f"the file is not valid {encoding}; save it as UTF-8") from None
+    if "\0" in text[:2]:
+        raise YamlError(1, "the file looks like UTF-32 or unmarked UTF-16; save it as UTF-8")
+    return text
+
+
+def _interpret(root: Mapping) -> tuple[str | None, dict[str, Retention]]:
+    _refuse_unknown_keys(root, "format", "database", "queues")
+    if _setting(root, "format", _format) is None:
+        raise YamlError(1, 'the key "format" is missing; add the line "format: 1"')
+    queues = _setting(root, "queues", _map) or Mapping()
+    return _setting(root, "database", _database), {name: _queue(queues, name) for name in queues}
+
+
+def _queue(queues: Mapping, name: str) -> Retention:
+    _setting(queues, name, lambda key, _: values.check_queue(key))
+    limits = _setting(queues, name, _map) or Mapping()
+    _refuse_unknown_keys(limits, "max_items", "max_age")
+    return Retention(
+        _setting(limits, "max_items", _count), _setting(limits, "max_age", values.parse_duration)
+    )
+
+
+def _setting(parent: Mapping, key: str, read: Callable[[str, object], T]) -> T | None:
+    if key not in parent:
+        return None
+    try:
+        return read(key, parent[key])
+    except UsageError as error:
+        raise YamlError(parent.lines[key], str(error)) from None
+
+
+def _refuse_unknown_keys(parent: Mapping, *known: str) -> None:
+    for key in parent:
+        if key not in known:
+            advice = suggestion(key, known) or f"; the keys here are {', '.join(known)}"
+            raise YamlError(parent.lines[key], f"unknown key {quoted(key)}{advice}")
+
+
+def _count(key: str, value: object) -> int:
+    if isinstance(value, str) and value.isdigit():
+        raise UsageError(f"{key} must be a number, and quotes make it text; remove them")
+    return values.check_number(key, value, least=1)
+
+
+def _format(key: str, value: object) -> int:
+    if _count(key, value) != 1:
+        raise UsageError(f"this tundish reads format 1, not format {value}")
+    return 1
+
+
+def _map(key: str, value: object) -> Mapping:
+    if not isinstance(value, Mapping):
+        raise UsageError(f"{quoted(key)} must be a map, not {quoted(str(value))}")
+    return value
+
+
+def _database(key: str, value: object) -> str:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise UsageError(f"{key} must be a path or a postgresql:// URL")
+    # The path is the file's UTF-8 bytes, whatever the locale takes them for.
+    return value.encode().decode(sys.getfilesystemencoding(), "surrogateescape")

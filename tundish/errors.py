@@ -1,0 +1,66 @@
+"""Every failure that tundish reports, with the exit code that the CLI gives it."""
+
+from __future__ import annotations
+
+from tundish.text import escape_controls, hide_passwords
+
+
+class TundishError(Exception):
+    """The base of all errors. The message is one line and never holds a database password."""
+
+    exit_code = 1
+
+    def __init__(self, message: str) -> None:
+        super().__init__(escape_controls(hide_passwords(message)))
+
+
+class InputError(TundishError):
+    """Input that is not JSON, or that is past a limit."""
+
+
+class ExpressionError(TundishError):
+    """A jq expression that does not compile, or that failed on one input."""
+
+
+class EvaluatorError(TundishError):
+    """jq could not be started, which is no item's fault."""
+
+
+class OutputError(TundishError):
+    """Output could not be written."""
+
+
+class DeadlineError(TundishError):
+    """The deadline passed before the commit."""
+
+
+class DatabaseError(TundishError):
+    """The database cannot be opened, read or written."""
+
+
+class UnreachableError(DatabaseError):
+    """The server is down or silent. Nothing was changed, so it is safe to try again."""
+
+
+class CommitUnknownError(DatabaseError):
+    """The connection failed during a commit, which may or may not have happened."""
+
+
+class UsageError(TundishError):
+    """A bad argument, name or rule value."""
+
+    exit_code = 2
+
+
+class ConfigError(UsageError):
+    """A config file that cannot be used."""
+
+
+class NotFoundError(UsageError):
+    """No such item, subscription, binding or lease."""
+
+
+class ConflictError(TundishError):
+    """The item is already acked, or another subscriber holds its lease."""
+
+    exit_code = 3

@@ -1,0 +1,168 @@
+"""Evaluating expressions so that no expression and no input can do more than fail."""
+
+from __future__ import annotations
+
+import time
+
+from tundish.deadline import NEVER
+from tundish.errors import EvaluatorError, ExpressionError
+from tundish.evaluator import programs, protocol
+from tundish.evaluator.process import DiedError, Process
+from tundish.signals import signal
+from tundish.text import shorten
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# The CPU limit ends a busy child. This ends one that is stopped or never scheduled.
+_SILENCE_SECONDS = 30
+_SLOW_SECONDS = 0.02
+_LONGEST_ERROR = 200
+
+
+class LimitError(ExpressionError):
+    """The input took jq past a limit, or crashed it."""
+
+
+class CutShortError(Exception):
+    """The caller's time ran out."""
+
+    def __init__(self, cpu_seconds: float = 0.0) -> None:
+        super().__init__()
+        self.cpu_seconds = cpu_seconds  # what the input had used by then
+
+
+class Evaluator:
+    """Starts a child when first needed, and another whenever one is lost."""
+
+    def __init__(self, until: float = NEVER, when_slow: Callable[[], None] | None = None) -> None:
+        """`until` is on the monotonic clock. `when_slow` is called while an answer is awaited."""
+        self._until = until
+        self._when_slow = when_slow
+        self._process: Process | None = None
+        self._slots: dict[str, int] = {}
+        self._source = ""
+        self._failure: EvaluatorError | None = None
+
+    def __enter__(self) -> Evaluator:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stop()
+
+    def source(self) -> str:
+        """Where jq comes from."""
+        self._ready_process()
+        return self._source
+
+    def check(self, what: str, expression: str, use: str) -> None:
+        """Raise ExpressionError unless the expression compiles and keeps to its input."""
+        try:
+            self._compile(programs.bare(expression))
+            self._compile(programs.wrap(expression, use))
+        except ExpressionError as error:
+            raise ExpressionError(f"{what} does not compile: {error}") from None
+
+    def run(self, expression: str, use: str, document: str) -> str | None:
+        """The first output for a JSON document, if there is one.
+
+        ExpressionError is the document's fault, and EvaluatorError is not.
+        """
+        if time.monotonic() >= self._until:
+            raise CutShortError
+        try:
+            slot = self._compile(programs.wrap(expression, use))
+        except ExpressionError as error:
+            raise EvaluatorError(
+                f"an expression no longer compiles ({error}); replace it with tundish subscribe"
+            ) from None
+        except CutShortError:
+            raise CutShortError from None  # None of that time was the document's.
+        kind, output = self._ask(protocol.RUN, slot, document)
+        if kind == protocol.NO_OUTPUT:
+            return None
+        if kind == protocol.REFUSED:
+            raise LimitError(shorten(output, _LONGEST_ERROR))
+        if output.startswith(programs.FAILURE):
+            raise ExpressionError(shorten(output[1:], _LONGEST_ERROR))
+        return output[1:]
+
+    def _compile(self, program: str) -> int:
+        slot = self._slots.get(program)
+        if slot is None:
+            slot = len(self._slots)
+            kind, message = self._ask(protocol.COMPILE, slot, program)
+            if kind == protocol.REFUSED:
+                raise ExpressionError(shorten(programs.explain(message), _LONGEST_ERROR))
+            self._slots[program] = slot
+        return slot
+
+    def _ask(self, kind: bytes, slot: int, text: str) -> tuple[bytes, str]:
+        process = self._ready_process()
+        try:
+            process.send(kind, slot, text, self._wait_until())
+            if self._when_slow and not process.has_reply(time.monotonic() + _SLOW_SECONDS):
+                self._when_slow()
+            return process.receive(self._wait_until())
+        except DiedError:
+            raise LimitError(_cause_of_death(self._stop()[0])) from None
+        except TimeoutError:
+            raise self._timed_out() from None
+
+    def _ready_process(self) -> Process:
+        if self._process is not None:
+            return self._process
+        if self._failure is None:
+            try:
+                # A cached copy of jq that kills the child is replaced, once.
+                process = self._start(distrust_cache=False) or self._start(distrust_cache=True)
+                if process is not None:
+                    return process
+                raise EvaluatorError("jq crashed as it started; replace the jq wheel or package")
+            except EvaluatorError as error:
+                self._failure = error
+        raise self._failure
+
+    def _start(self, distrust_cache: bool) -> Process | None:
+        try:
+            self._process = process = Process(distrust_cache)
+        except OSError as error:
+            raise EvaluatorError(f"cannot start a process for jq: {error.strerror}") from None
+        try:
+            kind, self._source = process.receive(self._wait_until())
+        except DiedError:
+            self._stop()
+            return None
+        except TimeoutError:
+            raise self._timed_out() from None
+        if kind == protocol.REFUSED:
+            self._stop()
+            raise EvaluatorError(self._source)
+        return process
+
+    def _wait_until(self) -> float:
+        return min(self._until, time.monotonic() + _SILENCE_SECONDS)
+
+    def _timed_out(self) -> Exception:
+        is_out_of_time = time.monotonic() >= self._until
+        cpu_seconds = self._stop()[1]
+        if is_out_of_time:
+            return CutShortError(cpu_seconds)
+        return EvaluatorError(f"jq did not answer for {_SILENCE_SECONDS} s")
+
+    def _stop(self) -> tuple[int, float]:
+        process, self._process, self._slots = self._process, None, {}
+        return process.stop() if process else (0, 0.0)
+
+
+def _cause_of_death(exit_code: int) -> str:
+    if exit_code == -signal.SIGPROF:
+        return "jq passed its limit of 1 s of CPU"
+    if exit_code in (-signal.SIGABRT, protocol.OUT_OF_MEMORY_EXIT):
+        return "jq passed its limit of 1 GiB of memory"
+    how = f"signal {-exit_code}" if exit_code < 0 else f"exit {exit_code}"
+    return f"jq crashed ({how}) within its limits of 1 s of CPU and 1 GiB of memory"

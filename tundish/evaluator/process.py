@@ -1,0 +1,135 @@
+"""Starting the child, talking to it within a time limit, and never leaving it behind."""
+
+from __future__ import annotations
+
+import _thread
+import posix
+import select
+import sys
+import time
+
+from tundish.evaluator import child, protocol
+from tundish.launcher import package_root
+from tundish.signals import die_of, signal
+
+_SPAWNED = """import sys; sys.path[:] = sys.argv[2:]
+from tundish.evaluator.child import main; main(distrust_cache=sys.argv[1] == 'True')"""
+_FATAL_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_running: set[int] = set()
+
+
+class DiedError(Exception):
+    """The child ended without an answer."""
+
+
+class Process:
+    def __init__(self, distrust_cache: bool) -> None:
+        self._cpu_at_last_reply = 0.0
+        their_requests, self._requests = posix.pipe()
+        self._replies, their_replies = posix.pipe()
+        try:
+            self._pid = _start(their_requests, their_replies, distrust_cache)
+        except OSError:
+            self._close_pipes()
+            raise
+        finally:
+            posix.close(their_requests)
+            posix.close(their_replies)
+        _running.add(self._pid)
+        _replace_fatal_handlers(signal.SIG_DFL, _stop_children_and_die)
+        posix.set_blocking(self._requests, False)
+
+    def send(self, kind: bytes, slot: int, text: str, until: float) -> None:
+        message = memoryview(protocol.pack(kind, slot, text.encode()))
+        while message:
+            try:
+                message = message[posix.write(self._requests, message) :]
+            except BlockingIOError:
+                if not _is_ready(self._requests, select.POLLOUT, until):
+                    raise TimeoutError from None
+            except BrokenPipeError:
+                raise DiedError from None
+
+    def has_reply(self, until: float) -> bool:
+        return _is_ready(self._replies, select.POLLIN, until)
+
+    def receive(self, until: float) -> tuple[bytes, str]:
+        message = bytearray()
+        while len(message) < protocol.HEADER_BYTES:
+            message += self._read(until)
+        kind, cpu, length = protocol.unpack_header(bytes(message[: protocol.HEADER_BYTES]))
+        del message[: protocol.HEADER_BYTES]
+        while len(message) < length:
+            message += self._read(until)
+        self._cpu_at_last_reply = cpu / 1e6
+        return kind, message.decode()
+
+    def stop(self) -> tuple[int, float]:
+        """End the child. Returns its exit code, and the CPU seconds used since its last reply."""
+        try:
+            posix.kill(self._pid, signal.SIGKILL)
+            _, status, usage = posix.wait4(self._pid, 0)
+        except (ProcessLookupError, ChildProcessError):
+            # The program reaps children itself, so all that is known is that the child is gone.
+            return -signal.SIGKILL, protocol.CPU_SECONDS
+        finally:
+            self._close_pipes()
+            _running.discard(self._pid)
+            if not _running:
+                _replace_fatal_handlers(_stop_children_and_die, signal.SIG_DFL)
+        cpu = usage.ru_utime + usage.ru_stime - self._cpu_at_last_reply
+        return posix.waitstatus_to_exitcode(status), cpu
+
+    def _read(self, until: float) -> bytes:
+        if not self.has_reply(until):
+            raise TimeoutError
+        data = posix.read(self._replies, 1 << 16)
+        if not data:
+            raise DiedError
+        return data
+
+    def _close_pipes(self) -> None:
+        posix.close(self._requests)
+        posix.close(self._replies)
+
+
+def _start(requests: int, replies: int, distrust_cache: bool) -> int:
+    if not _thread._count():
+        pid = posix.fork()
+        if pid == 0:
+            child.main(requests, replies, distrust_cache)
+        return pid
+    # A fork would copy the locks of the other threads, with nobody to release them.
+    path = [package_root(), *map(str, sys.path)]
+    return posix.posix_spawn(
+        sys.executable,
+        [sys.executable, "-ISc", _SPAWNED, str(distrust_cache), *path],
+        dict(posix.environ),
+        file_actions=[(posix.POSIX_SPAWN_DUP2, requests, 0), (posix.POSIX_SPAWN_DUP2, replies, 1)],
+    )
+
+
+def _is_ready(descriptor: int, event: int, until: float) -> bool:
+    poller = select.poll()
+    poller.register(descriptor, event)
+    return bool(poller.poll(max(until - time.monotonic(), 0) * 1000))
+
+
+def _replace_fatal_handlers(old: object, new: object) -> None:
+    """Leaves alone any handler that the program has set for itself."""
+    for number in _FATAL_SIGNALS:
+        if signal.getsignal(number) == old:
+            try:
+                signal.signal(number, new)  # type: ignore[arg-type]
+            except ValueError:
+                return  # Only the main thread may.
+
+
+def _stop_children_and_die(number: int, _frame: object) -> None:
+    for pid in list(_running):
+        try:
+            posix.kill(pid, signal.SIGKILL)
+            posix.waitpid(pid, 0)
+        except OSError:
+            pass
+    die_of(number)

@@ -1,0 +1,61 @@
+"""Filters and templates as a pull runs them: one evaluator, and one allowance of time."""
+
+from __future__ import annotations
+
+from tundish.delivery.scan import OutOfTimeError
+from tundish.errors import ExpressionError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.delivery.rules import Rules
+    from tundish.evaluator.guard import Evaluator
+    from tundish.records import Item
+
+# A turn's first item that uses this much and is still cut short would block its queue for ever.
+_FAIR_CPU_SECONDS = 0.05
+
+
+class ExpressionRunner:
+    def __init__(self, until: float) -> None:
+        self._until = until
+        self._evaluator: Evaluator | None = None
+        self._filter: str | None = None
+        self._template = ""
+        self._first_id: int | None = None
+
+    def __enter__(self) -> ExpressionRunner:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._evaluator is not None:
+            self._evaluator.close()
+
+    def for_turn(self, rules: Rules) -> ExpressionRunner:
+        self._filter, self._template, self._first_id = rules.filter, rules.template or "", None
+        return self
+
+    def matches(self, item: Item) -> bool:
+        return self._filter is None or self._run(self._filter, True, item) is not None
+
+    def render(self, item: Item) -> str:
+        return self._run(self._template, False, item) or ""
+
+    def _run(self, expression: str, is_filter: bool, item: Item) -> str | None:
+        from tundish.evaluator import guard, programs
+
+        if self._evaluator is None:
+            self._evaluator = guard.Evaluator(self._until)
+        if self._first_id is None:
+            self._first_id = item.id
+        use = programs.FILTER if is_filter else programs.TEMPLATE
+        try:
+            return self._evaluator.run(expression, use, item.to_json())
+        except guard.LimitError as error:
+            raise ExpressionError(f"item {item.id}: {error}") from None
+        except guard.CutShortError as cut:
+            if item.id != self._first_id or cut.cpu_seconds < _FAIR_CPU_SECONDS:
+                raise OutOfTimeError from None
+            raise ExpressionError(
+                f"item {item.id}: jq passed the pull's deadline, "
+                f"after {cut.cpu_seconds * 1000:.0f} ms of CPU"
+            ) from None

@@ -1,0 +1,31 @@
+"""Finding what a command names, or saying that it is not there."""
+
+from __future__ import annotations
+
+from tundish.errors import NotFoundError
+from tundish.store import subscriptions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.delivery.rules import Rules
+    from tundish.store.engine import Engine
+
+
+def rules_of(db: Engine, name: str) -> Rules:
+    rules = subscriptions.get(db, name)
+    if rules is None:
+        raise NotFoundError(f"no subscription named {name}")
+    return rules
+
+
+def bound_rules(db: Engine, name: str, subscriber: str) -> Rules:
+    rules = rules_of(db, name)
+    if not subscriptions.is_bound(db, name, subscriber):
+        raise NotFoundError(
+            f"{subscriber} is not bound to {name}: tundish subscribe {name} --as {subscriber}"
+        )
+    return rules
+
+
+def no_item(item_id: int) -> NotFoundError:
+    return NotFoundError(f"no item {item_id}")

@@ -1,0 +1,1 @@
+"""Turning bytes that arrive in pieces into payloads, each a line of compact JSON."""

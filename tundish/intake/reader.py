@@ -1,0 +1,48 @@
+"""What the JSON and text readers share."""
+
+from __future__ import annotations
+
+from tundish.errors import InputError
+from tundish.intake.decoding import UndecodableError, decode
+from tundish.values import MAX_PAYLOAD_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+
+class Reader:
+    """Finds payloads in text that it is fed piece by piece."""
+
+    decoding_errors = "strict"
+
+    def read(self, chunks: Iterable[bytes]) -> Iterator[Iterator[str]]:
+        """For each chunk, the payloads that it completes. A fault follows all that precede it."""
+        try:
+            for text, last in decode(chunks, self.decoding_errors):
+                yield self.feed(text, last)
+        except UndecodableError as error:
+            raise InputError(
+                f"invalid input at {self.end_place()}: {error}; "
+                "convert it to UTF-8, or publish it with --text"
+            ) from None
+
+    def feed(self, text: str, last: bool) -> Iterator[str]:
+        raise NotImplementedError
+
+    def line(self) -> int:
+        """The input line on which the latest payload began."""
+        raise NotImplementedError
+
+    def end_place(self) -> str:
+        """Where the text fed so far ends."""
+        return f"line {self.line()}"
+
+    def check_size(self, text: str) -> str:
+        # A character takes at most four bytes, so short text needs no encoding.
+        if len(text) > MAX_PAYLOAD_BYTES // 4 and len(text.encode()) > MAX_PAYLOAD_BYTES:
+            raise self.too_large()
+        return text
+
+    def too_large(self) -> InputError:
+        return InputError(f"the value at line {self.line()} is larger than the limit of 16 MiB")

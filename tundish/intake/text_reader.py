@@ -1,0 +1,45 @@
+"""`publish --text`: the whole input, or each of its lines, as a JSON string."""
+
+from __future__ import annotations
+
+from tundish.intake.reader import Reader
+from tundish.jsontext import quote
+from tundish.values import MAX_PAYLOAD_BYTES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+
+class TextReader(Reader):
+    decoding_errors = "replace"
+
+    def __init__(self, each: bool) -> None:
+        self._each = each
+        self._line = 1
+        self._pieces: list[str] = []
+        self._size = 0
+
+    def line(self) -> int:
+        return self._line
+
+    def feed(self, text: str, last: bool) -> Iterator[str]:
+        *ended, rest = text.split("\n") if self._each else [text]
+        for piece in ended:
+            yield from self._finish(piece + "\n")
+            self._line += 1
+        if last:
+            yield from self._finish(rest)
+            return
+        self._pieces.append(rest)
+        self._size += len(rest.encode())
+        if self._size > MAX_PAYLOAD_BYTES:
+            raise self.too_large()
+
+    def _finish(self, piece: str) -> Iterator[str]:
+        text = "".join([*self._pieces, piece])
+        self._pieces, self._size = [], 0
+        if text.endswith("\n"):
+            text = text[:-1].removesuffix("\r")
+        if text and not text.isspace():
+            yield self.check_size(quote(text))

@@ -1,0 +1,20 @@
+"""How the .pyz starts in little more time than Python does. See `docs/architecture.md`."""
+
+from __future__ import annotations
+
+# The file's first HEADER_BYTES are a shell script and a Python script at once. Hooks that
+# `install` wrote keep BOOT across upgrades, so neither value can ever change.
+HEADER_BYTES = 4096
+BOOT = f'import sys;exec(open(sys.argv[1],"rb").read({HEADER_BYTES}))#tundish'
+
+
+def package_root() -> str:
+    """The folder or archive that holds the `tundish` package."""
+    return __file__.rsplit("/", 3)[0]
+
+
+def archive_path() -> str | None:
+    """The .pyz that this code is running from, if it is."""
+    import os
+
+    return package_root() if os.path.isfile(package_root()) else None

@@ -1,0 +1,158 @@
+"""What the inbox hands back. These are plain classes because `dataclasses` is slow to import."""
+
+from __future__ import annotations
+
+from tundish import jsontext
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tundish.delivery.rules import Rules
+
+
+class Record:
+    """Compares and prints by its attributes, whose order is that of the output formats."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
+
+
+class Ack(Record):
+    def __init__(self, subscription: str, owner: str, at: int) -> None:
+        self.subscription = subscription
+        self.owner = owner
+        self.at = at
+
+
+class Item(Record):
+    def __init__(
+        self, id: int, queue: str, key: str | None, payload_json: str, created_at: int
+    ) -> None:
+        self.id = id
+        self.queue = queue
+        self.key = key
+        self.payload_json = payload_json
+        self.created_at = created_at
+        self.acks: list[Ack] = []
+
+    @property
+    def payload(self) -> Any:
+        import json
+
+        return json.loads(self.payload_json)
+
+    def to_json(self) -> str:
+        key = "null" if self.key is None else jsontext.quote(self.key)
+        acks = f',"acks":{jsontext.compact([vars(ack) for ack in self.acks])}' if self.acks else ""
+        return (
+            f'{{"id":{self.id},"queue":{jsontext.quote(self.queue)},"key":{key},'
+            f'"payload":{self.payload_json},"created_at":{self.created_at}{acks}}}'
+        )
+
+
+class Batch(Record):
+    """One subscription's part of a pull: its status line, and the ids of its items."""
+
+    def __init__(self, subscription: str, subscriber: str) -> None:
+        self.subscription = subscription
+        self.subscriber = subscriber
+        self.delivered = 0
+        self.more = False
+        self.unacked = 0
+        self.parked = 0
+        self.errors = 0
+        self.dropped = 0
+        self.lease = 0
+        self.ids: list[int] = []
+
+
+class Delivery(Record):
+    """What a pull printed. It is false when that was nothing."""
+
+    def __init__(self, output: bytes, batches: list[Batch], is_json: bool) -> None:
+        self.output = output
+        self.batches = batches
+        self.is_json = is_json
+
+    def __bool__(self) -> bool:
+        return bool(self.output)
+
+    @property
+    def text(self) -> str:
+        return self.output.decode()
+
+    @property
+    def items(self) -> list[Item]:
+        """The whole items of a pull that was made with `json=True`."""
+        if not self.is_json:
+            raise AttributeError("only a pull with json=True holds whole items")
+        return [
+            Item(
+                int(jsontext.compact(item["id"])),
+                item["queue"],
+                item["key"],
+                jsontext.compact(item["payload"]),
+                int(jsontext.compact(item["created_at"])),
+            )
+            for line in self.output.splitlines()
+            for item in jsontext.parse(line.decode())["items"]
+        ]
+
+
+class Status(Record):
+    """Where one subscriber stands in one subscription."""
+
+    def __init__(
+        self,
+        subscription: str,
+        subscriber: str,
+        queue: str,
+        cursor: int,
+        unread: int,
+        next_at: int,
+        dropped: int,
+        errors: int,
+        parked: int,
+        last_error: str | None,
+    ) -> None:
+        self.subscription = subscription
+        self.subscriber = subscriber
+        self.queue = queue
+        self.cursor = cursor
+        self.unread = unread
+        self.next_at = next_at
+        self.dropped = dropped
+        self.errors = errors
+        self.parked = parked
+        self.last_error = last_error
+
+
+class Lease(Record):
+    """A claim on an item. Its state is `held`, `waiting` for another attempt, or `parked`."""
+
+    def __init__(
+        self, subscription: str, id: int, state: str, owner: str, attempts: int, until: int
+    ) -> None:
+        self.subscription = subscription
+        self.id = id
+        self.state = state
+        self.owner = owner
+        self.attempts = attempts
+        self.until = until
+
+
+class Subscribed(Record):
+    """What `subscribe` did. The change is `created`, `replaced`, `moved` or None."""
+
+    def __init__(
+        self, change: str | None, moved_from: str | None, newly_bound: bool, rules: Rules
+    ) -> None:
+        self.change = change
+        self.moved_from = moved_from
+        self.newly_bound = newly_bound
+        self.rules = rules

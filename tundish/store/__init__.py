@@ -1,0 +1,30 @@
+"""The database: a schema, queries grouped by table, and one thin module for each engine."""
+
+from __future__ import annotations
+
+from tundish.errors import UsageError
+from tundish.text import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tundish.store.engine import Engine
+
+
+def is_server(database: str) -> bool:
+    return database.startswith(("postgresql://", "postgres://"))
+
+
+def engine_for(database: str, clock: Callable[[], float] | None = None) -> Engine:
+    """An engine for a path or a URL. It connects at its first transaction."""
+    if is_server(database):
+        from tundish.store.postgres import PostgresEngine
+
+        return PostgresEngine(database, clock)
+    scheme, separator, _ = database.partition("://")
+    if not database or "\0" in database or (separator and "/" not in scheme):
+        raise UsageError(f"a database is a path or a postgresql:// URL, not {quoted(database)}")
+    from tundish.store.sqlite import SqliteEngine
+
+    return SqliteEngine(database, clock)

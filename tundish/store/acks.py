@@ -1,0 +1,117 @@
+"""Queries on `acks`, and on `awaited_acks`: items that were delivered under `share all` and
+`on-ack` and are not yet acked. `bindings.unacked` counts those, so that no pull has to.
+"""
+
+from __future__ import annotations
+
+from tundish.records import Ack
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.store.engine import Engine
+
+_ON_QUEUE = "subscription IN (SELECT name FROM subscriptions WHERE queue = :queue)"
+
+
+def get(db: Engine, subscription: str, item_id: int) -> Ack | None:
+    rows = db.query(
+        "SELECT owner, acked_at FROM acks WHERE subscription = :name AND item_id = :item_id",
+        name=subscription,
+        item_id=item_id,
+    )
+    return Ack(subscription, *rows[0]) if rows else None
+
+
+def on_items(db: Engine, queue: str, first_id: int, last_id: int) -> dict[int, list[Ack]]:
+    """Every subscription's acks in a range of the queue's ids."""
+    rows = db.query(
+        f"""SELECT item_id, subscription, owner, acked_at FROM acks
+        WHERE {_ON_QUEUE} AND item_id BETWEEN :first_id AND :last_id ORDER BY subscription""",
+        queue=queue,
+        first_id=first_id,
+        last_id=last_id,
+    )
+    found: dict[int, list[Ack]] = {}
+    for item_id, *ack in rows:
+        found.setdefault(item_id, []).append(Ack(*ack))
+    return found
+
+
+def count_between(db: Engine, subscription: str, after: int, through: int) -> int:
+    sql = """SELECT COUNT(*) FROM acks
+        WHERE subscription = :name AND item_id > :after AND item_id <= :through"""
+    return int(db.value(sql, name=subscription, after=after, through=through))
+
+
+def add(db: Engine, subscription: str, item_ids: list[int], owner: str, now: int) -> None:
+    """Ack items that have no ack yet, in id order."""
+    rows = [(subscription, item_id, owner, now) for item_id in item_ids]
+    db.insert("acks (subscription, item_id, owner, acked_at)", rows)
+    _stop_awaiting(
+        db,
+        """subscription = :name AND item_id BETWEEN :first AND :last AND EXISTS (
+            SELECT 1 FROM acks WHERE subscription = :name AND item_id = awaited_acks.item_id)""",
+        name=subscription,
+        first=item_ids[0],
+        last=item_ids[-1],
+    )
+
+
+def expect(db: Engine, subscription: str, subscriber: str, item_ids: list[int]) -> None:
+    """Note that the subscriber was given these items, in id order, to ack."""
+    acked = db.query(
+        "SELECT item_id FROM acks WHERE subscription = :name AND item_id BETWEEN :first AND :last",
+        name=subscription,
+        first=item_ids[0],
+        last=item_ids[-1],
+    )
+    awaited = sorted(set(item_ids).difference(row[0] for row in acked))
+    added = db.insert(
+        "awaited_acks (subscription, item_id, subscriber)",
+        [(subscription, item_id, subscriber) for item_id in awaited],
+        "ON CONFLICT DO NOTHING",
+    )
+    _count_awaited(db, subscription, subscriber, added)
+
+
+def awaited_from(db: Engine, subscription: str, subscriber: str) -> int:
+    sql = "SELECT unacked FROM bindings WHERE subscription = :name AND subscriber = :subscriber"
+    return int(db.value(sql, name=subscription, subscriber=subscriber))
+
+
+def forget_subscriber(db: Engine, subscription: str, subscriber: str) -> None:
+    where = "subscription = :name AND subscriber = :subscriber"
+    _stop_awaiting(db, where, name=subscription, subscriber=subscriber)
+
+
+def remove_all(db: Engine, subscription: str) -> None:
+    db.execute("DELETE FROM acks WHERE subscription = :name", name=subscription)
+    _stop_awaiting(db, "subscription = :name", name=subscription)
+
+
+def remove_through(db: Engine, queue: str, last_id: int) -> None:
+    where = f"{_ON_QUEUE} AND item_id <= :last_id"
+    db.execute(f"DELETE FROM acks WHERE {where}", queue=queue, last_id=last_id)
+    _stop_awaiting(db, where, queue=queue, last_id=last_id)
+
+
+def _stop_awaiting(db: Engine, where: str, **parameters: object) -> None:
+    groups = db.query(
+        f"""SELECT subscription, subscriber, COUNT(*) FROM awaited_acks WHERE {where}
+        GROUP BY subscription, subscriber""",
+        **parameters,
+    )
+    for subscription, subscriber, count in groups:
+        _count_awaited(db, subscription, subscriber, -count)
+    if groups:
+        db.execute(f"DELETE FROM awaited_acks WHERE {where}", **parameters)
+
+
+def _count_awaited(db: Engine, subscription: str, subscriber: str, change: int) -> None:
+    db.execute(
+        """UPDATE bindings SET unacked = unacked + :change
+        WHERE subscription = :name AND subscriber = :subscriber""",
+        name=subscription,
+        subscriber=subscriber,
+        change=change,
+    )

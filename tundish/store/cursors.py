@@ -1,0 +1,59 @@
+"""Queries on `cursors`."""
+
+from __future__ import annotations
+
+from tundish.delivery.cursors import Cursor
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.store.engine import Engine
+
+# In the order of Cursor's attributes.
+_FIELDS = "position, parked, errors, dropped, last_error"
+
+
+def get(db: Engine, subscription: str, reader: str) -> Cursor:
+    sql = f"SELECT {_FIELDS} FROM cursors WHERE subscription = :subscription AND reader = :reader"
+    return Cursor(*db.query(sql, subscription=subscription, reader=reader)[0])
+
+
+def save(db: Engine, subscription: str, reader: str, cursor: Cursor) -> None:
+    db.insert(
+        f"cursors (subscription, reader, {_FIELDS})",
+        [(subscription, reader, *vars(cursor).values())],
+        """ON CONFLICT (subscription, reader) DO UPDATE SET position = excluded.position,
+        parked = excluded.parked, errors = excluded.errors, dropped = excluded.dropped,
+        last_error = excluded.last_error""",
+    )
+
+
+def remove(db: Engine, subscription: str, reader: str) -> None:
+    sql = "DELETE FROM cursors WHERE subscription = :subscription AND reader = :reader"
+    db.execute(sql, subscription=subscription, reader=reader)
+
+
+def remove_all(db: Engine, subscription: str) -> None:
+    db.execute("DELETE FROM cursors WHERE subscription = :subscription", subscription=subscription)
+
+
+def lowest_bound_position(db: Engine, queue: str) -> int | None:
+    """Among the queue's subscriptions that have a subscriber; None if none has."""
+    position: int | None = db.value(
+        """SELECT MIN(c.position) FROM subscriptions s JOIN cursors c ON c.subscription = s.name
+        WHERE s.queue = :queue
+            AND (s.share = 'all' OR EXISTS (SELECT 1 FROM bindings WHERE subscription = s.name))""",
+        queue=queue,
+    )
+    return position
+
+
+def behind(db: Engine, queue: str, item_id: int) -> list[tuple[str, str, str | None, Cursor]]:
+    """The subscription, reader and filter of each cursor on the queue that has yet to pass an id."""
+    rows = db.query(
+        f"""SELECT s.name, c.reader, s.filter_jq, {_FIELDS}
+        FROM subscriptions s JOIN cursors c ON c.subscription = s.name
+        WHERE s.queue = :queue AND c.position < :item_id""",
+        queue=queue,
+        item_id=item_id,
+    )
+    return [(name, reader, filter_jq, Cursor(*fields)) for name, reader, filter_jq, *fields in rows]

@@ -1,0 +1,158 @@
+"""All that the queries need from a database. The rest of the SQL is the same on every engine."""
+
+from __future__ import annotations
+
+from tundish.deadline import Deadline
+from tundish.errors import DatabaseError
+from tundish.store import schema
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from typing import Any
+
+    Row = tuple[Any, ...]
+
+LOCK_WAIT_SECONDS = 30
+
+
+class Engine:
+    """One connection, for one thread at a time. Statements take `:name` parameters."""
+
+    name: str  # for messages, so it holds no password
+    schema_words: dict[str, str]
+    needs_locks: bool  # False if a write shuts out all others, which makes the locks below no-ops
+
+    def __init__(self, clock: Callable[[], float] | None) -> None:
+        self._clock = clock
+        self._deadline = Deadline()
+
+    def read(self, deadline: Deadline | None = None) -> Transaction:
+        """A snapshot that waits for no writer."""
+        return Transaction(self, deadline, write=False, create=False)
+
+    def write(self, deadline: Deadline | None = None, create: bool = False) -> Transaction:
+        """A write. Unless it is to `create` the database, a missing one acts as an empty one."""
+        return Transaction(self, deadline, write=True, create=create)
+
+    def start(self, deadline: Deadline, write: bool, create: bool) -> None:
+        """Begin, and check the schema's version every time, since an upgrade can come any time."""
+        self._deadline = deadline
+        while (version := self._begin(write, create)) != schema.VERSION:
+            self.rollback()
+            if version > schema.VERSION:
+                raise self._too_new(version)
+            self._migrate()
+
+    def _too_new(self, version: int) -> DatabaseError:
+        return DatabaseError(
+            f"{self.name} is from a newer tundish (schema {version}; this one reads up to "
+            f"{schema.VERSION}); upgrade tundish"
+        )
+
+    def _migrate(self) -> None:
+        version = self._begin_migration()
+        for statements in schema.MIGRATIONS[version:]:
+            for statement in statements:
+                self.execute(statement.format_map(self.schema_words))
+        if version < schema.VERSION:
+            self._record_migration(version)
+        self.commit()
+
+    def now(self) -> int:
+        """Unix seconds. Read it after taking locks, so that a wait cannot make it stale."""
+        return int(self._clock()) if self._clock else self._now()
+
+    def value(self, sql: str, **parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.query(sql, **parameters)
+        return rows[0][0] if rows else None
+
+    def query(self, sql: str, **parameters: object) -> list[Row]:
+        raise NotImplementedError
+
+    def execute(self, sql: str, **parameters: object) -> int:
+        """Returns the number of rows changed."""
+        raise NotImplementedError
+
+    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
+        """Insert rows whose keys differ, and return how many were written."""
+        raise NotImplementedError
+
+    def commit(self) -> None:
+        raise NotImplementedError
+
+    def rollback(self) -> None:
+        """Never raises, and does nothing outside a transaction."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    # Locks last until the transaction ends. The order is one queue, then subscriptions by name.
+
+    def lock_queue(self, queue: str) -> None: ...
+    def lock_subscriptions(self, names: Sequence[str]) -> None: ...
+    def lock_everything(self) -> None: ...
+
+    def take_ids(self, count: int) -> Sequence[int]:
+        """Rising ids for items about to be inserted. The queue must be locked first."""
+        raise NotImplementedError
+
+    def last_id(self) -> int:
+        """The highest id ever given out."""
+        raise NotImplementedError
+
+    def set_last_id(self, item_id: int) -> None:
+        raise NotImplementedError
+
+    def announce(self) -> None:
+        """Wake the waiters when this transaction commits."""
+
+    def watch(self, deadline: Deadline) -> None:
+        """From now on, any commit that is announced ends `wait_for_change`."""
+        raise NotImplementedError
+
+    def wait_for_change(self, seconds: float) -> None:
+        raise NotImplementedError
+
+    def inspect(self) -> str:
+        """A description for `doctor`. Raises DatabaseError if the database is unsound."""
+        raise NotImplementedError
+
+    def _now(self) -> int:
+        raise NotImplementedError
+
+    def _begin(self, write: bool, create: bool) -> int:
+        """Begin, and return the schema's version: 0 if there is no schema yet."""
+        raise NotImplementedError
+
+    def _begin_migration(self) -> int:
+        """Begin a write that shuts out all others, and return the version that it finds."""
+        raise NotImplementedError
+
+    def _record_migration(self, old_version: int) -> None:
+        raise NotImplementedError
+
+
+class Transaction:
+    """Commits if its block ends normally, and rolls back otherwise."""
+
+    def __init__(self, db: Engine, deadline: Deadline | None, write: bool, create: bool) -> None:
+        self._db = db
+        self._settings = (deadline or Deadline(), write, create)
+        self._commits = write
+
+    def __enter__(self) -> None:
+        try:
+            self._db.start(*self._settings)
+        except BaseException:
+            self._db.rollback()
+            raise
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        try:
+            if self._commits and error_type is None:
+                self._db.commit()
+        finally:
+            self._db.rollback()

@@ -1,0 +1,177 @@
+"""Queries on `items`, and on `queues`, which counts them so that no publish has to."""
+
+from __future__ import annotations
+
+from tundish.records import Item
+from tundish.values import MAX_INTEGER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tundish.store.engine import Engine, Row
+
+# Pages start small because most pulls want few items. A large payload is fetched on its own
+# when its turn comes, so a page stays within a few megabytes.
+_FIRST_PAGE = 16
+_LARGEST_PAGE = 256
+_COLUMNS = "id, key, created_at, CASE WHEN size <= 8192 THEN payload END"
+
+
+def add(db: Engine, queue: str, rows: list[Row]) -> None:
+    """Each row is an id, the queue, a key, a time, the payload's length and the payload."""
+    db.insert("items (id, queue, key, created_at, size, payload)", rows)
+    db.insert(
+        "queues (name, item_count)",
+        [(queue, len(rows))],
+        "ON CONFLICT (name) DO UPDATE SET item_count = queues.item_count + excluded.item_count",
+    )
+
+
+def remove_through(db: Engine, queue: str, last_id: int) -> int:
+    removed = db.execute(
+        "DELETE FROM items WHERE queue = :queue AND id <= :last_id", queue=queue, last_id=last_id
+    )
+    db.execute(
+        "UPDATE queues SET item_count = item_count - :removed WHERE name = :queue",
+        queue=queue,
+        removed=removed,
+    )
+    db.execute("DELETE FROM queues WHERE name = :queue AND item_count = 0", queue=queue)
+    return removed
+
+
+def get(db: Engine, item_id: int) -> Item | None:
+    rows = db.query(
+        "SELECT id, queue, key, payload, created_at FROM items WHERE id = :id", id=item_id
+    )
+    return Item(*rows[0]) if rows else None
+
+
+def queue_of(db: Engine, item_id: int) -> str | None:
+    queue: str | None = db.value("SELECT queue FROM items WHERE id = :id", id=item_id)
+    return queue
+
+
+def counts(db: Engine) -> dict[str, int]:
+    return dict(db.query("SELECT name, item_count FROM queues ORDER BY name"))
+
+
+def count(db: Engine, queue: str) -> int:
+    return db.value("SELECT item_count FROM queues WHERE name = :queue", queue=queue) or 0
+
+
+def count_between(db: Engine, queue: str, after: int, through: int = MAX_INTEGER) -> int:
+    return int(
+        db.value(
+            "SELECT COUNT(*) FROM items WHERE queue = :queue AND id > :after AND id <= :through",
+            queue=queue,
+            after=after,
+            through=through,
+        )
+    )
+
+
+def newest_id(db: Engine, queue: str) -> int:
+    return db.value("SELECT MAX(id) FROM items WHERE queue = :queue", queue=queue) or 0
+
+
+def end_of_oldest(db: Engine, queue: str, most: int, through: int) -> int:
+    """The last id among the `most` oldest items that are no later than `through`, or 0."""
+    last_id = db.value(
+        """SELECT MAX(id) FROM (
+            SELECT id FROM items WHERE queue = :queue AND id <= :through ORDER BY id LIMIT :most
+        ) AS oldest""",
+        queue=queue,
+        most=most,
+        through=through,
+    )
+    return last_id or 0
+
+
+def end_of_expired(db: Engine, queue: str, after: int, cutoff: int) -> int:
+    """The last id before the first item past `after` that is as young as `cutoff`, or 0."""
+    last_id = db.value(
+        """SELECT MAX(id) FROM items WHERE queue = :queue AND id < COALESCE((
+            SELECT id FROM items WHERE queue = :queue AND id > :after AND created_at >= :cutoff
+            ORDER BY id LIMIT 1
+        ), :none)""",
+        queue=queue,
+        after=after,
+        cutoff=cutoff,
+        none=MAX_INTEGER,
+    )
+    return last_id or 0
+
+
+def scan(
+    db: Engine,
+    queue: str,
+    after: int,
+    through: int = MAX_INTEGER,
+    acked_in: str | None = None,
+    newest_first: bool = False,
+) -> Iterator[tuple[Item, bool]]:
+    """Items, each with whether the subscription `acked_in` has acked it."""
+    acked = "EXISTS (SELECT 1 FROM acks WHERE subscription = :acked_in AND item_id = items.id)"
+    sql = f"""SELECT {acked if acked_in else "0"}, {_COLUMNS} FROM items
+        WHERE queue = :queue AND id > :after AND id <= :through
+        ORDER BY id {"DESC" if newest_first else ""} LIMIT :page"""
+    page = _FIRST_PAGE
+    while True:
+        rows = db.query(
+            sql, queue=queue, after=after, through=through, page=page, acked_in=acked_in
+        )
+        for row in rows:
+            yield _item(db, queue, row[1:]), bool(row[0])
+        if len(rows) < page:
+            return
+        if newest_first:
+            through = rows[-1][1] - 1
+        else:
+            after = rows[-1][1]
+        page = min(page * 4, _LARGEST_PAGE)
+
+
+class Selection:
+    """The items of a queue that `list` shows: all, or those without an ack."""
+
+    def __init__(self, queue: str, unacked: bool, subscription: str | None) -> None:
+        self._queue = queue
+        self._subscription = subscription
+        self._where = "queue = :queue"
+        if unacked:
+            readers = "name = :subscription" if subscription else "queue = :queue"
+            self._where += f""" AND NOT EXISTS (SELECT 1 FROM acks WHERE item_id = items.id
+                AND subscription IN (SELECT name FROM subscriptions WHERE {readers}))"""
+
+    def before_newest(self, db: Engine, count: int) -> int:
+        """An id after which the newest `count` items lie."""
+        last_left_out = db.value(
+            f"SELECT id FROM items WHERE {self._where} ORDER BY id DESC LIMIT 1 OFFSET :count",
+            queue=self._queue,
+            subscription=self._subscription,
+            count=count,
+        )
+        return last_left_out or 0
+
+    def page(self, db: Engine, after: int, through: int) -> list[Item]:
+        """The next few items: a page, or as far as the first large one."""
+        rows = db.query(
+            f"""SELECT {_COLUMNS} FROM items
+            WHERE {self._where} AND id > :after AND id <= :through ORDER BY id LIMIT :page""",
+            queue=self._queue,
+            subscription=self._subscription,
+            after=after,
+            through=through,
+            page=_LARGEST_PAGE,
+        )
+        end = next((index + 1 for index, row in enumerate(rows) if row[3] is None), len(rows))
+        return [_item(db, self._queue, row) for row in rows[:end]]
+
+
+def _item(db: Engine, queue: str, row: Row) -> Item:
+    item_id, key, created_at, payload = row
+    if payload is None:
+        payload = db.value("SELECT payload FROM items WHERE id = :id", id=item_id)
+    return Item(item_id, queue, key, payload, created_at)

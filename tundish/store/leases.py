@@ -1,0 +1,142 @@
+"""Queries on `leases`.
+
+A stored lease is `open`, `parked`, or `reported`: parked, and a pull has said so. An open lease
+whose last attempt has run out is parked too, from that second on, before any write records it.
+"""
+
+from __future__ import annotations
+
+from tundish.records import Lease
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tundish.store.engine import Engine
+
+_ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"
+_OPEN = "subscription = :name AND state = 'open'"
+_HELD_BY = f"{_OPEN} AND expires_at > :now AND owner = :owner"
+_WAITING = f"{_OPEN} AND expires_at <= :now AND attempts < {_ALLOWED}"
+_EXHAUSTED = f"{_OPEN} AND expires_at <= :now AND attempts >= {_ALLOWED}"
+_UNREPORTED = "subscription = :name AND state = 'parked'"
+_ONE = "subscription = :name AND item_id = :item_id"
+_STATE = f"""CASE WHEN state <> 'open' THEN 'parked' WHEN expires_at > :now THEN 'held'
+    WHEN attempts < {_ALLOWED} THEN 'waiting' ELSE 'parked' END"""
+_LEASES = f"SELECT subscription, item_id, {_STATE}, owner, attempts, expires_at FROM leases"
+_PAGE = 64
+
+
+def glance(
+    db: Engine, name: str, owner: str, now: int, max_held: int | None
+) -> tuple[int | None, bool, int]:
+    """The latest expiry that awaits a retry, whether parking awaits a report, and `count_held`."""
+    expired_at, has_parked = db.query(
+        f"""SELECT (SELECT MAX(expires_at) FROM leases WHERE {_WAITING}),
+            EXISTS (SELECT 1 FROM leases WHERE {_UNREPORTED})
+            OR (SELECT MAX(expires_at) FROM leases WHERE {_EXHAUSTED}) IS NOT NULL""",
+        name=name,
+        now=now,
+    )[0]
+    return expired_at, bool(has_parked), count_held(db, name, owner, now) if max_held else 0
+
+
+def get(db: Engine, name: str, item_id: int, now: int) -> Lease | None:
+    rows = db.query(f"{_LEASES} WHERE {_ONE}", name=name, item_id=item_id, now=now)
+    return Lease(*rows[0]) if rows else None
+
+
+def of_subscription(db: Engine, name: str, now: int) -> list[Lease]:
+    rows = db.query(f"{_LEASES} WHERE subscription = :name ORDER BY item_id", name=name, now=now)
+    return [Lease(*row) for row in rows]
+
+
+def count_by_state(db: Engine, name: str, now: int, through: int) -> dict[str, int]:
+    sql = f"""SELECT {_STATE}, COUNT(*) FROM leases
+        WHERE subscription = :name AND item_id <= :through GROUP BY 1"""
+    return dict(db.query(sql, name=name, now=now, through=through))
+
+
+def count_held(db: Engine, name: str, owner: str, now: int) -> int:
+    sql = f"SELECT COUNT(*) FROM leases WHERE {_HELD_BY}"
+    return int(db.value(sql, name=name, owner=owner, now=now))
+
+
+def count_unreported(db: Engine, name: str, now: int, through: int) -> int:
+    """Parked items, up to an id, that no pull has reported."""
+    # `+ 0` keeps SQLite on the index that leads straight to these leases.
+    sql = f"""SELECT (SELECT COUNT(*) FROM leases WHERE {_UNREPORTED} AND item_id + 0 <= :through)
+        + (SELECT COUNT(*) FROM leases WHERE {_EXHAUSTED} AND item_id + 0 <= :through)"""
+    return int(db.value(sql, name=name, now=now, through=through))
+
+
+def waiting_ids(db: Engine, name: str, now: int) -> Iterator[int]:
+    sql = f"""SELECT item_id FROM leases WHERE {_WAITING} AND item_id > :after
+        ORDER BY state, item_id LIMIT {_PAGE}"""
+    after = 0
+    while True:
+        ids = [row[0] for row in db.query(sql, name=name, now=now, after=after)]
+        yield from ids
+        if len(ids) < _PAGE:
+            return
+        after = ids[-1]
+
+
+def lowest_open_id(db: Engine, queue: str, now: int) -> int | None:
+    """Among the queue's subscriptions that have a subscriber; None if there is no such lease."""
+    item_id: int | None = db.value(
+        """SELECT MIN((
+            SELECT item_id FROM leases WHERE subscription = s.name AND state = 'open'
+                AND (expires_at > :now OR attempts < s.max_attempts)
+            ORDER BY state, item_id LIMIT 1
+        )) FROM subscriptions s WHERE s.queue = :queue AND s.share = 'one'
+            AND EXISTS (SELECT 1 FROM bindings WHERE subscription = s.name)""",
+        queue=queue,
+        now=now,
+    )
+    return item_id
+
+
+def subscriptions_through(db: Engine, queue: str, last_id: int) -> list[str]:
+    """The queue's subscriptions that have a lease on an item up to this id."""
+    sql = """SELECT name FROM subscriptions s WHERE queue = :queue AND share = 'one'
+        AND (SELECT MIN(item_id) FROM leases WHERE subscription = s.name) <= :last_id"""
+    return [row[0] for row in db.query(sql, queue=queue, last_id=last_id)]
+
+
+def grant(db: Engine, name: str, item_ids: list[int], owner: str, until: int) -> None:
+    db.insert(
+        "leases (subscription, item_id, owner, attempts, expires_at, state)",
+        [(name, item_id, owner, 1, until, "open") for item_id in item_ids],
+        """ON CONFLICT (subscription, item_id) DO UPDATE SET owner = excluded.owner,
+        attempts = leases.attempts + 1, expires_at = excluded.expires_at""",
+    )
+
+
+def set_expiry(db: Engine, name: str, item_id: int, until: int) -> None:
+    sql = f"UPDATE leases SET expires_at = :until WHERE {_ONE}"
+    db.execute(sql, name=name, item_id=item_id, until=until)
+
+
+def reopen(db: Engine, name: str, item_id: int, until: int) -> None:
+    sql = f"UPDATE leases SET state = 'open', attempts = 0, expires_at = :until WHERE {_ONE}"
+    db.execute(sql, name=name, item_id=item_id, until=until)
+
+
+def record_parked(db: Engine, name: str, now: int) -> None:
+    """Make parking final, so that no change of rules undoes it."""
+    db.execute(f"UPDATE leases SET state = 'parked' WHERE {_EXHAUSTED}", name=name, now=now)
+
+
+def record_reported(db: Engine, name: str, now: int) -> None:
+    record_parked(db, name, now)
+    db.execute(f"UPDATE leases SET state = 'reported' WHERE {_UNREPORTED}", name=name)
+
+
+def remove(db: Engine, name: str, item_id: int) -> None:
+    db.execute(f"DELETE FROM leases WHERE {_ONE}", name=name, item_id=item_id)
+
+
+def remove_through(db: Engine, name: str, last_id: int) -> None:
+    sql = "DELETE FROM leases WHERE subscription = :name AND item_id <= :last_id"
+    db.execute(sql, name=name, last_id=last_id)

@@ -1,0 +1,109 @@
+"""The tables, as numbered migrations. A released migration never changes; add the next one.
+
+Each engine spells the words in braces its own way. `docs/architecture.md` explains the tables.
+"""
+
+from __future__ import annotations
+
+APPLICATION_ID = 0x74756E64  # "tund"
+
+_VERSION_1 = (
+    # The payload is last, so that SQLite reads the other columns without its overflow pages.
+    """CREATE TABLE items (
+        id {item_id},
+        queue {text} NOT NULL,
+        key {text},
+        created_at BIGINT NOT NULL,
+        size BIGINT NOT NULL,
+        payload {text} NOT NULL
+    )""",
+    "CREATE UNIQUE INDEX items_in_queue ON items (queue, id)",
+    """CREATE TABLE queues (
+        name {text} PRIMARY KEY,
+        item_count BIGINT NOT NULL
+    ) {keyed}""",
+    """CREATE TABLE subscriptions (
+        name {text} PRIMARY KEY,
+        queue {text} NOT NULL,
+        filter_jq {text},
+        selection {text} NOT NULL,
+        item_limit BIGINT,
+        consume {text} NOT NULL,
+        share {text} NOT NULL,
+        every_seconds BIGINT,
+        template_jq {text},
+        lease_seconds BIGINT NOT NULL,
+        max_attempts BIGINT NOT NULL,
+        start {text} NOT NULL,
+        max_held BIGINT
+    ) {keyed}""",
+    "CREATE INDEX subscriptions_on_queue ON subscriptions (queue)",
+    """CREATE TABLE bindings (
+        subscription {text},
+        subscriber {text},
+        next_at BIGINT NOT NULL DEFAULT 0,
+        passed_over BIGINT NOT NULL DEFAULT 0,
+        unacked BIGINT NOT NULL DEFAULT 0,
+        woken_for {text} NOT NULL DEFAULT '',
+        PRIMARY KEY (subscription, subscriber)
+    ) {keyed}""",
+    "CREATE INDEX bindings_of_subscriber ON bindings (subscriber)",
+    """CREATE TABLE cursors (
+        subscription {text},
+        reader {text},
+        position BIGINT NOT NULL,
+        parked BIGINT NOT NULL,
+        errors BIGINT NOT NULL,
+        dropped BIGINT NOT NULL,
+        last_error {text},
+        PRIMARY KEY (subscription, reader)
+    ) {keyed}""",
+    """CREATE TABLE acks (
+        subscription {text},
+        item_id BIGINT,
+        owner {text} NOT NULL,
+        acked_at BIGINT NOT NULL,
+        PRIMARY KEY (subscription, item_id)
+    ) {keyed}""",
+    """CREATE TABLE awaited_acks (
+        subscription {text},
+        item_id BIGINT,
+        subscriber {text},
+        PRIMARY KEY (subscription, item_id, subscriber)
+    ) {keyed}""",
+    """CREATE TABLE leases (
+        subscription {text},
+        item_id BIGINT,
+        owner {text} NOT NULL,
+        attempts BIGINT NOT NULL,
+        expires_at BIGINT NOT NULL,
+        state {text} NOT NULL CHECK (state = 'open' OR state = 'parked' OR state = 'reported'),
+        PRIMARY KEY (subscription, item_id)
+    ) {keyed}""",
+    "CREATE INDEX leases_by_item ON leases (subscription, state, item_id, expires_at, attempts)",
+    "CREATE INDEX leases_by_expiry ON leases (subscription, state, expires_at, attempts, owner)",
+    """CREATE TABLE sightings (
+        queue {text},
+        fingerprint {text},
+        item_id BIGINT NOT NULL,
+        seen_at BIGINT NOT NULL,
+        expires_at BIGINT NOT NULL,
+        PRIMARY KEY (queue, fingerprint)
+    ) {keyed}""",
+    "CREATE INDEX sightings_by_expiry ON sightings (queue, expires_at)",
+)
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (_VERSION_1,)
+VERSION = len(MIGRATIONS)
+
+# Every table but `items`, with the columns of its key, for copying an inbox in key order.
+SMALL_ROW_TABLES = {
+    "queues": "name",
+    "subscriptions": "name",
+    "bindings": "subscription, subscriber",
+    "cursors": "subscription, reader",
+    "acks": "subscription, item_id",
+    "awaited_acks": "subscription, item_id, subscriber",
+    "leases": "subscription, item_id",
+    "sightings": "queue, fingerprint",
+}

@@ -1,0 +1,286 @@
+"""The SQLite engine: one file in WAL mode, where a write locks the whole database."""
+
+from __future__ import annotations
+
+import _thread
+import posix
+import time
+
+from tundish import home
+from tundish.errors import DatabaseError
+from tundish.store import schema
+from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import sqlite3
+    from collections.abc import Callable, Sequence
+    from typing import TypeVar
+
+    from tundish.deadline import Deadline
+    from tundish.store.engine import Row
+
+    T = TypeVar("T")
+else:
+    try:
+        import _sqlite3 as sqlite3  # The public module adds only date adapters, and their imports.
+    except ImportError:
+        import sqlite3
+
+_POLL_SECONDS = 0.006
+_SECTOR_BYTES = 512
+
+# Closing any descriptor of a file drops all of the process's locks on it. So no thread may
+# connect while another has the file open to create it.
+_opening = _thread.allocate_lock()
+
+
+class SqliteEngine(Engine):
+    needs_locks = False
+    schema_words = {
+        "item_id": "INTEGER PRIMARY KEY AUTOINCREMENT",
+        "text": "TEXT",
+        "keyed": "WITHOUT ROWID",
+    }
+
+    def __init__(self, path: str, clock: Callable[[], float] | None) -> None:
+        super().__init__(clock)
+        self.name = self._path = path
+        self._connection: sqlite3.Connection | None = None
+        self._file: tuple[int, int] | None = None  # None while an empty stand-in is connected
+        self._is_durable = False
+        self._seen_version = 0
+
+    def query(self, sql: str, **parameters: object) -> list[Row]:
+        try:
+            return self._db().execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def execute(self, sql: str, **parameters: object) -> int:
+        try:
+            return self._db().execute(sql, parameters).rowcount
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
+        if not rows:
+            return 0
+        sql = f"INSERT INTO {into} VALUES ({', '.join('?' * len(rows[0]))}) {on_conflict}"
+        try:
+            return self._db().executemany(sql, rows).rowcount
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def commit(self) -> None:
+        if self._db().in_transaction:
+            self.execute("COMMIT")
+
+    def rollback(self) -> None:
+        try:
+            if self._connection is not None:
+                self._connection.rollback()
+        except sqlite3.Error:
+            self.close()
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+        self._connection = self._file = None
+
+    def take_ids(self, count: int) -> Sequence[int]:
+        first = self.last_id() + 1
+        return range(first, first + count)
+
+    def last_id(self) -> int:
+        return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'items'") or 0)
+
+    def set_last_id(self, item_id: int) -> None:
+        self.execute("DELETE FROM sqlite_sequence WHERE name = 'items'")
+        self.insert("sqlite_sequence", [("items", item_id)])
+
+    def watch(self, deadline: Deadline) -> None:
+        self._deadline = deadline
+        self._seen_version = self._data_version()
+
+    def wait_for_change(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while time.monotonic() < until and self._data_version() == self._seen_version:
+            time.sleep(_POLL_SECONDS)
+
+    def inspect(self) -> str:
+        if self._file is None:
+            return f"{self.name} (the first publish or subscribe creates it)"
+        verdict = self.value("PRAGMA quick_check(1)")
+        if verdict != "ok":
+            raise self._damaged(verdict)
+        return f"{self.name} (SQLite {sqlite3.sqlite_version}, schema {schema.VERSION})"
+
+    def _now(self) -> int:
+        return int(time.time())
+
+    def _db(self) -> sqlite3.Connection:
+        assert self._connection is not None
+        return self._connection
+
+    def _data_version(self) -> int:
+        if self._connection is None:
+            return 0
+        return int(self._patiently(lambda: self._db().execute("PRAGMA data_version").fetchone()[0]))
+
+    def _begin(self, write: bool, create: bool) -> int:
+        file = self._identify_file()
+        # A file that was replaced or removed under a connection would swallow its writes.
+        if self._connection is None or file != self._file or (create and file is None):
+            self._connect(create, exists=file is not None)
+        version = self._patiently(lambda: self._try_begin(write))
+        if version == 0 and not create and self._file is not None:
+            self._connect(create=False, exists=False)  # Its creator is still at work.
+        return version
+
+    def _try_begin(self, write: bool) -> int:
+        db = self._db()
+        db.rollback()
+        if write and not self._is_durable:
+            # Locking an empty file would write to it, and another program's must stay untouched.
+            version = self._try_begin(write=False)
+            if version != schema.VERSION:
+                return version
+            db.rollback()
+            self._make_durable()
+        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        return self._version(db)
+
+    def _make_durable(self) -> None:
+        self._db().execute("PRAGMA synchronous = FULL")
+        self._db().execute(
+            "PRAGMA fullfsync = ON"
+        )  # macOS's fsync leaves data in the disk's cache.
+        self._db().execute("PRAGMA journal_mode = WAL")
+        self._is_durable = True
+
+    def _begin_migration(self) -> int:
+        self._patiently(self._make_durable)
+        return self._patiently(lambda: self._try_begin(write=True))
+
+    def _record_migration(self, old_version: int) -> None:
+        self.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        self.execute(f"PRAGMA user_version = {schema.VERSION}")
+
+    def _version(self, db: sqlite3.Connection) -> int:
+        (application,) = db.execute("PRAGMA application_id").fetchone()
+        (version,) = db.execute("PRAGMA user_version").fetchone()
+        if application == schema.APPLICATION_ID and version > 0:
+            return int(version)
+        if application or version or db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            raise DatabaseError(
+                f"{self.name} is another program's database; name another with --db or in the config"
+            )
+        return 0
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        """Retry while the database is locked.
+
+        SQLite's own busy handler misses the switch to WAL, and backs off so far that a writer can
+        starve for seconds.
+        """
+        give_up = time.monotonic() + LOCK_WAIT_SECONDS
+        while True:
+            try:
+                return attempt()
+            except sqlite3.Error as error:
+                if "lock" not in str(error):
+                    raise self._explain(error) from None
+            self._deadline.check(f"while {self.name} was locked")
+            if time.monotonic() > give_up:
+                raise DatabaseError(
+                    f"{self.name}: the database is locked, and has been for {LOCK_WAIT_SECONDS} s; "
+                    "end the process that holds it"
+                )
+            time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
+
+    def _identify_file(self) -> tuple[int, int] | None:
+        try:
+            status = posix.stat(self._path)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise self._unusable(error.strerror) from None
+        if status.st_mode & 0o170000 != 0o100000:
+            raise self._unusable("it is not a regular file")
+        # SQLite reads the missing end of a page as zeros, and a lone byte as an empty database.
+        if status.st_size % _SECTOR_BYTES and not self._has_log():
+            raise self._damaged("it is truncated, or is not a database")
+        return status.st_dev, status.st_ino
+
+    def _has_log(self) -> bool:
+        return posix.access(self._path + "-wal", posix.F_OK)
+
+    def _connect(self, create: bool, exists: bool) -> None:
+        self.close()
+        self._is_durable = False
+        with _opening:
+            if not exists and not create:
+                self._connection = self._open("memory")
+                return
+            if not exists:
+                self._create_file()
+            elif self._has_log():
+                self._refuse_strangers()
+            self._file = self._identify_file()
+            self._connection = self._open("rw")
+
+    def _refuse_strangers(self) -> None:
+        """Look first without write access, as closing a writable connection applies the log."""
+        probe = self._open("ro")
+        try:
+            probe.execute("BEGIN")
+            version = self._version(probe)
+            if version > schema.VERSION:
+                raise self._too_new(version)
+        except sqlite3.Error:
+            pass  # The real connection meets the same trouble, and waits for it or explains it.
+        finally:
+            probe.close()
+
+    def _create_file(self) -> None:
+        try:
+            if folder := self._path.rpartition("/")[0]:
+                home.make_private_folders(folder)
+            # SQLite would make it 0644. Its log and index files copy this mode.
+            posix.close(posix.open(self._path, posix.O_CREAT | posix.O_RDONLY, 0o600))
+        except OSError as error:
+            raise self._unusable(error.strerror) from None
+
+    def _open(self, mode: str) -> sqlite3.Connection:
+        escaped = self._path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        uri = f"file:{'//' if escaped.startswith('/') else './'}{escaped}?mode={mode}"
+        try:
+            return sqlite3.connect(
+                uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
+
+    def _explain(self, error: sqlite3.Error) -> DatabaseError:
+        cause = str(error)
+        if "malformed" in cause or "not a database" in cause or "decode" in cause:
+            return self._damaged(cause)
+        if "full" in cause or "I/O" in cause:
+            return DatabaseError(
+                f"cannot use {self.name}: {cause}; if the disk is full, free some space and try again"
+            )
+        if "readonly" in cause or "unable to open" in cause:
+            return self._unusable(cause)
+        return DatabaseError(f"{self.name}: {cause}")
+
+    def _damaged(self, cause: str) -> DatabaseError:
+        return DatabaseError(
+            f"{self.name} is damaged ({cause}); restore a backup, or move it aside to start afresh"
+        )
+
+    def _unusable(self, cause: str | None) -> DatabaseError:
+        return DatabaseError(
+            f"cannot use {self.name}: {cause}; it needs a writable folder with free space, "
+            "so mend that or name another database with --db or in the config"
+        )

@@ -1,0 +1,29 @@
+"""Queries on whole tables, for copying an inbox."""
+
+from __future__ import annotations
+
+from tundish.store.schema import SMALL_ROW_TABLES
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tundish.store.engine import Engine, Row
+
+_PAGE = 500
+
+
+def are_empty(db: Engine) -> bool:
+    return not any(db.query(f"SELECT 1 FROM {table} LIMIT 1") for table in SMALL_ROW_TABLES)
+
+
+def pages(db: Engine, table: str) -> Iterator[list[Row]]:
+    """A table's rows in the order of its key, whose columns come first in each row."""
+    key = SMALL_ROW_TABLES[table]
+    names = key.split(", ")
+    where = ""
+    last: dict[str, object] = {}
+    while rows := db.query(f"SELECT * FROM {table} {where} ORDER BY {key} LIMIT {_PAGE}", **last):
+        yield rows
+        where = f"WHERE ({key}) > (:{', :'.join(names)})"
+        last = dict(zip(names, rows[-1]))
