@@ -43,7 +43,8 @@ def load(path: str | None = None, database: str | None = None) -> Config:
     if source is None and user_home is not None:
         source = f"{user_home}/.config/tundish/config.yml"
     content = None if source is None else _read(source, must_exist=path is not None)
-    configured, queues = None, {}
+    configured = None
+    queues: dict[str, Retention] = {}
     if content is not None:
         try:
             configured, queues = _interpret(parse(_decode(content)))

@@ -13,22 +13,8 @@ _MAX_KEY_LENGTH = 1024  # YAML's own limit for a key and its colon
 _ESCAPES = dict(zip('0abtnvfre "/\\N_LP\t', '\0\a\b\t\n\v\f\r\x1b "/\\\x85\xa0\u2028\u2029\t'))
 _HEX_ESCAPE_LENGTHS = {"x": 2, "u": 4, "U": 8}
 _HEX_DIGITS = "0123456789abcdefABCDEF"
-_SPECIAL_WORDS = [
-    "true",
-    "false",
-    "yes",
-    "no",
-    "on",
-    "off",
-    "null",
-    "~",
-    ".inf",
-    "+.inf",
-    "-.inf",
-    ".nan",
-    "=",
-    "<<",
-]
+_BOOLEANS = ("true", "false", "yes", "no", "on", "off")
+_SPECIAL_WORDS = (*_BOOLEANS, "null", "~", ".inf", "+.inf", "-.inf", ".nan", "=", "<<")
 _UNSUPPORTED = {
     "[": "lists",
     "&": "anchors",
@@ -217,7 +203,7 @@ class _Line:
 
     def _quoted(self) -> str:
         mark = self.peek()
-        characters = []
+        characters: list[str] = []
         self.position += 1
         while character := self.peek():
             self.position += 1

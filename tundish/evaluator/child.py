@@ -82,6 +82,7 @@ def _starting_size() -> int:
 
 def _serve(jq: Any) -> None:
     programs = {}
+    output: str | None
     with open(0, "rb") as requests:
         while header := requests.read(protocol.HEADER_BYTES):
             kind, slot, length = protocol.unpack_header(header)

@@ -212,14 +212,16 @@ def _defer_imports() -> None:
 
     The two cost more than all the rest of a filtered pull, so each is loaded only if it is used.
     """
-    for name, known in (("json", {}), ("threading", {"Lock": _thread.allocate_lock})):
-        if name not in sys.modules:
-            stand_in = sys.modules[name] = _Deferred(name)
-            vars(stand_in).update(known)
+    _defer("json")
+    _defer("threading", Lock=_thread.allocate_lock)
 
 
-class _Deferred(type(sys)):  # type: ignore[misc]
-    def __getattr__(self, attribute: str) -> object:
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(__import__(self.__name__), attribute)
+def _defer(name: str, **known: object) -> None:
+    def load(attribute: str) -> object:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(__import__(name), attribute)
+
+    stand_in = type(sys)(name)
+    stand_in.__dict__.update(known, __getattr__=load)
+    sys.modules.setdefault(name, stand_in)

@@ -56,7 +56,7 @@ def describe(command: Command) -> dict[str, object]:
 
 def read_arguments(command: Command, given: dict[str, Any]) -> dict[str, Any]:
     parameters = _parameters(command)
-    arguments = {}
+    arguments: dict[str, Any] = {}
     for spelling, value in given.items():
         parameter = parameters.get(spelling.replace("-", "_"))
         if parameter is None:

@@ -29,16 +29,14 @@ def serialize(payload: object) -> bytes:
     import json
 
     try:
-        return json.dumps(
-            payload, ensure_ascii=False, separators=(",", ":")
-        ).encode(
-            errors="backslashreplace"  # A lone surrogate becomes its escape, for the reader to mend.
-        )
+        text = json.dumps(payload, ensure_ascii=False, separators=(",", ":"))
     except RecursionError:
         limit = values.MAX_NESTING
         raise InputError(f"the payload is nested deeper than the limit of {limit}") from None
     except (TypeError, ValueError) as error:
         raise InputError(f"the payload is not JSON: {error}") from None
+    # A lone surrogate becomes its escape, which the reader mends.
+    return text.encode(errors="backslashreplace")
 
 
 def reader_for(each: bool, text: bool) -> Reader:

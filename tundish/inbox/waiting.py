@@ -42,10 +42,10 @@ def wait_for_news(db: Engine, pull: Pull, keep_waiting: Callable[[], bool]) -> b
                 prospects = delivering.lock(db, pull, seen)
                 now = db.now()
                 planned = delivering.plan(db, pull, prospects, now)
-                is_news = any([_mark(db, turn, now) for turn in planned])
+                news = sum(_mark(db, turn, now) for turn in planned)
                 if not any(turn.batch.ids for turn in planned):
                     delivering.skip_ahead(db, planned, now)
-            if is_news:
+            if news:
                 return True
             examined[:] = [prospect.evidence for prospect in prospects]
         return False
@@ -53,8 +53,8 @@ def wait_for_news(db: Engine, pull: Pull, keep_waiting: Callable[[], bool]) -> b
     return bool(_wait(db, pull, find_news, lambda: _LOOK_EVERY_SECONDS if keep_waiting() else 0))
 
 
-def _mark(db: Engine, turn: Turn, now: int) -> bool:
-    """Remember the items and attempts of a turn, and say whether any of them is new."""
+def _mark(db: Engine, turn: Turn, now: int) -> int:
+    """Remember the items and attempts of a turn, and return how many of them are new."""
     name, subscriber = turn.offer.subscription, turn.offer.subscriber
     known = subscriptions.woken_for(db, name, subscriber)
     news = []
@@ -65,7 +65,7 @@ def _mark(db: Engine, turn: Turn, now: int) -> bool:
             news.append(mark)
     if news:
         subscriptions.set_woken_for(db, name, subscriber, (known + news)[-_MARKS_KEPT:])
-    return bool(news)
+    return len(news)
 
 
 def _wait(

@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-    ARCHIVE: str  # from the header
-    MODULES: dict[str, tuple[str, "bytes | str"]]  # from the image: a path, and bytecode or source
+    # The header sets the first, and the image the second: each module's path, and its code.
+    ARCHIVE: str = ""
+    MODULES: dict[str, tuple[str, "bytes | str"]] = {}
 else:
     ModuleSpec = type(sys.__spec__)
 
@@ -39,8 +40,10 @@ class Importer:
     def exec_module(module: "ModuleType") -> None:
         path, code = MODULES[module.__name__]
         module.__file__ = f"{ARCHIVE}/{path}"
-        is_source = isinstance(code, str)
-        exec(compile(code, path, "exec") if is_source else marshal.loads(code), vars(module))  # type: ignore[arg-type]
+        if isinstance(code, str):
+            exec(compile(code, path, "exec"), vars(module))
+        else:
+            exec(marshal.loads(code), vars(module))
 
 
 def run() -> None:
@@ -49,7 +52,7 @@ def run() -> None:
     # The header may have imported parts of the package through zipimport.
     for name in [name for name in sys.modules if name.partition(".")[0] == "tundish"]:
         del sys.modules[name]
-    sys.meta_path.insert(0, Importer)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, Importer)
     from tundish.cli.router import main
 
     # Output is unbuffered and the database is closed, so Python's own shutdown has nothing to do.

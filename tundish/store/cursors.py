@@ -48,7 +48,7 @@ def lowest_bound_position(db: Engine, queue: str) -> int | None:
 
 
 def behind(db: Engine, queue: str, item_id: int) -> list[tuple[str, str, str | None, Cursor]]:
-    """The subscription, reader and filter of each cursor on the queue that has yet to pass an id."""
+    """The subscription, reader and filter of each cursor on the queue that is short of an id."""
     rows = db.query(
         f"""SELECT s.name, c.reader, s.filter_jq, {_FIELDS}
         FROM subscriptions s JOIN cursors c ON c.subscription = s.name

@@ -163,7 +163,7 @@ class Connection:
         return (value or b"").decode()
 
     def run(self, sql: str, parameters: Sequence[object], seconds: float) -> tuple[list[Row], int]:
-        """The last statement's rows and count of changes. Only one statement can take parameters."""
+        """The last statement's rows and count of changes. With parameters, give only one."""
         until = time.monotonic() + seconds
         if parameters:
             types = [_PARAMETER_TYPES.get(type(value), _UNKNOWN) for value in parameters]

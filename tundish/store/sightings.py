@@ -26,7 +26,8 @@ def record(db: Engine, queue: str, item_ids: dict[str, int], now: int, until: in
         "sightings (queue, fingerprint, item_id, seen_at, expires_at)",
         [(queue, fingerprint, item_id, now, until) for fingerprint, item_id in item_ids.items()],
         """ON CONFLICT (queue, fingerprint) DO UPDATE SET item_id = excluded.item_id,
-        seen_at = excluded.seen_at, expires_at = CASE WHEN sightings.expires_at > excluded.expires_at
+        seen_at = excluded.seen_at,
+        expires_at = CASE WHEN sightings.expires_at > excluded.expires_at
             THEN sightings.expires_at ELSE excluded.expires_at END""",
     )
 

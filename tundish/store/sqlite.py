@@ -174,7 +174,8 @@ class SqliteEngine(Engine):
             return int(version)
         if application or version or db.execute("SELECT 1 FROM sqlite_master").fetchall():
             raise DatabaseError(
-                f"{self.name} is another program's database; name another with --db or in the config"
+                f"{self.name} is another program's database; "
+                "name another with --db or in the config"
             )
         return 0
 
@@ -268,7 +269,8 @@ class SqliteEngine(Engine):
             return self._damaged(cause)
         if "full" in cause or "I/O" in cause:
             return DatabaseError(
-                f"cannot use {self.name}: {cause}; if the disk is full, free some space and try again"
+                f"cannot use {self.name}: {cause}; "
+                "if the disk is full, free some space and try again"
             )
         if "readonly" in cause or "unable to open" in cause:
             return self._unusable(cause)

@@ -1,0 +1,101 @@
+"""Fixtures. `user` runs the built file on SQLite, and `anyone` runs it on each engine in turn."""
+
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import hypothesis
+import pytest
+from support import postgres, program
+from support.user import User
+
+from tundish import home
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.register_profile("fuzz", max_examples=50_000, deadline=None, database=None)
+hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A test skips when a program is missing. CI installs them all, so there it fails."""
+    report = yield
+    if report.skipped and os.environ.get("TUNDISH_TESTS_NO_SKIP"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def _scratch_home_in_this_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(home, "find", lambda: str(tmp_path))
+
+
+@pytest.fixture(scope="session")
+def open_folder():
+    """A folder that other uids can read, unlike pytest's own."""
+    folder = Path(tempfile.mkdtemp(prefix="tundish-tests-"))
+    folder.chmod(0o755)
+    yield folder
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def built(open_folder):
+    return program.build(open_folder)
+
+
+@pytest.fixture(scope="session")
+def pretence(open_folder):
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("a scratch home in passwd needs Linux and a C compiler")
+    return program.compile_pretence(open_folder)
+
+
+@pytest.fixture
+def make_user(tmp_path, built, pretence):
+    users, numbers = [], itertools.count()
+
+    def make(program=built, **options):
+        users.append(User(tmp_path / f"user{next(numbers)}", program, pretence, **options))
+        return users[-1]
+
+    yield make
+    for user in users:
+        user.end_processes()
+
+
+@pytest.fixture
+def user(make_user):
+    return make_user()
+
+
+@pytest.fixture(scope="session")
+def server():
+    """Shared by the tests. One that stops or kills a server starts its own."""
+    if postgres.find_programs() is None:
+        pytest.skip("PostgreSQL's server is not installed")
+    with postgres.Server(fsync="off") as running:
+        yield running
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def engine(request):
+    return request.param
+
+
+@pytest.fixture
+def anyone(user, engine, request):
+    if engine == "postgresql":
+        user.connect(request.getfixturevalue("server").new_database())
+    return user
+
+
+@pytest.fixture
+def database(engine, tmp_path, request):
+    """A new database for `Inbox`, on each engine in turn."""
+    if engine == "postgresql":
+        return request.getfixturevalue("server").new_database().url
+    return str(tmp_path / "inbox.db")
