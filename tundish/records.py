@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from tundish import jsontext
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -47,6 +45,8 @@ class Item(Record):
         return json.loads(self.payload_json)
 
     def to_json(self) -> str:
+        from tundish import jsontext
+
         key = "null" if self.key is None else jsontext.quote(self.key)
         acks = f',"acks":{jsontext.compact([vars(ack) for ack in self.acks])}' if self.acks else ""
         return (
@@ -89,6 +89,8 @@ class Delivery(Record):
     @property
     def items(self) -> list[Item]:
         """The whole items of a pull that was made with `json=True`."""
+        from tundish import jsontext
+
         if not self.is_json:
             raise AttributeError("only a pull with json=True holds whole items")
         return [

@@ -13,13 +13,17 @@ else:
     except ImportError:
         import signal
 
-__all__ = ["Alarm", "die_of", "end_at_once_on_ctrl_c", "signal"]
+__all__ = ["FATAL_SIGNALS", "Alarm", "die_of", "set_up_for_a_command", "signal"]
+
+FATAL_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def end_at_once_on_ctrl_c() -> None:
-    """Dying is always safe: what was not committed did not happen. An ignored SIGINT stays so."""
+def set_up_for_a_command() -> None:
+    # Dying at once is always safe: what was not committed did not happen.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # If the parent ignores SIGCHLD, the evaluator's cause of death would be thrown away.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 def die_of(number: int) -> None:

@@ -77,10 +77,7 @@ def _read_flag(
         if spelling in (flag.spelling, flag.short):
             break
     else:
-        advice = suggestion(spelling, [flag.spelling for flag in known])
-        where = f" for {command.name}" if command else " before the command"
-        see_help = f"; see tundish help {command.name if command else ''}".rstrip()
-        raise UsageError(f"unknown flag {quoted(spelling)}{where}{advice or see_help}")
+        raise _unknown_flag(spelling, command, known)
     if flag.name in arguments:
         raise UsageError(f"{flag.spelling} is given twice")
     if flag.kind == SWITCH:
@@ -95,6 +92,14 @@ def _read_flag(
                 f"{spelling} needs a value; one that starts with - is written {spelling}=<value>"
             )
     arguments[flag.name] = _read_word(flag, value)
+
+
+def _unknown_flag(spelling: str, command: Command | None, known: list[Parameter]) -> UsageError:
+    if command is None and any(f.spelling == spelling for c in COMMANDS.values() for f in c.flags):
+        return UsageError(f"{spelling} goes after the command's name")
+    topic = f" {command.name}" if command else ""
+    advice = suggestion(spelling, [flag.spelling for flag in known]) or f"; see tundish help{topic}"
+    return UsageError(f"unknown flag {quoted(spelling)}{advice}")
 
 
 def _assign(command: Command, words: list[str], arguments: dict[str, Any]) -> None:

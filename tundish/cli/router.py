@@ -9,11 +9,11 @@ from tundish.cli.call import Call
 from tundish.cli.parser import parse
 from tundish.cli.table import COMMANDS
 from tundish.errors import ConflictError, OutputError, TundishError, UsageError
-from tundish.signals import end_at_once_on_ctrl_c
+from tundish.signals import set_up_for_a_command
 
 
 def main() -> int:
-    end_at_once_on_ctrl_c()
+    set_up_for_a_command()
     stdio.reserve_closed_descriptors()
     argv = sys.argv[1:]
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tundish import jsontext
 from tundish.text import escape_controls
 from tundish.values import MIB
 
@@ -22,6 +21,8 @@ def status_line(batch: Batch) -> bytes:
 
 
 def json_line(batch: Batch, items: list[bytes]) -> bytes:
+    from tundish import jsontext
+
     fields = jsontext.compact({name: value for name, value in vars(batch).items() if name != "ids"})
     return b'%b,"items":[%b]}\n' % (fields[:-1].encode(), b",".join(items))
 

@@ -9,14 +9,14 @@ import sys
 import time
 
 from tundish.evaluator import protocol, wheel
-from tundish.signals import signal
+from tundish.signals import FATAL_SIGNALS, signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 
-def main(requests: int = 0, replies: int = 1, distrust_cache: bool = False) -> NoReturn:
+def main(requests: int = 0, replies: int = 1) -> NoReturn:
     code = 1
     try:
         # A forked child shares the parent's SQLite connections. Closing one, as a collection or a
@@ -24,7 +24,7 @@ def main(requests: int = 0, replies: int = 1, distrust_cache: bool = False) -> N
         gc.disable()
         _isolate(requests, replies)
         try:
-            jq = wheel.load_jq(distrust_cache)
+            jq = wheel.load_jq()
         except wheel.NoJqError as error:
             _reply(protocol.REFUSED, str(error))
         else:
@@ -49,9 +49,12 @@ def _isolate(requests: int, replies: int) -> None:
     except OSError:
         highest = 1024
     posix.closerange(3, highest + 1)
+    # These reach the whole process group. The parent decides what they mean and ends the child,
+    # whose death would otherwise be blamed on an item.
+    for number in FATAL_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     # jq holds the GIL, so only a signal's default action can stop it.
-    for number in (signal.SIGPROF, signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_DFL)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGPROF])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 

@@ -28,16 +28,13 @@ class LimitError(ExpressionError):
 class CutShortError(Exception):
     """The caller's time ran out."""
 
-    def __init__(self, cpu_seconds: float = 0.0) -> None:
-        super().__init__()
-        self.cpu_seconds = cpu_seconds  # what the input had used by then
-
 
 class Evaluator:
     """Starts a child when first needed, and another whenever one is lost."""
 
     def __init__(self, until: float = NEVER, when_slow: Callable[[], None] | None = None) -> None:
         """`until` is on the monotonic clock. `when_slow` is called while an answer is awaited."""
+        self.cpu_seconds = 0.0  # what the latest `run` used, however it ended
         self._until = until
         self._when_slow = when_slow
         self._process: Process | None = None
@@ -72,6 +69,7 @@ class Evaluator:
 
         ExpressionError is the document's fault, and EvaluatorError is not.
         """
+        self.cpu_seconds = 0.0
         if time.monotonic() >= self._until:
             raise CutShortError
         try:
@@ -80,8 +78,8 @@ class Evaluator:
             raise EvaluatorError(
                 f"an expression no longer compiles ({error}); replace it with tundish subscribe"
             ) from None
-        except CutShortError:
-            raise CutShortError from None  # None of that time was the document's.
+        finally:
+            self.cpu_seconds = 0.0  # Starting and compiling are not the document's doing.
         kind, output = self._ask(protocol.RUN, slot, document)
         if kind == protocol.NO_OUTPUT:
             return None
@@ -107,36 +105,33 @@ class Evaluator:
             process.send(kind, slot, text, self._wait_until())
             if self._when_slow and not process.has_reply(time.monotonic() + _SLOW_SECONDS):
                 self._when_slow()
-            return process.receive(self._wait_until())
+            reply = process.receive(self._wait_until())
         except DiedError:
-            raise LimitError(_cause_of_death(self._stop()[0])) from None
+            raise LimitError(_cause_of_death(self._stop())) from None
         except TimeoutError:
             raise self._timed_out() from None
+        self.cpu_seconds = process.cpu_for_last_reply
+        return reply
 
     def _ready_process(self) -> Process:
-        if self._process is not None:
-            return self._process
-        if self._failure is None:
-            try:
-                # A cached copy of jq that kills the child is replaced, once.
-                process = self._start(distrust_cache=False) or self._start(distrust_cache=True)
-                if process is not None:
-                    return process
-                raise EvaluatorError("jq crashed as it started; replace the jq wheel or package")
-            except EvaluatorError as error:
-                self._failure = error
-        raise self._failure
-
-    def _start(self, distrust_cache: bool) -> Process | None:
+        if self._failure is not None:
+            raise self._failure
         try:
-            self._process = process = Process(distrust_cache)
+            return self._process or self._start()
+        except EvaluatorError as error:
+            self._failure = error
+            raise
+
+    def _start(self) -> Process:
+        try:
+            self._process = process = Process()
         except OSError as error:
             raise EvaluatorError(f"cannot start a process for jq: {error.strerror}") from None
         try:
             kind, self._source = process.receive(self._wait_until())
         except DiedError:
             self._stop()
-            return None
+            raise EvaluatorError("jq crashed as it started; replace its wheel or package") from None
         except TimeoutError:
             raise self._timed_out() from None
         if kind == protocol.REFUSED:
@@ -149,14 +144,18 @@ class Evaluator:
 
     def _timed_out(self) -> Exception:
         is_out_of_time = time.monotonic() >= self._until
-        cpu_seconds = self._stop()[1]
+        self._stop()
         if is_out_of_time:
-            return CutShortError(cpu_seconds)
+            return CutShortError()
         return EvaluatorError(f"jq did not answer for {_SILENCE_SECONDS} s")
 
-    def _stop(self) -> tuple[int, float]:
+    def _stop(self) -> int:
+        """End the child, if there is one, and return its exit code."""
         process, self._process, self._slots = self._process, None, {}
-        return process.stop() if process else (0, 0.0)
+        if process is None:
+            return 0
+        exit_code, self.cpu_seconds = process.stop()
+        return exit_code
 
 
 def _cause_of_death(exit_code: int) -> str:

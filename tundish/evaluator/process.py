@@ -10,11 +10,11 @@ import time
 
 from tundish.evaluator import child, protocol
 from tundish.launcher import package_root
-from tundish.signals import die_of, signal
+from tundish.signals import FATAL_SIGNALS, die_of, signal
 
-_SPAWNED = """import sys; sys.path[:] = sys.argv[2:]
-from tundish.evaluator.child import main; main(distrust_cache=sys.argv[1] == 'True')"""
-_FATAL_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_SPAWNED = (
+    "import sys; sys.path[:] = sys.argv[1:]; from tundish.evaluator.child import main; main()"
+)
 _running: set[int] = set()
 
 
@@ -23,12 +23,12 @@ class DiedError(Exception):
 
 
 class Process:
-    def __init__(self, distrust_cache: bool) -> None:
-        self._cpu_at_last_reply = 0.0
+    def __init__(self) -> None:
+        self.cpu_for_last_reply = self._cpu_at_last_reply = 0.0
         their_requests, self._requests = posix.pipe()
         self._replies, their_replies = posix.pipe()
         try:
-            self._pid = _start(their_requests, their_replies, distrust_cache)
+            self._pid = _start(their_requests, their_replies)
         except OSError:
             self._close_pipes()
             raise
@@ -61,6 +61,7 @@ class Process:
         del message[: protocol.HEADER_BYTES]
         while len(message) < length:
             message += self._read(until)
+        self.cpu_for_last_reply = cpu / 1e6 - self._cpu_at_last_reply
         self._cpu_at_last_reply = cpu / 1e6
         return kind, message.decode()
 
@@ -93,17 +94,17 @@ class Process:
         posix.close(self._replies)
 
 
-def _start(requests: int, replies: int, distrust_cache: bool) -> int:
+def _start(requests: int, replies: int) -> int:
     if not _thread._count():
         pid = posix.fork()
         if pid == 0:
-            child.main(requests, replies, distrust_cache)
+            child.main(requests, replies)
         return pid
     # A fork would copy the locks of the other threads, with nobody to release them.
     path = [package_root(), *map(str, sys.path)]
     return posix.posix_spawn(
         sys.executable,
-        [sys.executable, "-ISc", _SPAWNED, str(distrust_cache), *path],
+        [sys.executable, "-ISc", _SPAWNED, *path],
         dict(posix.environ),
         file_actions=[(posix.POSIX_SPAWN_DUP2, requests, 0), (posix.POSIX_SPAWN_DUP2, replies, 1)],
     )
@@ -117,7 +118,7 @@ def _is_ready(descriptor: int, event: int, until: float) -> bool:
 
 def _replace_fatal_handlers(old: object, new: object) -> None:
     """Leaves alone any handler that the program has set for itself."""
-    for number in _FATAL_SIGNALS:
+    for number in FATAL_SIGNALS:
         if signal.getsignal(number) == old:
             try:
                 signal.signal(number, new)  # type: ignore[arg-type]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import _imp
 import _thread
-import os
+import posix
 import sys
+import zlib
 
 from tundish import cache
 from tundish.launcher import archive_path
+from tundish.lean import StandIn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,12 +28,18 @@ class NoJqError(Exception):
     pass
 
 
-def load_jq(distrust_cache: bool) -> ModuleType:
-    _defer_imports()
+def load_jq() -> ModuleType:
+    # jq imports `json` for calls that tundish never makes, and `threading` for one lock. The two
+    # would cost more than all the rest of a filtered pull.
+    with StandIn("json"), StandIn("threading", Lock=_thread.allocate_lock):
+        return _load_from_anywhere()
+
+
+def _load_from_anywhere() -> ModuleType:
     refusals = []
     for source in _wheels():
         try:
-            return source.load(distrust_cache)
+            return source.load()
         except NoJqError as error:
             refusals.append(f"{source.name} {error}")
     try:
@@ -41,7 +49,7 @@ def load_jq(distrust_cache: bool) -> ModuleType:
             refusals.append(f"the installed jq does not load: {error}")
     archive = archive_path()
     remedy = (
-        f"put {wanted_name()} beside {os.path.realpath(archive)}; "
+        f"put {wanted_name()} beside {_follow_links(archive)}; "
         f"`pip download jq=={JQ_VERSION}` fetches it"
         if archive
         else f"install {wanted_name()} with `pip install jq=={JQ_VERSION}`"
@@ -58,7 +66,7 @@ def wanted_name() -> str:
     import sysconfig
 
     minor = sys.version_info[1]
-    machine = os.uname().machine
+    machine = posix.uname().machine
     if sys.platform != "darwin":
         is_musl = "musl" in str(sysconfig.get_config_var("HOST_GNU_TYPE"))
         system = "musllinux_1_2" if is_musl else f"manylinux_2_26_{machine}.manylinux_2_28"
@@ -77,14 +85,15 @@ class _Wheel:
         self._member = member
         self.name = f"{path}/{member}" if member else path
 
-    def load(self, distrust_cache: bool) -> ModuleType:
+    def load(self) -> ModuleType:
         try:
-            cached_name, size = self._identify()
-            jq = None if distrust_cache else _load_cached(cached_name, size)
+            checksum, size = self._identify()
+            cached_name = f"{checksum:08x}-{size}-{_MEMBER}"
+            jq = _load_cached(cached_name, checksum, size)
             if jq is None:
                 library = self._extract()
                 if cache.store(cached_name, library):
-                    jq = _load_cached(cached_name, size)
+                    jq = _load_cached(cached_name, checksum, size)
                 jq = jq or _load_from_memory(library)
         except ImportError as error:
             raise NoJqError(f"does not load: {str(error).rpartition(': ')[2]}") from None
@@ -100,11 +109,11 @@ class _Wheel:
             return zipimport.zipimporter(self._path).get_data(self._member)
         with open(self._path, "rb") as file:
             if tail:
-                file.seek(max(os.fstat(file.fileno()).st_size - tail, 0))
+                file.seek(max(posix.fstat(file.fileno()).st_size - tail, 0))
             return file.read()
 
-    def _identify(self) -> tuple[str, int]:
-        """The library's name in the cache and its size, from the zip's directory.
+    def _identify(self) -> tuple[int, int]:
+        """The library's CRC-32 and its size, from the zip's directory.
 
         This runs in every pull that has a filter, and importing `zipfile` would double its cost.
         """
@@ -112,14 +121,14 @@ class _Wheel:
         entries = tail.split(_DIRECTORY_ENTRY)[1:]
         for entry in entries:
             if entry[42:].startswith(_MEMBER.encode()):
-                checksum, size = entry[12:16].hex(), int.from_bytes(entry[20:24], "little")
-                return f"{checksum}-{size}-{_MEMBER}", size
+                return int.from_bytes(entry[12:16], "little"), int.from_bytes(
+                    entry[20:24], "little"
+                )
         raise NoJqError("is for another Python or platform" if entries else "is damaged")
 
     def _extract(self) -> bytes:
         import io
         import zipfile
-        import zlib
 
         try:
             with zipfile.ZipFile(io.BytesIO(self._read())) as archive:
@@ -132,10 +141,10 @@ def _wheels() -> Iterator[_Wheel]:
     archive = archive_path()
     if archive is None:
         return
-    archive = os.path.realpath(archive)
-    folder = os.path.dirname(archive)
+    archive = _follow_links(archive)
+    folder = archive.rpartition("/")[0]
     try:
-        names = os.listdir(folder)
+        names = posix.listdir(folder + "/")
     except OSError:
         names = []
     for name in _likeliest_first(names):
@@ -149,29 +158,49 @@ def _wheels() -> Iterator[_Wheel]:
         yield _Wheel(archive, EMBEDDED_FOLDER + name)
 
 
+def _follow_links(path: str) -> str:
+    """An absolute path of the file itself. `os.path` would add a tenth to a filtered pull."""
+    path = path if path.startswith("/") else f"{posix.getcwd()}/{path}"
+    try:
+        target = posix.readlink(path)
+    except OSError:
+        return path
+    return _follow_links(
+        target if target.startswith("/") else f"{path.rpartition('/')[0]}/{target}"
+    )
+
+
 def _likeliest_first(names: list[str]) -> list[str]:
     python = f"-cp3{sys.version_info[1]}-"
     wheels = [name for name in names if name.startswith("jq") and name.endswith(".whl")]
     return sorted(wheels, key=lambda name: (python not in name, JQ_VERSION not in name, name))
 
 
-def _load_cached(name: str, size: int) -> ModuleType | None:
+def _load_cached(name: str, checksum: int, size: int) -> ModuleType | None:
     descriptor = cache.open_file(name)
-    # Loading a truncated library ends in SIGBUS.
-    if descriptor is None or os.fstat(descriptor).st_size != size:
+    # A damaged library would crash, or give wrong answers, and items would take the blame.
+    if descriptor is None or _measure(descriptor) != (checksum, size):
         return None
     # By descriptor where that is possible, so that the file that was checked is the one loaded.
     path = f"/proc/self/fd/{descriptor}"
     try:
-        return _load_library(path if os.path.exists(path) else f"{cache.folder()}/{name}")
+        return _load_library(path if _has_proc() else f"{cache.folder()}/{name}")
     except ImportError:
         return None
 
 
+def _measure(descriptor: int) -> tuple[int, int]:
+    checksum = size = 0
+    buffer = memoryview(bytearray(1 << 16))
+    while count := posix.readv(descriptor, [buffer]):
+        checksum, size = zlib.crc32(buffer[:count], checksum), size + count
+    return checksum, size
+
+
 def _load_from_memory(library: bytes) -> ModuleType:
     """For when there is no cache, or its file system does not allow execution."""
-    if sys.platform == "linux" and os.path.exists("/proc/self/fd"):
-        descriptor = os.memfd_create("jq")
+    if sys.platform == "linux" and _has_proc():
+        descriptor = posix.memfd_create("jq")
         with open(descriptor, "wb", closefd=False) as memory:
             memory.write(library)
         return _load_library(f"/proc/self/fd/{descriptor}")
@@ -184,44 +213,29 @@ def _load_from_memory(library: bytes) -> ModuleType:
 
 
 def _load_library(path: str) -> ModuleType:
-    from importlib.machinery import ExtensionFileLoader, ModuleSpec
-
-    loader = ExtensionFileLoader("jq", path)
-    jq = loader.create_module(ModuleSpec("jq", loader, origin=path))
-    loader.exec_module(jq)
+    # What importlib.machinery's ExtensionFileLoader does, without importing it.
+    spec = type(sys.__spec__)("jq", None, origin=path)
+    jq = _imp.create_dynamic(spec)
+    _imp.exec_dynamic(jq)
     return jq
 
 
+def _has_proc() -> bool:
+    return posix.access("/proc/self/fd", posix.F_OK)
+
+
 def _import_installed() -> ModuleType:
+    import os
+
     # The launcher starts Python with -ISc for speed, not to hide what is installed.
     if sys.flags.no_site and sys.argv[0] == "-c":
         import site
 
         site.main()
-        if not site.PREFIXES or sys.prefix == sys.base_prefix:
+        if sys.prefix == sys.base_prefix:
             sys.path.append(site.getusersitepackages())
     here = os.path.realpath(".")
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
     import jq
 
     return jq  # type: ignore[no-any-return]
-
-
-def _defer_imports() -> None:
-    """jq imports `json`, for calls that tundish never makes, and `threading`, for one lock.
-
-    The two cost more than all the rest of a filtered pull, so each is loaded only if it is used.
-    """
-    _defer("json")
-    _defer("threading", Lock=_thread.allocate_lock)
-
-
-def _defer(name: str, **known: object) -> None:
-    def load(attribute: str) -> object:
-        if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
-        return getattr(__import__(name), attribute)
-
-    stand_in = type(sys)(name)
-    stand_in.__dict__.update(known, __getattr__=load)
-    sys.modules.setdefault(name, stand_in)

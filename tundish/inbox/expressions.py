@@ -22,6 +22,7 @@ class ExpressionRunner:
         self._filter: str | None = None
         self._template = ""
         self._first_id: int | None = None
+        self._first_cpu_seconds = 0.0
 
     def __enter__(self) -> ExpressionRunner:
         return self
@@ -46,16 +47,18 @@ class ExpressionRunner:
         if self._evaluator is None:
             self._evaluator = guard.Evaluator(self._until)
         if self._first_id is None:
-            self._first_id = item.id
+            self._first_id, self._first_cpu_seconds = item.id, 0.0
         use = programs.FILTER if is_filter else programs.TEMPLATE
         try:
             return self._evaluator.run(expression, use, item.to_json())
         except guard.LimitError as error:
             raise ExpressionError(f"item {item.id}: {error}") from None
-        except guard.CutShortError as cut:
-            if item.id != self._first_id or cut.cpu_seconds < _FAIR_CPU_SECONDS:
+        except guard.CutShortError:
+            used = self._first_cpu_seconds + self._evaluator.cpu_seconds
+            if item.id != self._first_id or used < _FAIR_CPU_SECONDS:
                 raise OutOfTimeError from None
             raise ExpressionError(
-                f"item {item.id}: jq passed the pull's deadline, "
-                f"after {cut.cpu_seconds * 1000:.0f} ms of CPU"
+                f"item {item.id}: jq passed the pull's deadline, after {used * 1000:.0f} ms of CPU"
             ) from None
+        finally:
+            self._first_cpu_seconds += self._evaluator.cpu_seconds

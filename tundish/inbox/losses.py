@@ -16,7 +16,17 @@ if TYPE_CHECKING:
 FILTER_SECONDS = 0.1
 
 
-def count_unread(
+def count(db: Engine, queue: str, last_id: int, now: int) -> None:
+    """Account for the items up to `last_id`."""
+    behind = cursors.behind(db, queue, last_id)
+    leasing = leases.subscriptions_through(db, queue, last_id)
+    if behind or leasing:
+        _count_unread(db, queue, last_id, behind)
+        _count_leased(db, leasing, last_id, now)
+        db.announce()
+
+
+def _count_unread(
     db: Engine, queue: str, last_id: int, behind: list[tuple[str, str, str | None, Cursor]]
 ) -> None:
     """Move each cursor up to `last_id`, counting the matches that it passes as dropped."""
@@ -60,7 +70,7 @@ def _discount_mismatches(
                 cursor.dropped -= not verdicts[filter_jq, item.id]
 
 
-def count_leased(db: Engine, names: list[str], last_id: int, now: int) -> None:
+def _count_leased(db: Engine, names: list[str], last_id: int, now: int) -> None:
     """Remove leases up to `last_id`. An open one was dropped, and a parked one is still owed."""
     for name in names:
         states = leases.count_by_state(db, name, now, last_id)

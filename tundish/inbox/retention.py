@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tundish import values
 from tundish.config import Retention
-from tundish.store import cursors, items
+from tundish.store import acks, items, sightings
+from tundish.store.readers import Readers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,18 +14,19 @@ if TYPE_CHECKING:
 
 def trim(db: Engine, queue: str, retention: Retention, now: int) -> int:
     """Apply the limits to a locked queue, and return the number of items removed."""
-    last_id = _last_to_go(db, queue, retention, now)
+    excess = items.count(db, queue) - retention.max_items if retention.max_items else 0
+    if excess <= 0 and retention.max_age is None:
+        return 0
+    readers = Readers(db, queue)
+    last_id = _last_to_go(db, queue, readers, excess, retention.max_age, now)
     if last_id and db.needs_locks:
         # Only a publish that has something to remove waits for the queue's readers.
-        _lock_readers(db, queue)
-        now = db.now()
-        last_id = _last_to_go(db, queue, retention, now)
-    return _remove(db, queue, last_id, now)
+        readers, now = _lock_readers(db, queue), db.now()
+        last_id = _last_to_go(db, queue, readers, excess, retention.max_age, now)
+    return _remove(db, queue, readers, last_id, now)
 
 
 def purge(db: Engine, queue: str, older_than: int | str | None) -> int:
-    from tundish.store import sightings
-
     values.check_queue(queue)
     age = None if older_than is None else values.parse_duration("--older-than", older_than)
     with db.write():
@@ -32,49 +34,39 @@ def purge(db: Engine, queue: str, older_than: int | str | None) -> int:
         sightings.forget_lapsed(db, queue, db.now(), most=values.MAX_INTEGER)
         if age is not None:
             return trim(db, queue, Retention(max_age=age), db.now())
-        _lock_readers(db, queue)
-        return _remove(db, queue, items.newest_id(db, queue), db.now())
+        return _remove(db, queue, _lock_readers(db, queue), items.newest_id(db, queue), db.now())
 
 
-def _lock_readers(db: Engine, queue: str) -> None:
+def _lock_readers(db: Engine, queue: str) -> Readers:
     from tundish.store import subscriptions
 
     db.lock_subscriptions(subscriptions.names_on(db, queue))
+    return Readers(db, queue)
 
 
-def _last_to_go(db: Engine, queue: str, retention: Retention, now: int) -> int:
+def _last_to_go(
+    db: Engine, queue: str, readers: Readers, excess: int, max_age: int | None, now: int
+) -> int:
     last_id = 0
-    excess = items.count(db, queue) - retention.max_items if retention.max_items else 0
     if excess > 0:
-        last_id = items.end_of_oldest(db, queue, excess, _last_unprotected(db, queue, now))
-    if retention.max_age is not None:
-        last_id = items.end_of_expired(db, queue, last_id, cutoff=now - retention.max_age)
+        # The count limit keeps what is unread, and everything from the lowest open lease on.
+        floor = readers.lowest_bound_position
+        if readers.may_have_leases:
+            from tundish.store import leases
+
+            floor = min(floor, leases.lowest_open_id(db, queue, now) - 1)
+        last_id = items.end_of_oldest(db, queue, excess, floor)
+    if max_age is not None:
+        last_id = items.end_of_expired(db, queue, last_id, cutoff=now - max_age)
     return last_id
 
 
-def _last_unprotected(db: Engine, queue: str, now: int) -> int:
-    """The count limit keeps what is unread, and everything from the lowest open lease on."""
-    from tundish.store import leases
-
-    position = cursors.lowest_bound_position(db, queue)
-    if position is None:
-        return values.MAX_INTEGER
-    leased_id = leases.lowest_open_id(db, queue, now)
-    return position if leased_id is None else min(position, leased_id - 1)
-
-
-def _remove(db: Engine, queue: str, last_id: int, now: int) -> int:
+def _remove(db: Engine, queue: str, readers: Readers, last_id: int, now: int) -> int:
     if not last_id:
         return 0
-    from tundish.store import acks, leases
-
-    behind = cursors.behind(db, queue, last_id)
-    leasing = leases.subscriptions_through(db, queue, last_id)
-    if behind or leasing:
+    if readers.lowest_position < last_id or readers.may_have_leases:
         from tundish.inbox import losses
 
-        losses.count_unread(db, queue, last_id, behind)
-        losses.count_leased(db, leasing, last_id, now)
-        db.announce()
+        losses.count(db, queue, last_id, now)
     acks.remove_through(db, queue, last_id)
     return items.remove_through(db, queue, last_id)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posix
+
 # The file's first HEADER_BYTES are a shell script and a Python script at once. Hooks that
 # `install` wrote keep BOOT across upgrades, so neither value can ever change.
 HEADER_BYTES = 4096
@@ -15,6 +17,8 @@ def package_root() -> str:
 
 def archive_path() -> str | None:
     """The .pyz that this code is running from, if it is."""
-    import os
-
-    return package_root() if os.path.isfile(package_root()) else None
+    try:
+        is_file = posix.stat(package_root()).st_mode & 0o170000 == 0o100000
+    except OSError:
+        return None
+    return package_root() if is_file else None

@@ -25,12 +25,12 @@ try:
 except (OSError, KeyError):
     image = b""
 
-body = image[16:]
+body = memoryview(image)[16:]
 if image[8:16] != _imp.source_hash(int(BUILD[:7], 16), body):
     if sys.version_info < (3, 9):  # noqa: UP036
         sys.exit("tundish: Python 3.9 or later is needed")
     sys.path.insert(0, ARCHIVE)
     from tundish.launcher.image import prepare
 
-    body = prepare(ARCHIVE, BUILD, NAME)
+    body = memoryview(prepare(ARCHIVE, BUILD, NAME))
 exec(marshal.loads(body))

@@ -10,7 +10,7 @@ import zipfile
 from importlib.util import MAGIC_NUMBER
 
 from tundish import cache
-from tundish.signals import end_at_once_on_ctrl_c
+from tundish.signals import set_up_for_a_command
 
 _IMPORTER = "tundish/launcher/importer.py"
 # Scripts, and the docs package, which `importlib.resources` must find through zipimport.
@@ -28,7 +28,7 @@ def build(sources: dict[str, str], build_id: str) -> bytes:
 
 def prepare(archive: str, build_id: str, cached_name: str) -> bytes:
     """The body of an image, for a Python that has none yet. It is cached for the next run."""
-    end_at_once_on_ctrl_c()
+    set_up_for_a_command()
     with zipfile.ZipFile(archive) as bundle:
         paths = [path for path in bundle.namelist() if path.startswith("tundish/")]
         sources = {path: bundle.read(path).decode() for path in paths if path.endswith(".py")}
@@ -42,19 +42,20 @@ def prepare(archive: str, build_id: str, cached_name: str) -> bytes:
 
 
 def _link(sources: dict[str, str], compiled: bool) -> bytes:
-    modules = {
-        path.removesuffix(".py").removesuffix("/__init__").replace("/", "."): (
-            path,
-            _compile(source, path) if compiled else source,
-        )
-        for path, source in sorted(sources.items())
-        if path not in _LEFT_OUT
-    }
-    return _compile(f"MODULES = {modules!r}; " + sources[_IMPORTER], _IMPORTER)
+    """The importer's bytecode, and after it each module's bytecode or source."""
+    modules, codes, distance = {}, [], 0
+    for path in sorted(sources.keys() - _LEFT_OUT):
+        code = _compile(sources[path], path) if compiled else sources[path].encode()
+        codes.append(code)
+        distance += len(code)
+        name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        modules[name] = (path, distance, len(code))
+    importer = f"IS_COMPILED, MODULES = {compiled}, {modules!r}; {sources[_IMPORTER]}"
+    return b"".join([_compile(importer, _IMPORTER), *reversed(codes)])
 
 
 def _compile(source: str, path: str) -> bytes:
     # As a flag, this future import does not have to load its module at run time.
-    source = source.replace("\nfrom __future__ import annotations\n", "\n\n", 1)
+    source = source.replace("from __future__ import annotations\n", "\n", 1)
     flags = __future__.annotations.compiler_flag
     return marshal.dumps(compile(source, path, "exec", flags, dont_inherit=True, optimize=2))

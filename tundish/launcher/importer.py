@@ -14,9 +14,11 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-    # The header sets the first, and the image the second: each module's path, and its code.
-    ARCHIVE: str = ""
-    MODULES: dict[str, tuple[str, "bytes | str"]] = {}
+    # The header sets the first two. The image sets the others, and ends with the modules' code.
+    ARCHIVE = ""
+    body = memoryview(b"")
+    IS_COMPILED = True
+    MODULES: dict[str, tuple[str, int, int]] = {}  # a path, a distance from the end, and a size
 else:
     ModuleSpec = type(sys.__spec__)
 
@@ -38,12 +40,10 @@ class Importer:
 
     @staticmethod
     def exec_module(module: "ModuleType") -> None:
-        path, code = MODULES[module.__name__]
+        path, distance, size = MODULES[module.__name__]
         module.__file__ = f"{ARCHIVE}/{path}"
-        if isinstance(code, str):
-            exec(compile(code, path, "exec"), vars(module))
-        else:
-            exec(marshal.loads(code), vars(module))
+        code = body[-distance:][:size]
+        exec(marshal.loads(code) if IS_COMPILED else compile(code, path, "exec"), vars(module))
 
 
 def run() -> None:

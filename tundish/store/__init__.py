@@ -22,6 +22,12 @@ def engine_for(database: str, clock: Callable[[], float] | None = None) -> Engin
         from tundish.store.postgres import PostgresEngine
 
         return PostgresEngine(database, clock)
+    # Taken for a path, a mistyped URL would make a local file with the password in its name.
+    if (
+        database.lower().lstrip().startswith(("postgresql:", "postgres:"))
+        or "password=" in database
+    ):
+        raise UsageError("a PostgreSQL database is written postgresql://user@host/name")
     scheme, separator, _ = database.partition("://")
     if not database or "\0" in database or (separator and "/" not in scheme):
         raise UsageError(f"a database is a path or a postgresql:// URL, not {quoted(database)}")

@@ -36,17 +36,6 @@ def remove_all(db: Engine, subscription: str) -> None:
     db.execute("DELETE FROM cursors WHERE subscription = :subscription", subscription=subscription)
 
 
-def lowest_bound_position(db: Engine, queue: str) -> int | None:
-    """Among the queue's subscriptions that have a subscriber; None if none has."""
-    position: int | None = db.value(
-        """SELECT MIN(c.position) FROM subscriptions s JOIN cursors c ON c.subscription = s.name
-        WHERE s.queue = :queue
-            AND (s.share = 'all' OR EXISTS (SELECT 1 FROM bindings WHERE subscription = s.name))""",
-        queue=queue,
-    )
-    return position
-
-
 def behind(db: Engine, queue: str, item_id: int) -> list[tuple[str, str, str | None, Cursor]]:
     """The subscription, reader and filter of each cursor on the queue that is short of an id."""
     rows = db.query(

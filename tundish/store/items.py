@@ -32,12 +32,13 @@ def remove_through(db: Engine, queue: str, last_id: int) -> int:
     removed = db.execute(
         "DELETE FROM items WHERE queue = :queue AND id <= :last_id", queue=queue, last_id=last_id
     )
-    db.execute(
-        "UPDATE queues SET item_count = item_count - :removed WHERE name = :queue",
+    if not db.execute(
+        """UPDATE queues SET item_count = item_count - :removed
+        WHERE name = :queue AND item_count > :removed""",
         queue=queue,
         removed=removed,
-    )
-    db.execute("DELETE FROM queues WHERE name = :queue AND item_count = 0", queue=queue)
+    ):
+        db.execute("DELETE FROM queues WHERE name = :queue", queue=queue)
     return removed
 
 

@@ -7,6 +7,7 @@ whose last attempt has run out is parked too, from that second on, before any wr
 from __future__ import annotations
 
 from tundish.records import Lease
+from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,9 +83,9 @@ def waiting_ids(db: Engine, name: str, now: int) -> Iterator[int]:
         after = ids[-1]
 
 
-def lowest_open_id(db: Engine, queue: str, now: int) -> int | None:
-    """Among the queue's subscriptions that have a subscriber; None if there is no such lease."""
-    item_id: int | None = db.value(
+def lowest_open_id(db: Engine, queue: str, now: int) -> int:
+    """Among the queue's subscriptions that have a subscriber; MAX_INTEGER if they have none."""
+    item_id = db.value(
         """SELECT MIN((
             SELECT item_id FROM leases WHERE subscription = s.name AND state = 'open'
                 AND (expires_at > :now OR attempts < s.max_attempts)
@@ -94,7 +95,7 @@ def lowest_open_id(db: Engine, queue: str, now: int) -> int | None:
         queue=queue,
         now=now,
     )
-    return item_id
+    return item_id or MAX_INTEGER
 
 
 def subscriptions_through(db: Engine, queue: str, last_id: int) -> list[str]:

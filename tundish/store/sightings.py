@@ -33,11 +33,12 @@ def record(db: Engine, queue: str, item_ids: dict[str, int], now: int, until: in
 
 
 def forget_lapsed(db: Engine, queue: str, now: int, most: int) -> None:
-    db.execute(
-        """DELETE FROM sightings WHERE queue = :queue AND fingerprint IN (
-            SELECT fingerprint FROM sightings WHERE queue = :queue AND expires_at <= :now
-            ORDER BY expires_at LIMIT :most)""",
-        queue=queue,
-        now=now,
-        most=most,
-    )
+    lapsed = "SELECT fingerprint FROM sightings WHERE queue = :queue AND expires_at <= :now"
+    if db.query(f"{lapsed} ORDER BY expires_at LIMIT 1", queue=queue, now=now):
+        db.execute(
+            f"""DELETE FROM sightings WHERE queue = :queue
+            AND fingerprint IN ({lapsed} ORDER BY expires_at LIMIT :most)""",
+            queue=queue,
+            now=now,
+            most=most,
+        )

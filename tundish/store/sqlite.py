@@ -6,7 +6,7 @@ import _thread
 import posix
 import time
 
-from tundish import home
+from tundish import home, lean
 from tundish.errors import DatabaseError
 from tundish.store import schema
 from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
@@ -22,13 +22,11 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 else:
-    try:
-        import _sqlite3 as sqlite3  # The public module adds only date adapters, and their imports.
-    except ImportError:
-        import sqlite3
+    sqlite3 = lean.import_sqlite()
 
 _POLL_SECONDS = 0.006
 _SECTOR_BYTES = 512
+_PAGE_BYTES = 4096
 
 # Closing any descriptor of a file drops all of the process's locks on it. So no thread may
 # connect while another has the file open to create it.
@@ -210,12 +208,12 @@ class SqliteEngine(Engine):
         if status.st_mode & 0o170000 != 0o100000:
             raise self._unusable("it is not a regular file")
         # SQLite reads the missing end of a page as zeros, and a lone byte as an empty database.
-        if status.st_size % _SECTOR_BYTES and not self._has_log():
+        if status.st_size % _SECTOR_BYTES and not self._has_beside("-wal"):
             raise self._damaged("it is truncated, or is not a database")
         return status.st_dev, status.st_ino
 
-    def _has_log(self) -> bool:
-        return posix.access(self._path + "-wal", posix.F_OK)
+    def _has_beside(self, suffix: str) -> bool:
+        return posix.access(self._path + suffix, posix.F_OK)
 
     def _connect(self, create: bool, exists: bool) -> None:
         self.close()
@@ -226,14 +224,17 @@ class SqliteEngine(Engine):
                 return
             if not exists:
                 self._create_file()
-            elif self._has_log():
-                self._refuse_strangers()
+            elif self._has_beside("-wal"):
+                self._refuse_strangers("ro")
+            elif self._has_beside("-journal") and posix.stat(self._path).st_size > _PAGE_BYTES:
+                # A tundish database has a journal only while it is being created, at one page.
+                self._refuse_strangers("ro&immutable=1")
             self._file = self._identify_file()
             self._connection = self._open("rw")
 
-    def _refuse_strangers(self) -> None:
-        """Look first without write access, as closing a writable connection applies the log."""
-        probe = self._open("ro")
+    def _refuse_strangers(self, mode: str) -> None:
+        """Look first without write access, which would apply a log that a crash left behind."""
+        probe = self._open(mode)
         try:
             probe.execute("BEGIN")
             version = self._version(probe)

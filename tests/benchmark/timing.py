@@ -1,0 +1,69 @@
+"""Timing whole processes against each other."""
+
+import os
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Job:
+    user: object
+    argv: list
+    stdin: str = os.devnull  # a path
+    piped: bool = False  # stdin comes through a pipe, as it does from a host
+    expect: bytes = b""  # what its output must hold; with none, it must print nothing
+    exit_code: int = 0
+    before: object = None  # called ahead of each run, and not timed
+    samples: list = field(default_factory=list)
+
+    def run(self):
+        if self.before:
+            self.before()
+        with open(self.stdin, "rb") as source, open(self.user.root / "output", "w+b") as output:
+            data = source.read() if self.piped else None
+            started = time.perf_counter()
+            process = subprocess.Popen(
+                self.argv,
+                stdin=subprocess.PIPE if self.piped else source,
+                stdout=output,
+                stderr=output,
+                env=self.user.env,
+                cwd=self.user.work,
+            )
+            if self.piped:
+                with process.stdin:
+                    process.stdin.write(data)
+            _, status, usage = os.wait4(process.pid, 0)
+            wall = time.perf_counter() - started
+            process.returncode = os.waitstatus_to_exitcode(status)
+            output.seek(0)
+            printed = output.read()
+        assert process.returncode == self.exit_code, (self.argv, printed)
+        assert self.expect in printed if self.expect else not printed, (self.argv, printed[:500])
+        return usage.ru_utime + usage.ru_stime, wall
+
+    @property
+    def cpu(self):
+        """The median, children included, in seconds."""
+        return statistics.median(cpu for cpu, _ in self.samples)
+
+    @property
+    def wall(self):
+        return statistics.median(wall for _, wall in self.samples)
+
+
+def interleave(jobs, rounds):
+    """Run each job once unmeasured, then all in turn, so that drift falls on them alike."""
+    for job in jobs:
+        job.run()
+    for _ in range(rounds):
+        for job in jobs:
+            job.samples.append(job.run())
+
+
+def print_table(title, header, rows):
+    print(f"\n{title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
