@@ -1,5 +1,6 @@
 """A PostgreSQL server of the tests' own, on loopback."""
 
+import contextlib
 import glob
 import itertools
 import os
@@ -7,32 +8,47 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from support.user import wait_until
+from support.user import PATIENCE, wait_until
 from tundish import Inbox
 
 PASSWORD = "s3cret-pw"
 _NOBODY = 65534
+_OUR_SESSIONS = (
+    "pg_stat_activity WHERE application_name = 'tundish' AND datname = current_database()"
+)
 
 
 def find_programs():
     """The folder that holds the server's programs, or None."""
+    if chosen := os.environ.get("TUNDISH_TESTS_POSTGRES_BIN"):
+        return Path(chosen)
     found = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")) or [shutil.which("initdb")]
     return found[-1] and Path(os.path.realpath(found[-1])).parent
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+def reserve_port():
+    """A socket whose port refuses connections. Only a server that is told the port can take it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
+
+
+def url_at(*ports, database="postgres", login=f"tundish:{PASSWORD}"):
+    return f"postgresql://{login}@{','.join(f'127.0.0.1:{port}' for port in ports)}/{database}"
 
 
 class Server:
     def __init__(self, **settings):
         self.programs = find_programs()
-        self.port = free_port()
+        self._reservation = reserve_port()  # It keeps the port through a restart.
+        self.port = self._reservation.getsockname()[1]
+        if sys.platform != "linux":
+            self._reservation.close()
         self.folder = Path(tempfile.mkdtemp(prefix="tundish-postgres-"))
         self._settings = {
             "listen_addresses": "127.0.0.1",
@@ -45,8 +61,7 @@ class Server:
         self._account = {"user": _NOBODY, "group": _NOBODY} if os.geteuid() == 0 else {}
         if self._account:
             os.chown(self.folder, _NOBODY, _NOBODY)
-        (self.folder / "password").write_text(PASSWORD)
-        (self.folder / "password").chmod(0o644)
+        self.write("password", PASSWORD)
         options = ["-D", "data", "-U", "tundish", "-A", "scram-sha-256", "--pwfile", "password"]
         subprocess.run(
             [self.programs / "initdb", *options, "-E", "UTF8", "--locale", "C.UTF-8", "--no-sync"],
@@ -62,7 +77,15 @@ class Server:
 
     def __exit__(self, *_):
         self.stop(signal.SIGQUIT)
+        self._reservation.close()
         shutil.rmtree(self.folder)
+
+    def write(self, name, text):
+        """Put a file in the server's folder that only the server's account can read."""
+        (self.folder / name).write_text(text)
+        (self.folder / name).chmod(0o600)
+        if self._account:
+            os.chown(self.folder / name, _NOBODY, _NOBODY)
 
     def start(self):
         settings = [f"--{name}={value}" for name, value in self._settings.items()]
@@ -86,12 +109,13 @@ class Server:
         os.kill(pid, signal.SIGSTOP)
         children = [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
         for child in children:
-            os.kill(child, signal.SIGKILL)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(child, signal.SIGKILL)
         wait_until(lambda: all(map(_has_ended, children)))
         self.stop(signal.SIGKILL)
 
     def url(self, database):
-        return f"postgresql://tundish:{PASSWORD}@127.0.0.1:{self.port}/{database}"
+        return url_at(self.port, database=database)
 
     def sql(self, statement, database="postgres"):
         command = [self.programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.url(database)]
@@ -113,12 +137,27 @@ class Server:
 class Database:
     def __init__(self, server, name):
         self.server, self.name, self.url = server, name, server.url(name)
+        self.shown = url_at(server.port, database=name, login="tundish")  # as messages name it
 
     def sql(self, statement):
         return self.server.sql(statement, self.name)
 
+    def drop(self):
+        """Files that have not yet reached the disk are much quicker to remove."""
+        self.server.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
+
+    def inbox(self, config=None, **options):
+        return Inbox(self.url, config=config or NO_SETTINGS, **options)
+
+    def sessions(self, condition="true"):
+        """How many of tundish's connections meet a condition on pg_stat_activity."""
+        return int(self.sql(f"SELECT count(*) FROM {_OUR_SESSIONS} AND {condition}"))
+
+    def disconnect(self):
+        self.sql(f"SELECT pg_terminate_backend(pid, {PATIENCE * 1000}) FROM {_OUR_SESSIONS}")
+
     def set_time(self, seconds):
-        with Inbox(self.url, config=NO_SETTINGS) as inbox:
+        with self.inbox() as inbox:
             inbox.queues()  # Makes the schema.
         self.sql(
             "CREATE OR REPLACE FUNCTION tundish.unix_time() RETURNS bigint LANGUAGE sql "

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = LOCK_WAIT_SECONDS + 5
 # Longer than a pull waits for its reader. Past it, the server frees a client's locks.
-_STALL_MILLISECONDS = 6000
+_STALL_SECONDS = 6
+# For reads and copies, which keep no working inbox waiting, and may be feeding a slow link.
+_LONG_STALL_SECONDS = 25
 _ROWS_PER_INSERT = 1000
 _OLDEST_SERVER = 14
 _MIGRATION_LOCK, _QUEUE_LOCK, _SUBSCRIPTION_LOCK = (schema.APPLICATION_ID + n for n in range(3))
@@ -28,13 +30,15 @@ _LOCK_TIMEOUT = "55P03"
 # Every transaction begins with one round trip. The settings are LOCAL so that a pooler can share
 # the session. With statistics that lag behind a queue, the planner would choose scans that get
 # slower as tables grow, and every statement here has an index that was made for it.
-_BEGIN = f"""BEGIN ISOLATION LEVEL {{isolation}};
+_BEGIN = """BEGIN ISOLATION LEVEL {isolation};
     SET LOCAL search_path = tundish;
-    SET LOCAL lock_timeout = {{lock_milliseconds}};
-    SET LOCAL idle_in_transaction_session_timeout = {_STALL_MILLISECONDS};
-    SET LOCAL tcp_user_timeout = {_STALL_MILLISECONDS};
+    SET LOCAL lock_timeout = {lock_milliseconds};
+    SET LOCAL idle_in_transaction_session_timeout = '{stall_seconds}s';
+    SET LOCAL tcp_user_timeout = '{stall_seconds}s';
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;"""
-_DURABLE = """SELECT set_config('synchronous_commit', 'on', true)
+# The idle timeout does not run while half a statement has arrived. Keepalives cover that.
+_FOR_WRITES = """SET LOCAL tcp_keepalives_idle = 3; SET LOCAL tcp_keepalives_interval = 1;
+    SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off';"""
 
 # `items` has no ordered index on `id` alone, or the planner would walk it to read one queue and
@@ -116,7 +120,10 @@ class PostgresEngine(Engine):
         self._lock(_SUBSCRIPTION_LOCK, "SELECT string_to_table($1, ' ')", " ".join(sorted(names)))
 
     def lock_everything(self) -> None:
-        self._run("LOCK TABLE tundish_schema IN ACCESS EXCLUSIVE MODE")
+        # Every transaction begins with a shared lock, and two that raised theirs would deadlock.
+        self._run("ROLLBACK")
+        if (version := self._begin_migration()) > schema.VERSION:
+            raise self._too_new(version)
 
     def _lock(self, kind: int, names_sql: str, names: str) -> None:
         lock = f"pg_advisory_xact_lock(hashtextextended(name, {kind}))"
@@ -133,6 +140,7 @@ class PostgresEngine(Engine):
         )
 
     def set_last_id(self, item_id: int) -> None:
+        self._run("ALTER SEQUENCE item_ids RESTART")  # Or a rollback would not undo `setval`.
         self.query("SELECT setval('item_ids', :id)", id=item_id)
 
     def announce(self) -> None:
@@ -164,29 +172,33 @@ class PostgresEngine(Engine):
         return self._time
 
     def _begin(self, write: bool, create: bool) -> int:
-        begin = self._begin_sql(write) + "SELECT version, tundish.unix_time() FROM tundish_schema"
+        begin = self._begin_sql(write, _STALL_SECONDS if write else _LONG_STALL_SECONDS)
         try:
-            version, self._time = self._first_statement(begin)[0]
+            rows = self._first_statement(begin + "SELECT version, unix_time() FROM tundish_schema")
         except _NoSchemaError:
             return 0
+        # A snapshot from just before the schema was made finds the table, but not its row.
+        version, self._time = rows[0] if rows else (0, None)
         return int(version)
 
-    def _begin_sql(self, write: bool) -> str:
+    def _begin_sql(self, write: bool, stall_seconds: int) -> str:
         begin = _BEGIN.format(
             isolation="READ COMMITTED" if write else "REPEATABLE READ READ ONLY",
             lock_milliseconds=max(int(self._patience(LOCK_WAIT_SECONDS) * 1000), 1),
+            stall_seconds=stall_seconds,
         )
-        return begin + _DURABLE if write else begin
+        return begin + _FOR_WRITES if write else begin
 
     def _begin_migration(self) -> int:
-        self._first_statement(self._begin_sql(True))
+        self._first_statement(self._begin_sql(True, _LONG_STALL_SECONDS))
         self._run(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         # These read the catalog as tables, since its caches can lag behind the wait for the lock.
         namespace = "SELECT oid FROM pg_namespace WHERE nspname = 'tundish'"
         tables = self.query(f"SELECT relname FROM pg_class WHERE relnamespace = ({namespace})")
         if ("tundish_schema",) in tables:
             self._run("LOCK TABLE tundish.tundish_schema IN ACCESS EXCLUSIVE MODE")
-            return int(self.value("SELECT version FROM tundish.tundish_schema"))
+            if version := self.value("SELECT version FROM tundish.tundish_schema"):
+                return int(version)
         if tables:
             raise DatabaseError(
                 f"the schema tundish in {self.name} holds another program's tables; "
@@ -221,7 +233,9 @@ class PostgresEngine(Engine):
             )
         settings = {
             # This is per host, so that a silent one leaves time for the next.
-            "connect_timeout": posix.environ.get(b"PGCONNECT_TIMEOUT", b"3").decode("latin-1"),
+            "connect_timeout": _environment("PGCONNECT_TIMEOUT", "3"),
+            # A standby would answer a pull from stale rows, and refuse its commit.
+            "target_session_attrs": _environment("PGTARGETSESSIONATTRS", "read-write"),
             "fallback_application_name": "tundish",
             "dbname": self._url,
             "client_encoding": "UTF8",
@@ -267,16 +281,33 @@ class _NoSchemaError(DatabaseError):
 def without_secrets(url: str) -> str:
     """A URL without its password and its parameters, which can hold one."""
     scheme, _, rest = url.partition("://")
-    login, at, place = rest.partition("@")
-    if not at or (":" not in login and "/" in login):
-        return f"{scheme}://{rest.partition('?')[0]}"
-    # libpq would take part of such a password for the host's name, and print it in its errors.
-    if "/" in login or "@" in place.partition("?")[0]:
+    login, at, place = rest.rpartition("@")
+    place = place.partition("?")[0]
+    shown = login.partition(":")[0] + at + place
+    hosts = place.partition("/")[0].split(",")
+    ports = "".join(host.rpartition("]")[2].partition(":")[2] for host in hosts)
+    # libpq would take part of the password for a host, a port or a name, and print it in errors.
+    is_misread = "@" in login or "/" in login or "=" in login.partition("?")[2] + shown
+    if is_misread or ports.strip("0123456789"):
         raise UsageError(
-            "a postgresql:// URL may hold @ only after its user and password; "
-            "elsewhere write @ as %40, and in a password write / as %2F"
+            "the URL is not of the form postgresql://user@host:5432/database?name=value; "
+            "within a password or any other part, write @ as %40, / as %2F and = as %3D"
         )
-    return f"{scheme}://{login.partition(':')[0]}@{place.partition('?')[0]}"
+    return f"{scheme}://{shown}"
+
+
+def holds_secret(url: str) -> bool:
+    """Whether a URL must stay out of a command that others can read."""
+    from urllib.parse import unquote
+
+    without_secrets(url)  # Refuses one whose parts cannot be told apart.
+    login, _, place = url.partition("://")[2].rpartition("@")
+    parameters = unquote(place).lower().replace(" ", "")
+    return ":" in login or any(name in parameters for name in ("password=", "secret=", "_key="))
+
+
+def _environment(name: str, default: str) -> str:
+    return posix.environ.get(name.encode(), b"").decode("latin-1") or default
 
 
 def _number_parameters(sql: str, parameters: dict[str, object]) -> tuple[str, list[object]]:
