@@ -1,0 +1,137 @@
+"""A full disk, a read-only home and no home at all each give one line that says what to do."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import hazards
+from support.hazards import MIB, item_lines, pull, subscribe, total
+from support.user import finish
+
+UNSHARE = ("unshare", "--user", "--map-root-user", "--mount")
+NO_PASSWD_ENTRY = {"PRETEND_HOME": ""}
+
+
+@pytest.fixture
+def mount(user):
+    """Mounts on the user's home, in a namespace that its later commands run in."""
+    programs = shutil.which("unshare") and shutil.which("nsenter")
+    if not programs or subprocess.run([*UNSHARE, "true"], capture_output=True).returncode:
+        pytest.skip("this machine gives no mount namespaces")
+
+    def mount(*options):
+        script = ("sh", "-c", 'mount "$@" && exec cat', "sh", *options, user.home)
+        holder = user.start(*UNSHARE[1:], *script, program="unshare")
+        assert hazards.send(holder, "ready") == "ready", holder.stderr.read()
+        enter = f"nsenter --target {holder.pid} --user --mount --preserve-credentials"
+        command = user.bin / "tundish"
+        command.unlink()
+        command.write_text(f'#!/bin/sh\nexec {enter} {user.program} "$@"\n')
+        command.chmod(0o755)
+        return Path(f"/proc/{holder.pid}/root{user.home}")
+
+    return mount
+
+
+@pytest.fixture
+def small_home(mount):
+    return mount("-t", "tmpfs", "-o", "size=4m,mode=700", "tmpfs")
+
+
+def fill(home):
+    with pytest.raises(OSError, match="No space left"):
+        (home / "ballast").write_bytes(bytes(5 * MIB))
+    return home / "ballast"
+
+
+def test_a_full_disk_before_there_is_a_database(user, small_home):
+    ballast = fill(small_home)
+    assert "free some space" in user.fails(1, "publish", "q", "1")
+    ballast.unlink()
+    assert user("publish", "q", "1") == "1\n"
+
+
+def test_a_full_disk_fails_a_publish_and_a_pull_and_loses_nothing(user, small_home):
+    subscribe(user)
+    user.publish("q", 1)
+    ballast = fill(small_home)
+    assert "free some space" in user.fails(1, "publish", "q", "2")
+    assert "free some space" in user.fails(1, "pull", "s", "--as", "reviewer")
+    ballast.unlink()
+    assert item_lines(pull(user)) == ["[q#1] 1"]
+
+
+def test_a_disk_that_fills_between_printing_and_the_commit_repeats_the_item(user, small_home):
+    subscribe(user)
+    stream = user.start("publish", "q", "--each")  # It keeps the log and its index in place.
+    assert hazards.send(stream, 1) == "1"
+    ballast = fill(small_home)
+    result = user.run("pull", "s", "--as", "reviewer")
+    assert (result.code, item_lines(result.out)) == (1, ["[q#1] 1"])
+    assert "free some space" in result.err
+    ballast.unlink()
+    assert item_lines(pull(user)) == ["[q#1] 1"]
+
+
+def test_a_stream_that_fills_the_disk_keeps_every_id_that_it_printed(user, small_home):
+    (small_home / "ballast").write_bytes(bytes(MIB))
+    stream = user.start("publish", "q", "--each", "--text")
+    printed = []
+    while line := hazards.send(stream, "x" * 200_000):
+        printed.append(int(line))
+    result = finish(stream)
+    assert (result.code, result.err.count("\n")) == (1, 1)
+    assert "free some space" in result.err
+    (small_home / "ballast").unlink()
+    assert printed
+    assert [item["id"] for item in user.json_lines("list", "q")] == printed
+
+
+def test_filters_work_when_the_cache_has_no_room(user, small_home):
+    fill(small_home)
+    assert user("--db", user.work / "inbox.db", "publish", "q", "--jq", ". + 1", "1") == "1\n"
+    assert list((small_home / ".cache/tundish").iterdir()) == []
+
+
+def test_filters_work_when_the_home_allows_no_programs(user, mount):
+    mount("-t", "tmpfs", "-o", "noexec,mode=700", "tmpfs")
+    subscribe(user, "--filter", ".payload == 2")
+    user.publish("q", 1, 2)
+    assert item_lines(pull(user)) == ["[q#2] 2"]
+
+
+@pytest.mark.parametrize("has_database", [False, True])
+def test_a_read_only_home_asks_for_another_database(user, mount, has_database):
+    if has_database:
+        user.publish("q", 1)
+    mount("--bind", "-o", "ro", user.home)
+    message = user.fails(1, "publish", "q", "1")
+    assert message.startswith(f"cannot use {user.database}: ")
+    assert "--db" in message
+    assert user("--db", user.work / "inbox.db", "publish", "q", "--jq", ". + 1", "1") == "1\n"
+
+
+def test_a_limit_on_file_size_is_met_like_a_full_disk(user):
+    user.publish("q", 1)
+    script = "ulimit -f 200; exec tundish publish q --text"
+    assert "free some space" in user.fails(1, "-c", script, program="bash", stdin="x" * MIB)
+    assert user.publish("q", 2) == [2]
+    hazards.assert_sound(user)
+
+
+def test_a_uid_that_passwd_lacks_is_asked_for_a_database(user):
+    message = user.fails(2, "publish", "q", "1", env=NO_PASSWD_ENTRY)
+    assert "passwd" in message and "--db" in message
+    assert list((user.root / "env-home").iterdir()) == []
+
+
+def test_a_uid_that_passwd_lacks_can_do_everything_with_db(user):
+    def run(*args):
+        return user("--db", "inbox.db", *args, env=NO_PASSWD_ENTRY)
+
+    run("subscribe", "s", "--as", "reviewer", "--queue", "q", "--filter", ".payload == 1")
+    run("publish", "q", "1")
+    assert total("delivered", run("pull", "s", "--as", "reviewer")) == 1
+    assert [file.name for file in user.work.iterdir()] == ["inbox.db"]
+    assert list((user.root / "env-home").iterdir()) == []

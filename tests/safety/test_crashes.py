@@ -1,0 +1,217 @@
+"""`kill -9` at any moment loses nothing that was promised."""
+
+import collections
+import itertools
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import hazards
+from support.hazards import subscribe
+from support.user import finish, wait_until
+
+LEASE = 60
+ROUNDS, KILLS_A_ROUND, THREADS = 5, 50, 4
+WORKERS = ("w1", "w2")
+MODES = {
+    "all-read": ("--share", "all", "--consume", "on-read"),
+    "all-ack": ("--share", "all", "--consume", "on-ack", "--filter", ".payload > 0"),
+    "one-read": ("--share", "one", "--consume", "on-read", "--filter", ".payload > 0"),
+    "one-ack": ("--share", "one", "--consume", "on-ack", "--lease", LEASE, "--max-attempts", 99),
+}
+
+
+class Storm:
+    """Runs random commands, kills most of them, and notes what each had printed by then.
+
+    The clock stands still during a round, so every lease of a round is live until its end.
+    """
+
+    def __init__(self, user):
+        self.user = user
+        self.round = 0
+        self.kills = []  # the command of each
+        self.published = []  # an id and its payload
+        self.printed = []  # a subscription, a subscriber, an id and its payload
+        self.committed = []  # a subscription, a subscriber, an id and the round
+        self.acked = []  # an id of `one-ack`, and the round
+        self._payloads = itertools.count(1)
+        self._usual_seconds = collections.defaultdict(lambda: 0.05)
+
+    def next_round(self):
+        self.round += 1
+        self.user.set_time(1000 + self.round * LEASE)
+
+    def rage(self, seed):
+        dice = random.Random(seed)
+        while len(self.kills) < self.round * KILLS_A_ROUND:
+            action = dice.choice([self.publish, self.stream, self.work, self.work, self.work])
+            action(dice)
+
+    def publish(self, dice):
+        payload = next(self._payloads)
+        _, lines = self.run(dice, "publish", "q", payload)
+        self.published += zip(map(int, lines), [payload])
+
+    def stream(self, dice):
+        payloads = [next(self._payloads) for _ in range(dice.randint(1, 12))]
+        _, lines = self.run(dice, "publish", "q", "--each", stdin="\n".join(map(str, payloads)))
+        self.published += zip(map(int, lines), payloads)
+
+    def work(self, dice):
+        worker = dice.choice(WORKERS)
+        ids = self.pull(dice, dice.choice([*MODES, "--due"]), worker)
+        for name in ("all-ack", "one-ack"):
+            for item_id in ids[name][:2]:
+                _, lines = self.run(dice, "ack", item_id, "--as", worker, "--subscription", name)
+                if name == "one-ack" and lines == [f"acked {item_id}"]:
+                    self.acked.append((item_id, self.round))
+
+    def pull(self, dice, which, worker):
+        """The ids that the pull committed, by subscription."""
+        code, lines = self.run(dice, "pull", which, "--as", worker, "--json")
+        ids = collections.defaultdict(list)
+        for batch in map(json.loads, lines):
+            assert (batch["parked"], batch["errors"], batch["dropped"]) == (0, 0, 0)
+            name = batch["subscription"]
+            for item in batch["items"]:
+                self.printed.append((name, worker, item["id"], item["payload"]))
+                if code == 0:
+                    self.committed.append((name, worker, item["id"], self.round))
+                    ids[name].append(item["id"])
+        return ids
+
+    def run(self, dice, *args, stdin=""):
+        """The exit code and the whole lines of a command. Without dice, it is left to finish."""
+        command, began = args[0], time.monotonic()
+        process = self.user.start(*args)
+        process.stdin.write(stdin.encode())
+        process.stdin.close()
+        if dice and dice.random() < 0.7:
+            # The first half of a command's life is Python starting.
+            time.sleep(self._usual_seconds[command] * dice.uniform(0.4, 1.1))
+            process.kill()
+            result = finish(process)
+        else:
+            result = finish(process)
+            self._usual_seconds[command] = time.monotonic() - began
+        if result.code == -signal.SIGKILL:
+            self.kills.append(command)
+        elif command == "ack" and result.code == 2:
+            assert result.err == f"tundish: no item {args[1]}\n"  # Retention came first.
+        else:
+            assert result.err == "" and result.code in ((0, 3) if command == "ack" else (0,))
+        return result.code, result.out.split("\n")[:-1]
+
+
+def repeated(values):
+    return [value for value, count in collections.Counter(values).items() if count > 1]
+
+
+@pytest.mark.slow
+def test_hundreds_of_kills_lose_no_item_and_lease_none_twice(anyone):
+    anyone.configure("queues:\n  q: {max_items: 20}\n")
+    for name, rules in MODES.items():
+        for worker in WORKERS:
+            subscribe(anyone, *rules, name=name, subscriber=worker)
+    storm = Storm(anyone)
+    for number in range(ROUNDS):
+        storm.next_round()
+        with ThreadPoolExecutor(THREADS) as pool:
+            list(pool.map(storm.rage, range(number * THREADS, (number + 1) * THREADS)))
+        hazards.assert_sound(anyone)
+    storm.next_round()
+    for worker in WORKERS:
+        while storm.pull(None, "--due", worker):
+            pass
+
+    assert len(storm.kills) >= 200
+    assert {"publish", "pull"} <= set(storm.kills)
+    assert repeated(item_id for item_id, _ in storm.published) == []
+    for name, worker in itertools.product(MODES, WORKERS):
+        readers = WORKERS if name.startswith("one") else [worker]
+        seen = {(i, payload) for n, w, i, payload in storm.printed if n == name and w in readers}
+        assert set(storm.published) - seen == set(), f"{name} lost items"
+    assert repeated((n, w, i) for n, w, i, _ in storm.committed if n.startswith("all")) == []
+    assert repeated(i for n, _, i, _ in storm.committed if n == "one-read") == []
+    leases = [(i, round_) for n, _, i, round_ in storm.committed if n == "one-ack"]
+    assert repeated(leases) == []
+    acked_in = dict(storm.acked)
+    assert [(i, round_) for i, round_ in leases if round_ > acked_in.get(i, round_)] == []
+
+
+@pytest.mark.parametrize("flags", [(), ("--jq", ".")], ids=["plain", "jq"])
+def test_a_killed_stream_keeps_every_id_that_it_printed(anyone, flags):
+    anyone.configure("queues:\n  q: {}\n")
+    ids = anyone.work / "ids"
+    numbers = anyone.start("1000000000", program="seq")
+    with ids.open("wb") as file:
+        stream = anyone.start("publish", "q", "--each", *flags, stdin=numbers.stdout, stdout=file)
+    wait_until(lambda: ids.stat().st_size > 2000)
+    stream.kill()
+    assert finish(stream).code == -signal.SIGKILL
+
+    printed = [int(line) for line in ids.read_text().split("\n")[:-1]]
+    stored = [
+        (item["id"], item["payload"]) for item in anyone.json_lines("list", "q", "--limit=-1")
+    ]
+    assert stored[: len(printed)] == list(zip(printed, itertools.count(1)))
+    hazards.assert_sound(anyone)
+
+
+def test_a_pull_that_is_killed_while_it_prints_consumes_nothing(anyone):
+    process = hazards.start_stalled_pull(anyone)
+    process.kill()
+    process.wait()
+    assert hazards.total("delivered", hazards.pull(anyone)) == 1
+
+
+def test_an_evaluator_does_not_outlive_a_killed_pull_or_hold_its_locks(anyone):
+    subscribe(anyone, "--filter", hazards.ENDLESS)
+    anyone.publish("q", 1)
+    process = anyone.start("pull", "s", "--as", "reviewer")
+    evaluator = hazards.busy_evaluator(process)
+    os.kill(evaluator, signal.SIGSTOP)
+    process.kill()
+    try:
+        assert finish(process).out == ""
+        subscribe(anyone)
+        assert hazards.item_lines(hazards.pull(anyone)) == ["[q#1] 1"]
+    finally:
+        if not hazards.has_ended(evaluator):
+            os.kill(evaluator, signal.SIGCONT)
+    wait_until(lambda: hazards.has_ended(evaluator))
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+class TestAtEachSystemCall:
+    def test_an_id_is_printed_only_once_its_item_is_synced_to_disk(self, user):
+        user.publish("q", 1)
+        trace = ("-y", "-o", "trace", "-e", "trace=write,pwrite64,fsync,fdatasync")
+        assert user(*trace, "tundish", "publish", "q", "2", program="strace") == "2\n"
+        before_the_id = (user.work / "trace").read_text().partition("write(1<")[0]
+        on_the_log = re.findall(r"^(\w+)\(\d+<.*-wal>", before_the_id, re.MULTILINE)
+        assert "pwrite64" in on_the_log
+        assert on_the_log[-1] in ("fsync", "fdatasync")
+
+    @pytest.mark.parametrize("call", ["fsync,fdatasync", "unlink,unlinkat", "ftruncate"])
+    def test_a_creator_that_is_killed_leaves_a_database_that_works(self, user, call):
+        for nth in itertools.count(1):
+            database = user.work / f"{nth}.db"
+            kill = ("-o", os.devnull, "-e", f"inject={call}:signal=KILL:when={nth}")
+            command = ("tundish", "--db", database, "publish", "q", "1")
+            first = user.run(*kill, *command, program="strace", stderr=subprocess.DEVNULL)
+            if first.code == 0:
+                break
+            user("--db", database, "publish", "q", "2")
+            payloads = [item["payload"] for item in user.json_lines("--db", database, "list", "q")]
+            assert payloads == [1, 2] or (payloads == [2] and first.out == "")
+            assert hazards.sql(database, "PRAGMA integrity_check") == [("ok",)]
+        assert nth > 1

@@ -1,0 +1,97 @@
+"""Input at a limit is taken. Past it, it is refused by name, without being read to its end."""
+
+import pytest
+from support.hazards import MIB
+
+MEMORY_CAP = "ulimit -v 400000"
+SUBSCRIBE = ("subscribe", "s", "--as", "w1", "--queue")
+
+
+def endless(text):
+    return f"yes '{text}' | tr -d '\\n'"
+
+
+@pytest.mark.parametrize(
+    ("flags", "source", "limit"),
+    [
+        pytest.param("", "printf '\"'; " + endless("x"), "16 MiB", id="string"),
+        pytest.param("", "printf '\"'; " + endless("\\n"), "16 MiB", id="escapes"),
+        pytest.param("", endless("1"), "16 MiB", id="number"),
+        pytest.param("", "printf [; " + endless("[],"), "16 MiB", id="array"),
+        pytest.param("", "printf [; yes ''", "16 MiB", id="line-ends"),
+        pytest.param("--each", "printf {; yes '\"a\":{},'", "16 MiB", id="each"),
+        pytest.param("--text", "yes", "16 MiB", id="text"),
+        pytest.param("--text --each", endless("é"), "16 MiB", id="line"),
+        pytest.param("--text", "head -c 16000000 /dev/zero", "16 MiB", id="text-once-escaped"),
+        pytest.param("--jq 'tostring * 17e6'", "echo 1", "16 MiB", id="jq-output"),
+        pytest.param("", endless("["), "256", id="arrays"),
+        pytest.param("--each", endless('{"a":'), "256", id="objects"),
+        pytest.param("--jq 'reduce range(257) as $_ (.; [.])'", "echo 1", "256", id="jq-nesting"),
+        pytest.param("--key-from 'tostring * 1025'", "echo 1", "1024 bytes", id="key-from"),
+    ],
+)
+def test_input_past_a_limit(user, flags, source, limit):
+    script = f"{MEMORY_CAP}; exec tundish publish q {flags} < <(exec 2>/dev/null; {source})"
+    assert limit in user.fails(1, "-c", script, program="bash")
+    assert user("list") == ""
+
+
+def test_a_payload_of_exactly_16_mib_is_kept_whole(anyone):
+    largest = '"' + "x" * (16 * MIB - 2) + '"'
+    assert "16 MiB" in anyone.fails(1, "publish", "q", stdin='"x' + largest[1:])
+    assert anyone("publish", "q", stdin=largest + "\n") == "1\n"
+    assert anyone.json_lines("list", "q")[0]["payload"] == largest[1:-1]
+
+
+def test_nesting_of_exactly_256_reaches_an_expression(user):
+    deepest = "[" * 256 + "]" * 256
+    assert "256" in user.fails(1, "publish", "q", f"[{deepest}]")
+    assert user("publish", "q", deepest) == "1\n"
+    user(*SUBSCRIBE, "q", "--filter", ".payload", "--template", ".payload")
+    assert user("pull", "s", "--as", "w1").splitlines()[1:] == [deepest]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [("publish", "{}", "1"), ("publish", "q", "1", "--key", "{}"), (*SUBSCRIBE, "{}")],
+    ids=["queue", "key", "subscribed-queue"],
+)
+def test_names_and_keys_are_limited_in_bytes(anyone, command):
+    longest = "é" * 512
+    assert "1024 bytes" in anyone.fails(2, *(word.format(longest + "x") for word in command))
+    assert anyone(*(word.format(longest) for word in command))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        (*SUBSCRIBE, "q", "--filter"),
+        (*SUBSCRIBE, "q", "--template"),
+        ("publish", "q", "1", "--jq"),
+        ("publish", "q", "1", "--key-from"),
+    ],
+    ids=lambda command: command[-1],
+)
+def test_an_expression_is_limited_to_64_kib(user, command):
+    longest = ".".ljust(64 * 1024)
+    assert "64 KiB" in user.fails(2, *command, longest + " ")
+    assert user(*command, longest)
+
+
+def test_the_config_is_limited_to_1_mib(user):
+    largest = "format: 1\n#".ljust(MIB, "x")
+    user.config.write_text(largest)
+    assert user("check") == "ok\n"
+    user.config.write_text(largest + "x")
+    assert "1 MiB" in user.fails(2, "check")
+
+
+def test_an_endless_config_is_not_read_to_its_end(user):
+    script = f"{MEMORY_CAP}; exec tundish --config /dev/zero check"
+    assert "1 MiB" in user.fails(2, "-c", script, program="bash")
+
+
+@pytest.mark.parametrize("payload", [b"1\0junk", b"NaN", b"[-Infinity]"])
+def test_what_lenient_parsers_take_for_json_is_refused(user, payload):
+    assert "line 1" in user.fails(1, "publish", "q", stdin=payload)
+    assert user("list") == ""

@@ -1,0 +1,96 @@
+"""A reader that stalls or goes away consumes nothing, and holds nobody up for long."""
+
+import os
+import subprocess
+
+import pytest
+from support import hazards
+from support.hazards import item_lines, pull, subscribe, total
+from support.user import PATIENCE, Result, finish
+
+
+@pytest.fixture
+def closed_pipe():
+    reader, writer = os.pipe()
+    os.close(reader)
+    yield writer
+    os.close(writer)
+
+
+@pytest.mark.slow
+def test_a_stalled_reader_is_given_up_and_the_next_pull_gets_the_item(user):
+    stalled = hazards.start_stalled_pull(user)
+    assert user.publish("q", 2) == [2]
+    assert stalled.wait(PATIENCE) == 1
+    message = "tundish: the reader did not take the output within 5 s; nothing was consumed\n"
+    assert finish(stalled).err == message
+    assert total("delivered", pull(user, *hazards.LARGE_BATCH)) == 2
+
+
+def test_a_deadline_bounds_the_wait_for_a_reader(user):
+    stalled = hazards.start_stalled_pull(user, env={"GAFF_TIMEOUT_MS": "1500"})
+    assert stalled.wait(PATIENCE) == 1
+    assert "the deadline of 1500 ms passed while the output was being read" in finish(stalled).err
+    assert user.status("s", "reviewer")["cursor"] == 0
+
+
+def test_a_reader_that_leaves_halfway_consumes_nothing(anyone):
+    process = hazards.start_stalled_pull(anyone)
+    process.stdout.close()
+    assert process.wait(PATIENCE) == 1
+    assert process.stderr.read().endswith(b"; nothing was consumed\n")
+    assert anyone.status("s", "reviewer")["cursor"] == 0
+
+
+def test_a_stalled_listing_holds_up_no_writer(anyone):
+    anyone.publish("q", *["x" * 999] * 999)
+    listing = anyone.start("list", "q", "--limit=-1")
+    assert hazards.has_output(listing)
+    assert anyone.publish("q", "new") == [1000]
+    assert finish(listing).code == 0
+
+
+@pytest.mark.parametrize("redirection", [">&-", ">/dev/full", "<&- >&- 2>&-"])
+def test_a_pull_with_nowhere_to_print_takes_no_lease(anyone, redirection):
+    subscribe(anyone, "--share", "one", "--consume", "on-ack", "--filter", "true")
+    anyone.publish("q", 1)
+    assert anyone.shell(f"tundish pull s --as reviewer {redirection}").code == 1
+    assert anyone("leases") == ""
+    assert item_lines(pull(anyone)) == ["[q#1] 1"]
+    hazards.assert_sound(anyone)
+
+
+def test_counts_that_were_not_read_are_reported_again(user, closed_pipe):
+    subscribe(user)
+    user.publish("q", 1, 2)
+    user("purge", "q")
+    user.fails(1, "pull", "s", "--as", "reviewer", stdout=closed_pipe)
+    assert total("dropped", pull(user)) == 2
+
+
+@pytest.mark.parametrize("command", ["list", "list q", "show 1", "status", "check", "prime"])
+def test_a_reading_command_says_nothing_of_a_closed_stdout(user, closed_pipe, command):
+    subscribe(user)
+    user.publish("q", 1)
+    assert user.run(*command.split(), stdout=closed_pipe) == Result(0, "", "")
+    assert user.shell(f"tundish {command} >&-") == Result(0, "", "")
+
+
+@pytest.mark.parametrize("redirection", ["| true", ">&-", ">&- 2>&-"])
+def test_a_stream_goes_on_when_nobody_reads_its_ids(user, redirection):
+    user.configure("queues:\n  q: {}\n")
+    result = user.shell(f"seq 30000 | tundish publish q --each {redirection}")
+    assert (result, user("list")) == (Result(0, "", ""), "q\t30000\n")
+
+
+def test_output_that_does_not_block_is_waited_for(user):
+    subscribe(user)
+    user.publish("q", "x" * hazards.MIB)
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    flags = ("--as", "reviewer", *hazards.LARGE_BATCH)
+    process = user.start("pull", "s", *flags, stdout=writer, stdin=subprocess.DEVNULL)
+    os.close(writer)
+    with open(reader) as output:
+        assert item_lines(output.read()) == [f'[q#1] "{"x" * hazards.MIB}"']
+    assert finish(process) == Result(0, "", "")
