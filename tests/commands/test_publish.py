@@ -1,0 +1,106 @@
+"""Publishing one item, and what becomes of its JSON."""
+
+import codecs
+
+import pytest
+from support.printed import batch, listed
+
+MIB = 1 << 20
+
+
+def test_an_item_comes_from_an_argument_or_stdin_and_gets_the_next_id(anyone):
+    anyone.set_time(1000)
+    assert anyone("publish", "slack", '{"a": 1}', stdin="ignored") == "1\n"
+    assert anyone("publish", "ci", "-2.5") == "2\n"
+    assert anyone("publish", "slack", "--key", "k", stdin="\n [1,\n 2]\n") == "3\n"
+    assert anyone("publish", "slack", "--key", "k", "null") == "4\n"
+    assert anyone("list", "slack") == (
+        '{"id":1,"queue":"slack","key":null,"payload":{"a":1},"created_at":1000}\n'
+        '{"id":3,"queue":"slack","key":"k","payload":[1,2],"created_at":1000}\n'
+        '{"id":4,"queue":"slack","key":"k","payload":null,"created_at":1000}\n'
+    )
+    assert listed(anyone, "ci", "payload") == [-2.5]
+
+
+def test_ids_are_not_reused_once_a_queue_is_emptied(anyone):
+    anyone.publish("q", "a", "b")
+    anyone("purge", "q")
+    assert anyone("publish", "q", "1") == "3\n"
+
+
+def test_a_payload_is_made_compact_and_otherwise_kept(anyone):
+    numbers = "[1.0,1e3,1700000000.000100,12345678901234567890,-0,1E+400]"
+    stored = {
+        '{ "z" : 1,\t"a" : [ ] }': '{"z":1,"a":[]}',
+        numbers: numbers,
+        '"caf\\u00e9 \\ud83d\\ude42 日本"': '"café 🙂 日本"',
+        '{"a": 1, "a": 3}': '{"a":3}',
+        '"\\ud800 \\udc00"': '"\ufffd \ufffd"',
+        '"\\u0000\\n\\"\\\\"': '"\\u0000\\n\\"\\\\"',
+    }
+    anyone("subscribe", "inbox", "--as", "w1", "--queue", "q")
+    for given in stored:
+        anyone("publish", "q", given)
+    lines = [f"[q#{n}] {payload}" for n, payload in enumerate(stored.values(), 1)]
+    assert anyone("pull", "inbox", "--as", "w1") == batch("inbox", "w1", *lines)
+
+
+def test_input_may_start_with_a_byte_order_mark(user):
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        user("publish", "q", stdin='\ufeff"é🙂"'.encode(encoding))
+    user("publish", "q", "--text", stdin=codecs.BOM_UTF8 + "é🙂".encode())
+    assert listed(user, "q", "payload") == ["é🙂"] * 4
+
+
+@pytest.mark.parametrize(
+    ("given", "place", "cause"),
+    [
+        (b"", "", "empty"),
+        (b" \n", "", "empty"),
+        (b"NaN", "line 1", "NaN"),
+        (b"[-Infinity]", "line 1", "Infinity"),
+        (b'{"a":\n 1,}', "line 2, column", "invalid JSON"),
+        (b'{"a": 1', "line 1", "ends too soon"),
+        (b"1\n\n2", "line 3, column 1", "--each"),
+        (b'\n"caf\xe9"', "line 2, column 5", "not valid UTF-8"),
+        (b"1\0junk", "line 1", "invalid JSON"),
+        (b"01", "line 1", "invalid JSON"),
+        (b'"a\tb"', "line 1", "invalid JSON"),
+        pytest.param(b"[" * 257 + b"]" * 257, "", "256", id="too deep"),
+    ],
+)
+def test_bad_input_exits_1_with_its_cause_and_place(user, given, place, cause):
+    message = user.fails(1, "publish", "q", stdin=given)
+    assert place in message and cause in message
+    assert user("list") == ""
+
+
+def test_the_deepest_payload_can_be_filtered_and_shown(user):
+    deepest = "[" * 256 + "]" * 256
+    user("subscribe", "inbox", "--as", "w1", "--queue", "q", "--filter", ".payload | length == 1")
+    user("publish", "q", deepest)
+    assert user("pull", "inbox", "--as", "w1") == batch("inbox", "w1", f"[q#1] {deepest}")
+    assert "".join(user("show", 1).split()).count(deepest) == 1
+
+
+def test_a_payload_may_have_16_mib_and_no_more(user):
+    largest = '"' + "x" * (16 * MIB - 2) + '"'
+    assert user("publish", "q", stdin=largest + "\n") == "1\n"
+    assert "16 MiB" in user.fails(1, "publish", "q", stdin='"x' + largest[1:])
+    assert user("list") == "q\t1\n"
+
+
+@pytest.mark.parametrize("flags", ["", "--each", "--text", "--text --each"])
+def test_an_endless_value_is_refused_without_reading_on(user, flags):
+    done = user.shell(f"(echo -n '\"'; tr '\\0' x </dev/zero) | tundish publish q {flags}")
+    assert done.code == 1 and "16 MiB" in done.err
+
+
+def test_a_queue_or_key_may_hold_any_text(anyone):
+    labels = ["a b", "Q", "q", "q ", "%", "_", "'; --", '"\\', "$1 ? %s", "../x", "🙂", "a\nb"]
+    for label in labels:
+        anyone("publish", label, "1", "--key", label)
+    printed = [label.replace("\n", "\\n") for label in sorted(labels)]
+    assert anyone("list") == "".join(f"{label}\t1\n" for label in printed)
+    for label in ("%", "q", '"\\', "a\nb"):
+        assert listed(anyone, label, "key") == [label]
