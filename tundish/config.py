@@ -96,8 +96,7 @@ def _interpret(root: Mapping) -> tuple[str | None, dict[str, Retention]]:
 
 
 def _queue(queues: Mapping, name: str) -> Retention:
-    _setting(queues, name, lambda key, _: values.check_queue(key))
-    limits = _setting(queues, name, _map) or Mapping()
+    limits = _setting(queues, name, _queue_limits) or Mapping()
     _refuse_unknown_keys(limits, "max_items", "max_age")
     return Retention(
         _setting(limits, "max_items", _count), _setting(limits, "max_age", values.parse_duration)
@@ -110,7 +109,8 @@ def _setting(parent: Mapping, key: str, read: Callable[[str, object], T]) -> T |
     try:
         return read(key, parent[key])
     except UsageError as error:
-        raise YamlError(parent.lines[key], str(error)) from None
+        cause = str(error).replace('not "{}"', "but it has no value")
+        raise YamlError(parent.lines[key], cause) from None
 
 
 def _refuse_unknown_keys(parent: Mapping, *known: str) -> None:
@@ -136,6 +136,10 @@ def _map(key: str, value: object) -> Mapping:
     if not isinstance(value, Mapping):
         raise UsageError(f"{quoted(key)} must be a map, not {quoted(str(value))}")
     return value
+
+
+def _queue_limits(name: str, value: object) -> Mapping:
+    return _map(values.check_queue(name), value)
 
 
 def _database(key: str, value: object) -> str:

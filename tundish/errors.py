@@ -11,6 +11,7 @@ class TundishError(Exception):
     exit_code = 1
 
     def __init__(self, message: str) -> None:
+        self.verbatim = message
         super().__init__(escape_controls(hide_passwords(message)))
 
 

@@ -22,7 +22,6 @@ _UNSUPPORTED = {
     "!": "tags",
     "|": "block scalars",
     ">": "block scalars",
-    "%": "directives",
 }
 
 
@@ -77,6 +76,8 @@ def _content_lines(text: str) -> list[_Line]:
         line = _Line(number, content)
         if line.at_end():
             continue
+        if content.startswith("%"):
+            raise line.error("directives are not supported")
         if content[:4] in ("---", "--- ", "...", "... "):
             if started or content[0] == ".":
                 raise line.error("a config is one document, so this marker is not supported")
@@ -132,7 +133,11 @@ class _Line:
         is_quoted = self.peek() in ("'", '"')
         key = self._quoted() if is_quoted else self._plain(in_flow)
         if self.at_end() or self.peek() != ":":
-            raise self.error(f"expected a colon and a space after the key {quoted(key)}")
+            odd = [
+                f"; U+{ord(c):04X} is not a plain space" for c in key if c.isspace() and c != " "
+            ]
+            cause = f"expected a colon and a space after the key {quoted(key)}"
+            raise self.error(cause + "".join(odd[:1]))
         if self.position - start > _MAX_KEY_LENGTH:
             raise self.error(f"a key is limited to {_MAX_KEY_LENGTH} characters")
         self.position += 1
@@ -190,7 +195,7 @@ class _Line:
             raise self.error("lists are not supported")
         if first in _UNSUPPORTED:
             raise self.error(f"{_UNSUPPORTED[first]} are not supported")
-        if first in "?:,]{}#@`":
+        if first in ",]{}#@`%" or (first in "?:" and (in_flow or self.peek(1) in " \t")):
             raise self.error(f"text that starts with {first} needs quotes")
         start = self.position
         while (character := self.peek()) and character not in stops:

@@ -45,14 +45,17 @@ def _case_arms(words: dict[str, list[str]]) -> str:
 
 def _bash(words: dict[str, list[str]]) -> str:
     return f"""_tundish() {{
-  local word command= offer=
+  local word command= offer= typed=${{COMP_WORDS[COMP_CWORD]}} before=${{COMP_WORDS[COMP_CWORD-1]}}
+  # bash splits --flag=value into three words.
+  [[ $before == = ]] && before=${{COMP_WORDS[COMP_CWORD-2]}}
+  [[ $typed == = ]] && typed=
   for word in "${{COMP_WORDS[@]:1:COMP_CWORD-1}}"; do
     case $word in {_commands("|")}) command=$word; break ;; esac
   done
-  case $command:${{COMP_WORDS[COMP_CWORD-1]}} in
+  case $command:$before in
 {_case_arms(words)}
   esac
-  COMPREPLY=($(compgen -W "$offer" -- "${{COMP_WORDS[COMP_CWORD]}}"))
+  COMPREPLY=($(compgen -W "$offer" -- "$typed"))
 }}
 complete -o default -F _tundish tundish
 """

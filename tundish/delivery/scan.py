@@ -64,7 +64,10 @@ class Scan:
             try:
                 matched = not acked and expressions.matches(item)
             except ExpressionError as failure:
-                matched, error = False, str(failure)
+                matched, error = (
+                    False,
+                    failure.verbatim.replace("\0", "\\u0000"),
+                )  # NUL is not storable
             except OutOfTimeError:
                 self.out_of_time = True
                 return

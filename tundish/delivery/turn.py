@@ -147,7 +147,7 @@ class _Planner:
         try:
             output = self._expressions.render(item)
         except ExpressionError as error:
-            return forms.default_form(item, str(error))
+            return forms.default_form(item, error.verbatim)
         except OutOfTimeError:
             if not self._is_latest:
                 raise

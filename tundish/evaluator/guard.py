@@ -35,7 +35,7 @@ class Evaluator:
     def __init__(self, until: float = NEVER, when_slow: Callable[[], None] | None = None) -> None:
         """`until` is on the monotonic clock. `when_slow` is called while an answer is awaited."""
         self.cpu_seconds = 0.0  # what the latest `run` used, however it ended
-        self._until = until
+        self.until = until
         self._when_slow = when_slow
         self._process: Process | None = None
         self._slots: dict[str, int] = {}
@@ -51,8 +51,8 @@ class Evaluator:
     def close(self) -> None:
         self._stop()
 
-    def source(self) -> str:
-        """Where jq comes from."""
+    def start(self) -> str:
+        """Start jq now rather than when it is needed, and say where it comes from."""
         self._ready_process()
         return self._source
 
@@ -70,7 +70,7 @@ class Evaluator:
         ExpressionError is the document's fault, and EvaluatorError is not.
         """
         self.cpu_seconds = 0.0
-        if time.monotonic() >= self._until:
+        if time.monotonic() >= self.until:
             raise CutShortError
         try:
             slot = self._compile(programs.wrap(expression, use))
@@ -140,10 +140,10 @@ class Evaluator:
         return process
 
     def _wait_until(self) -> float:
-        return min(self._until, time.monotonic() + _SILENCE_SECONDS)
+        return min(self.until, time.monotonic() + _SILENCE_SECONDS)
 
     def _timed_out(self) -> Exception:
-        is_out_of_time = time.monotonic() >= self._until
+        is_out_of_time = time.monotonic() >= self.until
         self._stop()
         if is_out_of_time:
             return CutShortError()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tundish.store.engine import Engine
 
 FILTER_SECONDS = 0.1
+_START_SECONDS = 0.5  # enough to unpack the wheel
 
 
 def count(db: Engine, queue: str, last_id: int, now: int) -> None:
@@ -51,7 +52,12 @@ def _discount_mismatches(
     from tundish.evaluator import guard, programs
 
     verdicts: dict[tuple[str, int], bool] = {}
-    with guard.Evaluator(until=time.monotonic() + FILTER_SECONDS) as evaluator:
+    with guard.Evaluator(until=time.monotonic() + _START_SECONDS) as evaluator:
+        try:
+            evaluator.start()
+        except (EvaluatorError, guard.CutShortError):
+            return
+        evaluator.until = time.monotonic() + FILTER_SECONDS
         for name, reader, filter_jq, cursor in behind:
             if filter_jq is None:
                 continue

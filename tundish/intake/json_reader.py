@@ -6,6 +6,7 @@ from tundish import jsontext
 from tundish.errors import InputError
 from tundish.intake.reader import Reader
 from tundish.jsontext import WHITESPACE
+from tundish.text import quoted
 from tundish.values import MAX_NESTING, MAX_PAYLOAD_BYTES
 
 TYPE_CHECKING = False
@@ -145,6 +146,9 @@ class JsonReader(Reader):
             cause = "a NUL byte, as in UTF-16 without a byte order mark; convert it to UTF-8"
         elif offset == len(self._text):
             cause = f"the input ends too soon ({cause})"
+        elif cause.startswith("expecting"):
+            found = self._text[offset]
+            cause += f", found {quoted(found) if found.isprintable() else f'U+{ord(found):04X}'}"
         first_line = self._locate(self._start)[0]
         if first_line != self._locate(offset)[0]:
             cause += f", in the value that starts on line {first_line}"

@@ -19,6 +19,7 @@ LOCK_WAIT_SECONDS = 30
 class Engine:
     """One connection, for one thread at a time. Statements take `:name` parameters."""
 
+    location: str  # the path or URL, good from any working directory
     name: str  # for messages, so it holds no password
     schema_words: dict[str, str]
     needs_locks: bool  # False if a write shuts out all others, which makes the locks below no-ops
@@ -87,6 +88,10 @@ class Engine:
         raise NotImplementedError
 
     def close(self) -> None:
+        raise NotImplementedError
+
+    def disown(self) -> None:
+        """In the child of a fork: forget the parent's connection, without closing it."""
         raise NotImplementedError
 
     # Locks last until the transaction ends. The order is one queue, then subscriptions by name.

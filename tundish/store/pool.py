@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _weakref
 import posix
 
 from tundish.store import engine_for
@@ -12,36 +13,38 @@ if TYPE_CHECKING:
 
     from tundish.store.engine import Engine
 
-# After a fork, using or even closing the parent's connections would damage the database.
-_inherited: list[Engine] = []
+_pools: set[_weakref.ReferenceType[Pool]] = set()
 
 
 class Pool:
     def __init__(self, database: str, clock: Callable[[], float] | None) -> None:
-        self._database = database
-        self._clock = clock
-        self._process = posix.getpid()
-        self._idle = [engine_for(database, clock)]
+        first = engine_for(database, clock)
+        self._location, self._clock = first.location, clock
+        self._engines = [first]
+        self._idle = [first]
+        _pools.add(_weakref.ref(self, _pools.discard))
 
     def borrow(self) -> Loan:
-        self._disown_after_fork()
         try:
-            return Loan(self._idle.pop(), self._idle)
+            db = self._idle.pop()
         except IndexError:
-            return Loan(engine_for(self._database, self._clock), self._idle)
+            db = engine_for(self._location, self._clock)
+            self._engines.append(db)
+        return Loan(db, self._idle)
 
     def close(self) -> None:
-        self._disown_after_fork()
-        while True:
-            try:
-                self._idle.pop().close()
-            except IndexError:
-                return
+        """Close the connections that are not in use. They open again if they are needed."""
+        closed = []
+        try:
+            while True:
+                closed.append(self._idle.pop())
+                closed[-1].close()
+        except IndexError:
+            self._idle.extend(closed)
 
-    def _disown_after_fork(self) -> None:
-        if self._process != posix.getpid():
-            _inherited.extend(self._idle)
-            self._process, self._idle = posix.getpid(), []
+    def disown(self) -> None:
+        for db in self._engines:
+            db.disown()
 
 
 class Loan:
@@ -54,3 +57,15 @@ class Loan:
 
     def __exit__(self, *_: object) -> None:
         self._idle.append(self._db)
+
+
+def _for_each_pool(action: Callable[[Pool], None]) -> None:
+    for reference in list(_pools):
+        if (pool := reference()) is not None:
+            action(pool)
+
+
+# No connection can be used, or even closed, on both sides of a fork.
+posix.register_at_fork(
+    before=lambda: _for_each_pool(Pool.close), after_in_child=lambda: _for_each_pool(Pool.disown)
+)

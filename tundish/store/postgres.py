@@ -59,7 +59,7 @@ class PostgresEngine(Engine):
 
     def __init__(self, url: str, clock: Callable[[], float] | None) -> None:
         super().__init__(clock)
-        self._url = url
+        self.location = url
         self.name = without_secrets(url)
         self._connection: libpq.Connection | None = None
         self._is_listening = False
@@ -111,6 +111,9 @@ class PostgresEngine(Engine):
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+        self._connection, self._is_listening = None, False
+
+    def disown(self) -> None:
         self._connection, self._is_listening = None, False
 
     def lock_queue(self, queue: str) -> None:
@@ -226,7 +229,7 @@ class PostgresEngine(Engine):
 
     def _connect(self) -> None:
         # libpq's own complaints about a URL quote it, password and all.
-        if not libpq.is_valid_url(self._url):
+        if not libpq.is_valid_url(self.location):
             raise UsageError(
                 f"{self.name} is not a URL that libpq accepts; check the names of its parameters, "
                 "and percent-encode special characters"
@@ -237,12 +240,13 @@ class PostgresEngine(Engine):
             # A standby would answer a pull from stale rows, and refuse its commit.
             "target_session_attrs": _environment("PGTARGETSESSIONATTRS", "read-write"),
             "fallback_application_name": "tundish",
-            "dbname": self._url,
+            "dbname": self.location,
             "client_encoding": "UTF8",
         }
         try:
             connection = libpq.Connection(settings, self._patience(_CONNECT_SECONDS))
         except libpq.LostError as error:
+            self._deadline.check(f"while connecting to {self.name}")
             raise UnreachableError(f"cannot connect to {self.name}: {error}") from None
         is_utf8 = connection.setting("server_encoding") in ("UTF8", "SQL_ASCII")
         if connection.server_version < _OLDEST_SERVER * 10000 or not is_utf8:

@@ -31,6 +31,11 @@ _PAGE_BYTES = 4096
 # Closing any descriptor of a file drops all of the process's locks on it. So no thread may
 # connect while another has the file open to create it.
 _opening = _thread.allocate_lock()
+posix.register_at_fork(
+    before=_opening.acquire, after_in_parent=_opening.release, after_in_child=_opening.release
+)
+# SQLite believes that a child still holds its parent's locks on these files, and would take none.
+_open_at_fork: list[tuple[tuple[int, int] | None, sqlite3.Connection]] = []
 
 
 class SqliteEngine(Engine):
@@ -43,7 +48,11 @@ class SqliteEngine(Engine):
 
     def __init__(self, path: str, clock: Callable[[], float] | None) -> None:
         super().__init__(clock)
-        self.name = self._path = path
+        self.name = path
+        try:
+            self.location = path if path.startswith("/") else f"{posix.getcwd()}/{path}"
+        except OSError:
+            raise self._unusable("the working directory is gone") from None
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None  # None while an empty stand-in is connected
         self._is_durable = False
@@ -84,6 +93,11 @@ class SqliteEngine(Engine):
     def close(self) -> None:
         if self._connection is not None:
             self._connection.close()
+        self._connection = self._file = None
+
+    def disown(self) -> None:
+        if self._connection is not None:
+            _open_at_fork.append((self._file, self._connection))
         self._connection = self._file = None
 
     def take_ids(self, count: int) -> Sequence[int]:
@@ -200,7 +214,7 @@ class SqliteEngine(Engine):
 
     def _identify_file(self) -> tuple[int, int] | None:
         try:
-            status = posix.stat(self._path)
+            status = posix.stat(self.location)
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -213,7 +227,7 @@ class SqliteEngine(Engine):
         return status.st_dev, status.st_ino
 
     def _has_beside(self, suffix: str) -> bool:
-        return posix.access(self._path + suffix, posix.F_OK)
+        return posix.access(self.location + suffix, posix.F_OK)
 
     def _connect(self, create: bool, exists: bool) -> None:
         self.close()
@@ -226,10 +240,15 @@ class SqliteEngine(Engine):
                 self._create_file()
             elif self._has_beside("-wal"):
                 self._refuse_strangers("ro")
-            elif self._has_beside("-journal") and posix.stat(self._path).st_size > _PAGE_BYTES:
+            elif self._has_beside("-journal") and posix.stat(self.location).st_size > _PAGE_BYTES:
                 # A tundish database has a journal only while it is being created, at one page.
                 self._refuse_strangers("ro&immutable=1")
             self._file = self._identify_file()
+            if any(file == self._file for file, _ in _open_at_fork):
+                raise DatabaseError(
+                    f"{self.name} was in use when this process was forked, so it is not safe here; "
+                    "start the process with spawn, or fork while no call is running"
+                )
             self._connection = self._open("rw")
 
     def _refuse_strangers(self, mode: str) -> None:
@@ -247,16 +266,16 @@ class SqliteEngine(Engine):
 
     def _create_file(self) -> None:
         try:
-            if folder := self._path.rpartition("/")[0]:
+            if folder := self.location.rpartition("/")[0]:
                 home.make_private_folders(folder)
             # SQLite would make it 0644. Its log and index files copy this mode.
-            posix.close(posix.open(self._path, posix.O_CREAT | posix.O_RDONLY, 0o600))
+            posix.close(posix.open(self.location, posix.O_CREAT | posix.O_RDONLY, 0o600))
         except OSError as error:
             raise self._unusable(error.strerror) from None
 
     def _open(self, mode: str) -> sqlite3.Connection:
-        escaped = self._path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-        uri = f"file:{'//' if escaped.startswith('/') else './'}{escaped}?mode={mode}"
+        escaped = self.location.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        uri = f"file://{escaped}?mode={mode}"
         try:
             return sqlite3.connect(
                 uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
