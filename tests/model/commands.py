@@ -1,0 +1,243 @@
+"""Commands with random arguments, each run on an inbox and on the reference model."""
+
+import copy
+import json
+
+import pytest
+from hypothesis import note
+from model import reference_pull
+from model.expressions import FILTERS, TEMPLATES
+from model.reference import Model, RefusedError, Rules
+
+from tundish import ConflictError, Inbox, TundishError
+
+QUEUES = {"ci": 6, "logs": 1}
+NAMES = ["a", "b", "long-" * 12]
+SUBSCRIBERS = ["w1", "w2"]
+LIMITS = [{}, {"max_items": 3}, {"max_age": 30}, {"max_items": 5, "max_age": 60}]
+
+
+def choose(dice, weights):
+    return dice.choices(list(weights), list(weights.values()))[0]
+
+
+def sometimes(dice, chance, values):
+    return dice.choice(list(values)) if dice.random() < chance else None
+
+
+def any_payload(dice):
+    length = dice.choice([0, 0, 3, dice.randrange(100), dice.randrange(300)])
+    return {"n": dice.randrange(8), "text": dice.choice("aé€😀") * length}
+
+
+def any_rules(dice, usual_share):
+    """Mostly rules that can be used, and now and then a pair of flags that is refused."""
+    share = sometimes(dice, 0.4, ["all", "one"]) or usual_share
+    consume = choose(dice, {"on-read": 1, "on-ack": 4})
+    is_latest = dice.random() < (0.3 if share == "all" else 0.02)
+    gives_leases = (share, consume) == ("one", "on-ack")
+    return Rules(
+        queue=choose(dice, QUEUES),
+        filter=sometimes(dice, 0.25, FILTERS),
+        select="latest" if is_latest else "since-last-read",
+        limit=sometimes(dice, 0.95 if is_latest else 0.4, [1, 2, 3, 12]),
+        consume=consume,
+        share=share,
+        every=sometimes(dice, 0.3, [5, 20]),
+        template=sometimes(dice, 0.12, TEMPLATES),
+        lease=dice.choice([5, 10, 10, 100]),
+        max_attempts=dice.choice([1, 1, 2, 3]),
+        start=choose(dice, {"all": 3, "new": 1}),
+        max_held=sometimes(dice, 0.3 if gives_leases else 0.02, [1, 2, 4]),
+    )
+
+
+def outcome(action):
+    """What a command gave, or how it was refused."""
+    try:
+        return action()
+    except RefusedError as error:
+        return ("refused", *error.args)
+    except ConflictError as error:
+        return ("refused", error.exit_code, str(error))
+    except TundishError as error:
+        assert error.exit_code == 2, error
+        return ("refused", error.exit_code)
+
+
+def break_the_pipe(_delivery):
+    raise BrokenPipeError
+
+
+class Commands:
+    """Each command picks its arguments, mostly among things that exist, and runs on both sides."""
+
+    WEIGHTS = {
+        "publish": 20,
+        "pull": 26,
+        "step_the_clock": 14,
+        "subscribe": 7,
+        "join": 4,
+        "ack": 7,
+        "release": 4,
+        "extend": 4,
+        "retry": 3,
+        "list": 3,
+        "peek": 2,
+        "fail_to_print": 2,
+        "unsubscribe": 2,
+        "purge": 1.5,
+        "delete": 0.5,
+    }
+
+    def __init__(self, database, config, dice):
+        limits = {queue: dice.choice(LIMITS) for queue in QUEUES}
+        config.write_text(json.dumps({"format": 1, "queues": limits}))
+        self.dice, self.model = dice, Model(limits, now=1000)
+        self.inbox = Inbox(database, config, clock=lambda: self.model.now)
+        self.usual_share = dice.choice(["all", "one"])
+        note(f"limits {limits}")
+        for _ in range(4):
+            self.subscribe()
+
+    def run_one(self, dice):
+        self.dice = dice
+        command = choose(dice, self.WEIGHTS)
+        if command in ("release", "extend", "retry") and not self.model.leases():
+            command = sometimes(dice, 0.1, [command]) or "pull"
+        getattr(self, command)()
+
+    def agree(self, command, real, expected):
+        note(f"at {self.model.now}: {command}")
+        assert outcome(real) == outcome(expected)
+
+    def same_call(self, method, *args):
+        real, expected = getattr(self.inbox, method), getattr(self.model, method)
+        self.agree(f"{method}{args}", lambda: real(*args), lambda: expected(*args))
+
+    def any_binding(self):
+        bindings = [(s.name, who) for s in self.model.subscriptions.values() for who in s.readers]
+        anything = (self.dice.choice(NAMES), self.dice.choice(SUBSCRIBERS))
+        return (bindings and sometimes(self.dice, 0.95, bindings)) or anything
+
+    def any_claim(self):
+        """An item, a subscriber, and perhaps a subscription."""
+        name, subscriber = self.any_binding()
+        id = self.model.last_id - self.dice.randrange(-1, 6)
+        if leases := self.model.leases():
+            lease = sometimes(self.dice, 0.85, leases)
+            if lease:
+                name, id, _, owner, *_ = lease
+                subscriber = sometimes(self.dice, 0.7, [owner]) or subscriber
+        return id, subscriber, sometimes(self.dice, 0.8, [name])
+
+    def any_pull(self):
+        name, subscriber = self.any_binding()
+        budget = self.dice.choice([None, 400, 1024, 3000, *self.dice.sample(range(400, 800), 3)])
+        return sometimes(self.dice, 0.4, [name]), subscriber, budget
+
+    def real_pull(self, name, subscriber, budget, **options):
+        return self.inbox.pull(
+            name, subscriber, max_bytes=budget, json=not budget, **options
+        ).output
+
+    def step_the_clock(self):
+        self.model.now += self.dice.choice([1, 4, 5, 5, 10, 10, 20, 30, 100, -1, -5, -30])
+
+    def publish(self):
+        dice, ids = self.dice, []
+        queue, key = choose(dice, QUEUES), sometimes(dice, 0.3, ["k", "clé"])
+        dedupe = sometimes(dice, 0.2, [5, 20, 20])
+        payloads = [any_payload(dice) for _ in range(dice.choice([1, 1, 2, 4, 12]))]
+        if dice.random() < 0.01:
+            payloads += [{"n": 1, "text": ""}] * dice.randrange(995, 1005)
+        lines = "".join(json.dumps(payload) + "\n" for payload in payloads).encode()
+        self.inbox.publish_input(queue, [lines], ids.extend, each=True, key=key, dedupe=dedupe)
+        self.agree(
+            f"publish {queue} {key=} {dedupe=} n={[payload['n'] for payload in payloads[:12]]}",
+            lambda: ids,
+            lambda: self.model.publish(queue, payloads, key, dedupe),
+        )
+
+    def subscribe(self, has_rules=True):
+        name, subscriber = self.dice.choice(NAMES), self.dice.choice(SUBSCRIBERS)
+        rules = any_rules(self.dice, self.usual_share) if has_rules else None
+
+        def real():
+            done = self.inbox.subscribe(name, subscriber, **(vars(rules) if rules else {}))
+            return done.change, done.newly_bound
+
+        command = f"subscribe {name} {subscriber} {rules}"
+        self.agree(command, real, lambda: self.model.subscribe(name, subscriber, rules))
+
+    def join(self):
+        self.subscribe(has_rules=False)
+
+    def unsubscribe(self):
+        self.same_call("unsubscribe", *self.any_binding())
+
+    def delete(self):
+        name, force = self.dice.choice(NAMES), self.dice.random() < 0.5
+        self.agree(
+            f"delete {name} {force=}",
+            lambda: self.inbox.delete(name, force=force),
+            lambda: self.model.delete(name, force),
+        )
+
+    def pull(self):
+        args = self.any_pull()
+        self.agree(
+            f"pull{args}",
+            lambda: self.real_pull(*args),
+            lambda: reference_pull.pull(self.model, *args),
+        )
+
+    def peek(self):
+        args = self.any_pull()
+        self.agree(
+            f"peek{args}",
+            lambda: self.real_pull(*args, peek=True),
+            lambda: reference_pull.pull(copy.deepcopy(self.model), *args),
+        )
+
+    def fail_to_print(self):
+        args = self.any_pull()
+        output = outcome(lambda: reference_pull.pull(copy.deepcopy(self.model), *args))
+        if output and isinstance(output, bytes):
+            note(f"at {self.model.now}: pull{args} into a broken pipe")
+            with pytest.raises(BrokenPipeError):
+                self.real_pull(*args, emit=break_the_pipe)
+
+    def ack(self):
+        self.same_call("ack", *self.any_claim())
+
+    def release(self):
+        self.same_call("release", *self.any_claim())
+
+    def extend(self):
+        self.same_call("extend", *self.any_claim(), sometimes(self.dice, 0.5, [1, 30]))
+
+    def retry(self):
+        id, _, name = self.any_claim()
+        ids = self.dice.choice([None, None, [id], [id, id + 1]])
+        self.same_call("retry", name or NAMES[0], ids)
+
+    def purge(self):
+        self.same_call("purge", choose(self.dice, QUEUES), sometimes(self.dice, 0.7, [5, 20]))
+
+    def list(self):
+        queue, limit = choose(self.dice, QUEUES), self.dice.choice([-1, 0, 2, 50])
+        unacked = self.dice.random() < 0.5
+        name = sometimes(self.dice, 0.5 * unacked, NAMES)
+        options = {"unacked": unacked, "subscription": name, "limit": limit}
+        self.agree(
+            f"list {queue} {options}",
+            lambda: [item.to_json() for item in self.inbox.items(queue, **options)],
+            lambda: self.model.list(queue, unacked, name, limit),
+        )
+
+    def compare_states(self):
+        status = [{**vars(row), "last_error": bool(row.last_error)} for row in self.inbox.status()]
+        assert status == list(self.model.status())
+        assert [tuple(vars(lease).values()) for lease in self.inbox.leases()] == self.model.leases()
+        assert list(self.inbox.queues().items()) == self.model.queues()
