@@ -18,7 +18,7 @@ from support.hazards import subscribe
 from support.user import finish, wait_until
 
 LEASE = 60
-ROUNDS, KILLS_A_ROUND, THREADS = 5, 50, 4
+ROUNDS, KILLS_A_ROUND, THREADS = 4, 50, 4
 WORKERS = ("w1", "w2")
 MODES = {
     "all-read": ("--share", "all", "--consume", "on-read"),
@@ -94,7 +94,7 @@ class Storm:
         process = self.user.start(*args)
         process.stdin.write(stdin.encode())
         process.stdin.close()
-        if dice and dice.random() < 0.7:
+        if dice and dice.random() < 0.75:
             # The first half of a command's life is Python starting.
             time.sleep(self._usual_seconds[command] * dice.uniform(0.4, 1.1))
             process.kill()

@@ -18,6 +18,7 @@ def endless(text):
         pytest.param("", "printf '\"'; " + endless("\\n"), "16 MiB", id="escapes"),
         pytest.param("", endless("1"), "16 MiB", id="number"),
         pytest.param("", "printf [; " + endless("[],"), "16 MiB", id="array"),
+        pytest.param("", "printf [; " + endless("1,"), "16 MiB", id="numbers"),
         pytest.param("", "printf [; yes ''", "16 MiB", id="line-ends"),
         pytest.param("--each", "printf {; yes '\"a\":{},'", "16 MiB", id="each"),
         pytest.param("--text", "yes", "16 MiB", id="text"),

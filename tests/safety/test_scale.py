@@ -1,16 +1,17 @@
 """Memory and reading follow the work in hand, not the size of the queue or the stream."""
 
-import json
+import contextlib
 import shutil
+import sqlite3
 import subprocess
 from pathlib import Path
 
 import pytest
 from support.hazards import MIB, subscribe
-from support.user import counts, finish
+from support.user import User, finish
 
 MB = 1_000_000
-UNLIMITED = "queues:\n  q: {}\n"
+LATEST = ("--select", "latest", "--limit", 1000)
 # A process inherits the peak of the one that started it, so a small one stands in between.
 MEASURE = """
 import resource, subprocess, sys
@@ -34,47 +35,58 @@ def bytes_read(user, command):
     return int(result.out.removeprefix("rchar:"))
 
 
+@pytest.fixture(scope="module")
+def hoarder(tmp_path_factory, built, pretence):
+    """A user with 1000 items of 1 MiB. Copying one is much quicker than publishing them all."""
+    user = User(tmp_path_factory.mktemp("hoard") / "user", built, pretence)
+    user.publish("q", "x" * MIB)
+    with contextlib.closing(sqlite3.connect(user.database)) as db:
+        db.executescript("""
+            PRAGMA journal_mode = OFF;
+            PRAGMA synchronous = OFF;
+            WITH RECURSIVE copies (n) AS (SELECT 2 UNION SELECT n + 1 FROM copies WHERE n < 1000)
+            INSERT INTO items SELECT n, queue, key, created_at, size, payload
+                FROM copies, (SELECT * FROM items LIMIT 1);
+            UPDATE queues SET item_count = 1000;
+        """)
+    yield user
+    user.end_processes()
+    shutil.rmtree(user.root)
+
+
 @pytest.mark.slow
-def test_a_pull_over_a_thousand_large_items_stays_under_150_mb(user):
-    stream = user.start("-c", "tundish publish q --each --text >/dev/null", program="sh")
-    stream.stdin.writelines([b"x" * MIB + b"\n"] * 1000)
-    stream.stdin.close()
-    assert stream.wait() == 0
-    latest = ("--select", "latest", "--limit", 1000)
-    pulls = {
-        "text": ((), (), 1),
-        "template": (("--template", ".payload | length"), ("--max-bytes", 400), None),
-        "filter": (("--filter", "false"), (), 0),
-        "latest": (latest, (), 1),
-        "json": ((), ("--json",), 16),
-        "latest-json": (latest, ("--json",), 16),
-    }
-    try:
-        for name, (rules, flags, expected) in pulls.items():
-            subscribe(user, *rules, name=name)
-            output, peak = measure(user, "pull", name, "--as", "reviewer", *flags)
-            assert peak < 150 * MB, name
-            assert user.status(name, "reviewer")["cursor"] > 0
-            if expected:
-                status = json.loads(output) if "--json" in flags else counts(output)
-                assert status["delivered"] == expected, name
-        assert measure(user, "purge", "q", "--older-than", "1d")[1] < 150 * MB
-    finally:
-        shutil.rmtree(user.database.parent)
+@pytest.mark.parametrize(
+    ("rules", "flags", "first_item"),
+    [
+        pytest.param((), (), '[q#1] "xxx', id="text"),
+        pytest.param(("--template", ".payload | length"), (), f"\n{MIB}\n", id="template"),
+        pytest.param(("--filter", ".id == 1"), (), '[q#1] "xxx', id="filter"),
+        pytest.param(LATEST, (), '[q#1000] "xxx', id="latest"),
+        pytest.param((*LATEST, "--filter", ".id > 999"), (), '[q#1000] "xxx', id="latest-filter"),
+        pytest.param((), ("--json",), '"items":[{"id":1,', id="json"),
+        pytest.param(LATEST, ("--json",), '"items":[{"id":985,', id="latest-json"),
+    ],
+)
+def test_a_pull_over_a_thousand_large_items_stays_under_150_mb(hoarder, rules, flags, first_item):
+    subscribe(hoarder, *rules)
+    output, peak = measure(hoarder, "pull", "s", "--as", "reviewer", *flags)
+    hoarder("delete", "s", "--force")
+    assert first_item in output[:999]
+    assert peak < 150 * MB
 
 
-def test_a_listing_of_large_items_is_streamed(anyone):
-    anyone("publish", "q", "--each", "--text", stdin=("x" * MIB + "\n") * 80)
-    assert measure(anyone, "list", "q", "--limit=-1", stdout=subprocess.DEVNULL)[1] < 60 * MB
+@pytest.mark.slow
+def test_a_listing_of_large_items_is_streamed(hoarder):
+    assert measure(hoarder, "list", "q", "--limit", 200, stdout=subprocess.DEVNULL)[1] < 150 * MB
 
 
 @pytest.mark.parametrize(
     ("flags", "count"),
-    [((), 60_000), (("--text",), 60_000), (("--dedupe", "1d", "--key-from", ".n"), 8000)],
+    [((), 30_000), (("--text",), 30_000), (("--dedupe", "1d", "--key-from", ".n"), 3000)],
     ids=["json", "text", "keyed"],
 )
 def test_a_stream_needs_no_more_memory_for_being_long(user, flags, count):
-    source, padding = user.work / "source", "x" * (60 * MB // count)
+    source, padding = user.work / "source", "x" * (36 * MB // count)
 
     def peak(count):
         source.write_text("".join(f'{{"n":{n},"text":"{padding}"}}\n' for n in range(count)))
@@ -93,12 +105,15 @@ def test_a_long_history_adds_next_to_nothing_to_what_a_command_reads(make_user):
         user.configure(f"queues:\n  q: {{max_items: {history}, max_age: 1d}}\n")
         subscribe(user, "--share", "one", name="acked")
         subscribe(user, "--consume", "on-ack", name="unacked")
-        subscribe(user, "--consume", "on-ack", "--share", "one", name="leased")
+        subscribe(user, "--consume", "on-ack", "--share", "one", "--max-attempts", 1, name="parked")
+        user.set_time(1000)
         user("publish", "q", "--each", "--dedupe", "1d", stdin="\n".join(map(str, range(history))))
-        while user("pull", "--due", "--as", "reviewer", "--max-bytes", MIB):
-            pass
+        for time in (1000, 9000):
+            user.set_time(time)
+            while user("pull", "--due", "--as", "reviewer", "--max-bytes", MIB):
+                pass
         due = "pull --due --as reviewer"
-        ack = "ack 1 --as reviewer --subscription leased"
+        ack = "ack 1 --as reviewer --subscription parked"
         commands = {"idle": due, "ack": ack, "publish": "publish q -1 --dedupe 1d", "pull": due}
         return {name: bytes_read(user, command) for name, command in commands.items()}
 

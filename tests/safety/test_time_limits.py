@@ -124,6 +124,26 @@ def test_a_subscription_that_uses_all_the_time_does_not_starve_the_others(user):
     assert [user.status(name, "reviewer")["last_error"] for name in "bc"] == [None, None]
 
 
+def test_rules_that_never_compile_in_time_do_not_starve_the_others(user):
+    subscribe(user, name="a")
+    subscribe(user, "--filter", "true", name="b")
+    slow_to_compile = " or ".join(['"x" * 1e7 == ""'] * 2000)
+    hazards.sql(
+        user.database, "UPDATE subscriptions SET filter_jq = ? WHERE name = 'a'", slow_to_compile
+    )
+    user.publish("q", 1)
+    pulls = (user.run("pull", "--due", "--as", "reviewer", env=DEADLINE) for _ in range(8))
+    assert any(item_lines(result.out) == ["[q#1] 1"] for result in pulls)
+    assert user.status("a", "reviewer")["cursor"] == 0
+
+
+def test_output_that_is_slow_to_make_safe_does_not_block_the_queue(user):
+    subscribe(user, "--consume", "on-ack", "--template", '"[\\n" * .payload')
+    user.publish("q", 3_000_000)
+    pulls = (user.run("pull", "s", "--as", "reviewer", env=DEADLINE) for _ in range(8))
+    assert any(result.code == 0 and total("delivered", result.out) == 1 for result in pulls)
+
+
 def test_the_deadline_counts_from_the_start_of_the_process(user):
     subscribe(user)
     user.publish("q", 1)
