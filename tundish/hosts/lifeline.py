@@ -22,17 +22,31 @@ class Lifeline:
     def holds(self) -> bool:
         return os.getppid() == self._parent and all(map(_is_alive, self._ancestors)) and _is_heard()
 
+    def host_command(self) -> str:
+        """The host's command line, or nothing if it cannot be read."""
+        pid = self._ancestors[-1]
+        try:
+            return Path(f"/proc/{pid}/cmdline").read_text(errors="replace").replace("\0", " ")
+        except OSError:
+            return _ps(pid, "args=")
+
 
 def _describe(pid: int) -> tuple[str, int] | None:
     """A process's name and its parent."""
     if fields := _stat(pid):
         return fields[0], int(fields[2])
     try:
-        listing = subprocess.run(["ps", "-o", "ppid=,comm=", "-p", str(pid)], capture_output=True)
-        parent, name = listing.stdout.decode(errors="replace").split(None, 1)
-        return os.path.basename(name.strip()).lstrip("-"), int(parent)
-    except (OSError, ValueError):
+        return os.path.basename(_ps(pid, "comm=")).lstrip("-"), int(_ps(pid, "ppid="))
+    except ValueError:
         return None
+
+
+def _ps(pid: int, column: str) -> str:
+    try:
+        listing = subprocess.run(["ps", "-ww", "-o", column, "-p", str(pid)], capture_output=True)
+    except OSError:
+        return ""
+    return listing.stdout.decode(errors="replace").strip()
 
 
 def _stat(pid: int) -> list[str]:

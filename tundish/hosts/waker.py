@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -31,6 +32,8 @@ def wait_and_wake(call: Call, subscriber: str, session: object, max_bytes: int |
         raise InputError("the hook event has no usable session_id, so there is no agent to wake")
 
     lifeline = Lifeline()
+    if _is_one_shot_claude(session, lifeline):
+        return 0
     with _Post(f"{call['host']} {subscriber} {session!a}") as post:
         call.inbox.is_idle(subscriber)  # A fault shows at once.
         time.sleep(_HEAD_START_SECONDS)
@@ -43,6 +46,15 @@ def wait_and_wake(call: Call, subscriber: str, session: object, max_bytes: int |
         return WAKE_EXIT
     _run([word.format(session=session) for word in host.wake_command])
     return 0
+
+
+def _is_one_shot_claude(session: object, lifeline: Lifeline) -> bool:
+    """`claude -p` waits for its background hooks, unless its prompts come as a stream."""
+    return (
+        os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+        and os.environ.get("CLAUDE_CODE_SESSION_ID") == session  # not inherited from another agent
+        and not re.search(r"--input-format[ =]stream-json", lifeline.host_command())
+    )
 
 
 def _run(command: list[str]) -> None:
