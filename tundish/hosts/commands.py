@@ -10,8 +10,8 @@ from tundish import launcher
 from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hosts.table import WAKE_EXIT, Host
-from tundish.store import is_server
-from tundish.text import hide_passwords
+from tundish.store import engine_for, is_server
+from tundish.store.postgres import holds_secret
 
 _MARK = "#tundish"
 _BOOT_INSTALLED = f"import sys;sys.path.append(sys.argv.pop(1));import tundish.__main__{_MARK}"
@@ -26,7 +26,8 @@ def launch_words(call: Call, *arguments: str) -> list[str]:
     if call["config"] is not None:
         words += ["--config", os.path.abspath(call["config"])]
     if (database := call["db"]) is not None:
-        if is_server(database) and hide_passwords(database) != database:
+        engine_for(database)  # Refuses a mistyped URL.
+        if is_server(database) and holds_secret(database):
             raise UsageError(
                 "a hook's command must not hold a password; "
                 "put it in ~/.pgpass, or put the URL in the config file"
