@@ -1,0 +1,90 @@
+"""The real gaff runs the handler, within its default timeout."""
+
+import itertools
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+from support import enclosure
+from support.agents import Claude
+
+pytestmark = pytest.mark.slow
+# On a loaded machine a pull may run out of time. It must then leave its items for the next.
+TRIES = 40
+STATUS = (
+    "tundish: subscription=s subscriber=reviewer "
+    "delivered={} more=0 unacked=0 parked=0 errors=0 dropped=0 lease=0"
+)
+
+
+class Gaff:
+    def __init__(self, user):
+        self.user, self._calls = user, itertools.count()
+        self.handlers = Path(user.env["HOME"], ".config/gaff/handlers.yml")
+        self.handlers.parent.mkdir(parents=True)
+        self.handlers.touch(0o600)
+        self.handlers.write_text(user("install", "gaff", "--as", "reviewer"))
+        self("trust")
+
+    def __call__(self, *arguments, **options):
+        return enclosure.run(self.user, "gaff", *arguments, **options)
+
+    def fire(self, event):
+        """The context that gaff adds at an event that follows a tool call."""
+        self._hook("PostToolUse")
+        reply = self._hook(event)
+        return reply and json.loads(reply)["hookSpecificOutput"]["additionalContext"]
+
+    def fire_until_it_delivers(self, event):
+        return next(filter(None, (self.fire(event) for _ in range(TRIES))), None)
+
+    def _hook(self, event):
+        fields = {"session_id": "one", "tool_name": "Bash", "tool_use_id": f"t{next(self._calls)}"}
+        return self("hook", stdin=json.dumps({"hook_event_name": event, **fields}).encode())
+
+
+@pytest.fixture
+def gaff(namespaces, reviewer):
+    program = shutil.which("gaff", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    if program is None:
+        pytest.skip("gaff is not installed; .ci/run installs it (pip install gaffr)")
+    (reviewer.bin / "gaff").symlink_to(program)
+    return Gaff(reviewer)
+
+
+@pytest.mark.parametrize("handler", ["printed by install", "the file itself"])
+def test_filtered_and_templated_items_arrive_once_at_each_event(gaff, reviewer, handler):
+    if handler == "the file itself":
+        command = [str(reviewer.program), "pull", "--due", "--as", "reviewer"]
+        start = gaff.handlers.read_text().partition("command:")[0]
+        gaff.handlers.write_text(f"{start}command: {json.dumps(command)}\n")
+    rules = ["--filter", ".payload.failed", "--template", '"\\(.payload.job) failed"']
+    reviewer("subscribe", "s", "--as", "reviewer", "--queue", "q", *rules)
+
+    for event in ("SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"):
+        reviewer.publish("q", {"job": "lint", "failed": False}, {"job": event, "failed": True})
+        assert gaff.fire_until_it_delivers(event) == (
+            f"[gaff:handler:tundish]\n{STATUS.format(1)}\n{event} failed"
+        )
+    assert gaff.fire("UserPromptSubmit") == ""
+    assert reviewer.status("s", "reviewer")["unread"] == 0
+
+
+def test_gaff_takes_all_of_a_pull_that_fills_the_default_budget(gaff, reviewer):
+    reviewer.publish("q", "x" * 3000)
+    whole = reviewer("pull", "s", "--as", "reviewer", "--peek").rstrip("\n")
+    assert gaff.fire_until_it_delivers("UserPromptSubmit") == f"[gaff:handler:tundish]\n{whole}"
+
+
+def test_an_item_goes_through_gaff_and_claude_code_to_the_model(gaff, make_agent, reviewer):
+    agent = make_agent(Claude)
+    gaff("init")
+    reviewer.publish("q", "early-item")
+    for _ in range(TRIES):
+        agent.run()
+        if reviewer.status("s", "reviewer")["unread"] == 0:
+            break
+    assert agent.model.sightings("early-item")[-1] == [1]

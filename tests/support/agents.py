@@ -1,0 +1,161 @@
+"""The real agent hosts, each set up to run offline against the mock model."""
+
+import contextlib
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import enclosure, mock_model
+from support.program import ROOT
+from support.terminal import Terminal
+from support.user import finish, wait_until
+
+PACKAGES = ROOT / ".tools/node_modules"
+API = f"http://127.0.0.1:{enclosure.PORT}"
+
+
+class Agent:
+    """A host whose settings are in `folder`, which `variable` can move."""
+
+    def __init__(self, user, is_moved=False):
+        self.program = next(PACKAGES.glob(self.pattern), None)
+        if self.program is None:
+            pytest.skip(f"{self.name} is not in .tools; .ci/run installs it")
+        self.user, self.model, self.terminal = user, None, None
+        self._parts = contextlib.ExitStack()
+        self.folder = Path(user.env["HOME"], f".{self.name}")
+        if is_moved:
+            self.folder = user.root / "moved" / self.folder.name
+            user.env[self.variable] = str(self.variable_value())
+        self.folder.mkdir(parents=True)
+        (user.root / "tmp").mkdir()
+        user.env["TMPDIR"] = str(user.root / "tmp")
+        self.prepare()
+
+    def variable_value(self):
+        return self.folder
+
+    def command(self):
+        return [self.program]
+
+    def start(self, *arguments, script=(), **options):
+        command = [*self.command(), *arguments]
+        process, listener = enclosure.start(self.user, *command, env=self.env, **options)
+        self.model = mock_model.MockModel(listener, type(self).dialect, script)
+        self._parts.callback(self.model.close)
+        return process
+
+    def run(self, *script, arguments=()):
+        """One prompt, to its end."""
+        result = finish(self.start(*self.one_prompt, *arguments, script=script))
+        assert result.code == 0, result
+        return result
+
+    def configure(self, *arguments):
+        """Run one of the host's own commands, such as `mcp add`."""
+        enclosure.run(self.user, *self.command(), *arguments, env=self.env)
+
+    def converse(self):
+        """Open the interactive program on a terminal with one prompt, and leave it running."""
+        self.terminal = Terminal()
+        self._parts.callback(self.terminal.close)
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.terminal.device)
+        return self.start(*self.first_prompt, **streams)
+
+    def wait_until_idle(self, turns):
+        """Until the host has told its terminal that this many turns are over."""
+        wait_until(lambda: len(self.model.requests) >= turns)
+        wait_until(lambda: len(re.findall(self.end_of_turn, self.terminal.shown, re.S)) >= turns)
+
+    def close(self):
+        self._parts.close()
+
+
+class Claude(Agent):
+    name, variable = "claude", "CLAUDE_CONFIG_DIR"
+    pattern = "@anthropic-ai/claude-code-linux-*/claude"
+    dialect = mock_model.anthropic
+    one_prompt = ("-p", "hello", "--permission-mode", "default")
+    first_prompt = ("hello", "--permission-mode", "default")
+    end_of_turn = "\x1b]0;[^\a]*(?:◐|◑).*?\x1b]0;✳".encode()  # in the window's title
+    harmless_tool = ("Bash", {"command": "pwd"})
+    env = {
+        "ANTHROPIC_BASE_URL": API,
+        "ANTHROPIC_API_KEY": "dummy",
+        "DISABLE_TELEMETRY": "1",
+        "DISABLE_AUTOUPDATER": "1",
+        "DISABLE_ERROR_REPORTING": "1",
+        "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    }
+
+    def prepare(self):
+        answers = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["dummy"]},
+            "projects": {str(self.user.work): {"hasTrustDialogAccepted": True}},
+        }
+        Path(self.user.env["HOME"], ".claude.json").write_text(json.dumps(answers))
+
+
+class Codex(Agent):
+    name, variable = "codex", "CODEX_HOME"
+    pattern = "@openai/codex-linux-*/vendor/*/bin/codex"
+    dialect = mock_model.openai
+    one_prompt = ("exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "hello")
+    first_prompt = ("--dangerously-bypass-hook-trust", "hello")
+    end_of_turn = b"state=working.*?state=done"
+    harmless_tool = ("exec_command", {"cmd": "pwd"})
+    env = {"MOCK_KEY": "dummy", "TERM": "xterm-256color"}
+
+    def prepare(self):
+        (self.user.bin / "codex").symlink_to(self.program)
+        (self.folder / "config.toml").write_text(f"""\
+model = "mock"
+model_provider = "mock"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features = {{ plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }}
+projects."{self.user.work}".trust_level = "trusted"
+
+[model_providers.mock]
+name = "mock"
+base_url = "{API}/v1"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+""")
+
+
+class Gemini(Agent):
+    name, variable = "gemini", "GEMINI_CLI_HOME"
+    pattern = "@google/gemini-cli/bundle/gemini.js"
+    dialect = mock_model.google
+    one_prompt = ("-p", "hello", "-m", "gemini-2.5-flash")
+    harmless_tool = ("list_directory", {"dir_path": "."})
+    env = {
+        "GEMINI_API_KEY": "dummy",
+        "GOOGLE_GEMINI_BASE_URL": API,
+        "GEMINI_CLI_NO_RELAUNCH": "true",
+    }
+
+    def variable_value(self):
+        return self.folder.parent
+
+    def prepare(self):
+        if shutil.which("node") is None:
+            pytest.skip("Gemini CLI needs node")
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "telemetry": {"enabled": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+        }
+        (self.folder / "settings.json").write_text(json.dumps(settings))
+        trusted = {str(self.user.work): "TRUST_FOLDER"}
+        (self.folder / "trustedFolders.json").write_text(json.dumps(trusted))
+
+    def command(self):
+        return [shutil.which("node"), self.program]
