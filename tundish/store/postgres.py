@@ -35,17 +35,27 @@ _BEGIN = """BEGIN ISOLATION LEVEL {isolation};
     SET LOCAL lock_timeout = {lock_milliseconds};
     SET LOCAL idle_in_transaction_session_timeout = '{stall_seconds}s';
     SET LOCAL tcp_user_timeout = '{stall_seconds}s';
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off;"""
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+    SET LOCAL max_parallel_workers_per_gather = 0; SET LOCAL jit = off;"""
 # The idle timeout does not run while half a statement has arrived. Keepalives cover that.
 _FOR_WRITES = """SET LOCAL tcp_keepalives_idle = 3; SET LOCAL tcp_keepalives_interval = 1;
     SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off';"""
 
 # `items` has no ordered index on `id` alone, or the planner would walk it to read one queue and
-# wade through all the others. The clock is a function so that tests can replace it.
+# wade through all the others. For a name that its statistics lack, it expects one row and takes
+# any index that begins with the name, so partial indexes keep each to the statements it is for.
+# The clock is a function so that tests can replace it.
 _BEYOND_THE_SHARED_SCHEMA = """
     ALTER TABLE items ADD PRIMARY KEY USING INDEX items_in_queue;
     CREATE INDEX items_by_id ON items USING hash (id);
+    DROP INDEX leases_by_item, leases_by_expiry, sightings_by_expiry;
+    CREATE INDEX leases_by_item ON leases (subscription, state, item_id, expires_at, attempts)
+        WHERE state <> 'reported';
+    CREATE INDEX leases_by_expiry ON leases (subscription, expires_at, attempts, owner)
+        WHERE state = 'open';
+    CREATE INDEX sightings_by_expiry ON sightings (queue, expires_at) WHERE expires_at IS NOT NULL;
     CREATE SEQUENCE item_ids;
     CREATE FUNCTION unix_time() RETURNS bigint LANGUAGE sql
         AS 'SELECT floor(extract(epoch FROM clock_timestamp()))::bigint';
@@ -80,6 +90,10 @@ class PostgresEngine(Engine):
             tuples = "), (".join(map(", ".join, zip(*[marks] * len(chunk[0]))))
             written += self._run(f"INSERT INTO {into} VALUES ({tuples}) {on_conflict}", values)[1]
         return written
+
+    def among(self, select: str) -> str:
+        # IN becomes a join, which the planner may drive from the large side.
+        return f"= ANY (ARRAY({select}))"
 
     def commit(self) -> None:
         if self._connection is None or not self._connection.in_transaction:
