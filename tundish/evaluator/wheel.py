@@ -104,9 +104,10 @@ class _Wheel:
 
     def _read(self, tail: int | None = None) -> bytes:
         if self._member:
-            import zipimport
+            import zipfile
 
-            return zipimport.zipimporter(self._path).get_data(self._member)
+            with zipfile.ZipFile(self._path) as bundle:
+                return bundle.read(self._member)
         with open(self._path, "rb") as file:
             if tail:
                 file.seek(max(posix.fstat(file.fileno()).st_size - tail, 0))

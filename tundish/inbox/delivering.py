@@ -69,7 +69,7 @@ def plan(db: Engine, pull: Pull, prospects: list[Prospect], now: int) -> list[Tu
     planned = []
     with ExpressionRunner(until) as runner:
         for prospect in prospects:
-            offer = _offer(db, prospect.name, pull.subscriber, now)
+            offer = _offer(db, prospect, pull.subscriber, now)
             try:
                 turn = turns.plan(offer, runner.for_turn(offer.rules), budget)
             except EvaluatorError as fault:
@@ -95,7 +95,8 @@ def skip_ahead(db: Engine, planned: list[Turn], now: int) -> bool:
     return bool(moving)
 
 
-def _offer(db: Engine, name: str, subscriber: str, now: int) -> Offer:
+def _offer(db: Engine, prospect: Prospect, subscriber: str, now: int) -> Offer:
+    name = prospect.name
     rules = rules_of(db, name)
     cursor = cursors.get(db, name, reader_of(rules.share, subscriber))
     offer = turns.Offer(name, subscriber, rules, cursor)
@@ -110,7 +111,7 @@ def _offer(db: Engine, name: str, subscriber: str, now: int) -> Offer:
     if rules.share == "one":
         from tundish.store import leases
 
-        waiting = leases.waiting_ids(db, name, now)
+        waiting = leases.waiting_ids(db, name, now) if prospect.has_retries else ()
         offer.retries = filter(None, (items.get(db, item_id) for item_id in waiting))
         offer.newly_parked = leases.count_unreported(db, name, now, MAX_INTEGER)
         if rules.max_held is not None:

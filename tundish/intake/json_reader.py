@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _VALUE_STARTS = '{["-0123456789tfn'
 _SELF_DELIMITING = '{["'
+_MANY_LINES = 10
 _LONGEST_TOKEN = len("-Infinity")
 
 
@@ -46,11 +47,13 @@ class JsonReader(Reader):
 
     def feed(self, text: str, last: bool) -> Iterator[str]:
         if self._unfinished:
-            worth_parsing = self._unfinished.add(text)
-            if not (worth_parsing or last or self._unfinished.size > MAX_PAYLOAD_BYTES):
+            if not self._unfinished.add(text) and not last:
+                self._refuse_if_too_large()
                 return
             text = "".join(self._unfinished.pieces)
-        self._text = text
+        self._text, self._start = text, 0
+        if self._each and text.count("\n") >= _MANY_LINES:
+            yield from self._json_lines()
         for payload in self._values(last):
             if self._each:
                 yield payload
@@ -64,9 +67,19 @@ class JsonReader(Reader):
                 )
             yield self._only_payload
 
+    def _json_lines(self) -> Iterator[str]:
+        """The complete lines of `_text` by the short cut, or else nothing."""
+        from tundish.intake.json_lines import compact_lines
+
+        lines = self._text.split("\n")[:-1]
+        if all(map(_is_plainly_within_limits, lines)):
+            for line, payload in zip(lines, compact_lines(lines) or ()):
+                yield payload
+                self._start += len(line) + 1
+
     def _values(self, last: bool) -> Iterator[str]:
         """The complete values of `_text`. It leaves `_start` at the first text not used."""
-        text, start, size = self._text, 0, len(self._text)
+        text, start, size = self._text, self._start, len(self._text)
         while True:
             while start < size and text[start] in WHITESPACE:
                 start += 1
@@ -86,7 +99,7 @@ class JsonReader(Reader):
                 return
             if text[start] not in _SELF_DELIMITING and not self._is_delimited(end, last):
                 return
-            if end - start > 2 * MAX_NESTING:
+            if not _is_plainly_within_limits(text[start:end]):
                 self.check_size(text[start:end])
                 if _is_too_deep(value):
                     raise self._too_deep()
@@ -128,7 +141,10 @@ class JsonReader(Reader):
 
             self._unfinished = UnfinishedValue()
             self._unfinished.add(self._text)
-        if self._unfinished.size > MAX_PAYLOAD_BYTES:
+        self._refuse_if_too_large()
+
+    def _refuse_if_too_large(self) -> None:
+        if self._unfinished and self._unfinished.size > MAX_PAYLOAD_BYTES:
             raise self.too_large()
 
     def _locate(self, offset: int) -> tuple[int, int]:
@@ -158,6 +174,12 @@ class JsonReader(Reader):
         return InputError(
             f"the value at line {self.line()} is nested deeper than the limit of {MAX_NESTING}"
         )
+
+
+def _is_plainly_within_limits(text: str) -> bool:
+    if len(text) <= 2 * MAX_NESTING:
+        return True
+    return len(text) <= MAX_PAYLOAD_BYTES // 4 and text.count("[") + text.count("{") <= MAX_NESTING
 
 
 def _is_too_deep(value: object) -> bool:

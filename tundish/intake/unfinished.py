@@ -6,13 +6,14 @@ from itertools import accumulate, repeat
 
 _DEPTH_CHANGES = {"[": 1, "{": 1, "]": -1, "}": -1}
 _ALWAYS_RETRY_BYTES = 4096
+_LAST_RETRY_BYTES = 1 << 20  # A parsed value can take 40 times the memory of its text.
 
 
 class UnfinishedValue:
     """Gathers pieces, and knows when parsing them again is worth it.
 
     Parsing after every piece would take quadratic time. Following quotes and brackets finds the
-    end in linear time, and parsing at each doubling finds a fault that hides the end.
+    end in linear time, and parsing at each early doubling finds a fault that hides the end.
     """
 
     def __init__(self) -> None:
@@ -28,7 +29,8 @@ class UnfinishedValue:
         self.pieces.append(piece)
         self.size += len(piece.encode())
         may_end = self._follow(piece)
-        if may_end or self.size <= _ALWAYS_RETRY_BYTES or self.size >= 2 * self._parsed_size:
+        has_doubled = 2 * self._parsed_size <= self.size <= _LAST_RETRY_BYTES
+        if may_end or has_doubled or self.size <= _ALWAYS_RETRY_BYTES:
             self._parsed_size = self.size
             return True
         return False

@@ -21,10 +21,13 @@ _OUTLOOK = """
 class Prospect:
     """A subscription at a glance. It may err, but only by promising something that is not there."""
 
-    def __init__(self, name: str, is_due: bool, has_work: bool, evidence: object) -> None:
+    def __init__(
+        self, name: str, is_due: bool, has_work: bool, has_retries: bool, evidence: object
+    ) -> None:
         self.name = name
         self.is_due = is_due
         self.has_work = has_work
+        self.has_retries = has_retries
         self.evidence = evidence  # while this stays equal, a pull would find the same items
 
 
@@ -44,5 +47,5 @@ def survey(db: Engine, subscriber: str, now: int) -> list[Prospect]:
         is_due = bool(passed_over or next_at <= now)
         has_work = bool(on_offer or owed or passed_over)
         evidence = (row, expired_at, on_offer)
-        prospects.append(Prospect(name, is_due, has_work, evidence))
+        prospects.append(Prospect(name, is_due, has_work, expired_at is not None, evidence))
     return prospects

@@ -25,7 +25,7 @@ else:
     sqlite3 = lean.import_sqlite()
 
 _POLL_SECONDS = 0.006
-_SECTOR_BYTES = 512
+_ROWS_PER_INSERT = 50
 _PAGE_BYTES = 4096
 
 # Closing any descriptor of a file drops all of the process's locks on it. So no thread may
@@ -71,13 +71,23 @@ class SqliteEngine(Engine):
             raise self._explain(error) from None
 
     def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
-        if not rows:
-            return 0
-        sql = f"INSERT INTO {into} VALUES ({', '.join('?' * len(rows[0]))}) {on_conflict}"
+        # Many rows to a statement are twice as fast. The rest go singly, because each size of
+        # statement would stay cached, with a copy of its values.
+        split = len(rows) - len(rows) % _ROWS_PER_INSERT
+        groups = (
+            [value for row in rows[start : start + _ROWS_PER_INSERT] for value in row]
+            for start in range(0, split, _ROWS_PER_INSERT)
+        )
+        written = 0
         try:
-            return self._db().executemany(sql, rows).rowcount
+            for count, parameters in ((_ROWS_PER_INSERT, groups), (1, rows[split:])):
+                if len(rows) >= count:
+                    marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * count)
+                    sql = f"INSERT INTO {into} VALUES {marks} {on_conflict}"
+                    written += max(self._db().executemany(sql, parameters).rowcount, 0)
         except sqlite3.Error as error:
             raise self._explain(error) from None
+        return written
 
     def commit(self) -> None:
         if self._db().in_transaction:
@@ -212,7 +222,8 @@ class SqliteEngine(Engine):
                 )
             time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
 
-    def _identify_file(self) -> tuple[int, int] | None:
+    def _identify_file(self, is_new: bool = False) -> tuple[int, int] | None:
+        log_size = self._size_beside("-wal")  # First, since a new database gets its log second.
         try:
             status = posix.stat(self.location)
         except FileNotFoundError:
@@ -221,13 +232,18 @@ class SqliteEngine(Engine):
             raise self._unusable(error.strerror) from None
         if status.st_mode & 0o170000 != 0o100000:
             raise self._unusable("it is not a regular file")
-        # SQLite reads the missing end of a page as zeros, and a lone byte as an empty database.
-        if status.st_size % _SECTOR_BYTES and not self._has_beside("-wal"):
-            raise self._damaged("it is truncated, or is not a database")
+        # SQLite reads the missing end of a page as zeros, and takes a lone byte or an emptied file
+        # for a new database. A part of a page is harmless only while the log holds all of it.
+        is_cut = status.st_size < _PAGE_BYTES if log_size else status.st_size % _PAGE_BYTES
+        if is_cut and not is_new:
+            raise self._damaged("it is truncated, or is not a tundish database")
         return status.st_dev, status.st_ino
 
-    def _has_beside(self, suffix: str) -> bool:
-        return posix.access(self.location + suffix, posix.F_OK)
+    def _size_beside(self, suffix: str) -> int | None:
+        try:
+            return posix.stat(self.location + suffix).st_size
+        except OSError:
+            return None
 
     def _connect(self, create: bool, exists: bool) -> None:
         self.close()
@@ -238,12 +254,12 @@ class SqliteEngine(Engine):
                 return
             if not exists:
                 self._create_file()
-            elif self._has_beside("-wal"):
+            elif self._size_beside("-wal") is not None:
                 self._refuse_strangers("ro")
-            elif self._has_beside("-journal") and posix.stat(self.location).st_size > _PAGE_BYTES:
+            elif self._size_beside("-journal") and posix.stat(self.location).st_size > _PAGE_BYTES:
                 # A tundish database has a journal only while it is being created, at one page.
                 self._refuse_strangers("ro&immutable=1")
-            self._file = self._identify_file()
+            self._file = self._identify_file(is_new=not exists)
             if any(file == self._file for file, _ in _open_at_fork):
                 raise DatabaseError(
                     f"{self.name} was in use when this process was forked, so it is not safe here; "
