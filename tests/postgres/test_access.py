@@ -1,0 +1,147 @@
+"""Logging in, keeping the password out of sight, and finding libpq."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+from support.postgres import PASSWORD, url_at
+from support.program import ROOT
+from support.user import wait_until
+
+# {at} is a server's address. Every part of each password holds "hush".
+ODD_URLS = [
+    "postgresql://tundish:hush@{at}/postgres",
+    "postgres://:hush@{at}/postgres",
+    "postgresql://tun dish:hush@{at}/postgres",
+    "postgresql://tundish:hush@hush@{at}/postgres",
+    "postgresql://tundish:hush@hush?hush@{at}/postgres",
+    "postgresql://tundish:hush/hush@{at}/postgres",
+    "postgresql://tundish:hush://hush@{at}/postgres",
+    "postgresql://tundish:hush?hush#hush:hush@{at}/postgres",
+    "postgresql://tundish:hush\nhush hush@{at}/postgres",
+    "postgresql://tundish:hush%zzhush@{at}/postgres",
+    "postgresql://tundish:hush%40{at}/postgres",
+    "postgresql://tundish:hush@{at}/postgres?no_such_parameter=1",
+    "postgresql://tundish@{at}/postgres?password=hush",
+    "postgresql://tundish@{at}/postgres?pass%77ord=hush",
+    "postgresql://tundish@{at}/postgres?sslpassword=hush",
+    "postgresql://tundish@{at}/postgres?password=hush&hush",
+    "postgresql://tundish@{at}/postgres&password=hush&hush",
+    "postgresql://{at}?password=hush@hush",
+    "postgresql://{at}/postgres?password=hush@hush",
+    "POSTGRESQL://tundish:hush@{at}/postgres",
+    "jdbc:postgresql://{at}/postgres?password=hush",
+    "postgresql:/tundish:hush@{at}/postgres",
+    "host=127.0.0.1 port={port} password=hush",
+]
+
+
+@pytest.mark.parametrize("url", ODD_URLS)
+def test_no_message_doctor_line_or_hook_shows_a_password(user, server, url):
+    url = url.format(at=f"127.0.0.1:{server.port}", port=server.port)
+    # However libpq reads the URL, it reaches only the test's server.
+    user.env |= {"PGHOSTADDR": "127.0.0.1", "PGPORT": str(server.port)}
+    results = [
+        user.run("doctor", "--db", url),
+        user.run("install", "claude", "--as", "reviewer", "--print", "--db", url),
+    ]
+    assert "hush" not in repr(results)
+    assert "FAULT  " in results[0].out
+    assert results[1].code == 2
+
+
+def test_no_command_shows_the_password_of_a_database_that_works(client, db):
+    client("subscribe", "all", "--as", "reviewer", "--queue", "jobs")
+    client("publish", "jobs", "1")
+    said = client("install", "claude", "--as", "reviewer") + client("doctor") + client("check")
+    said += client.fails(2, "copy-to", db.url) + client.fails(2, "list", "jobs", db.url)
+    [settings] = client.root.glob("*/.claude/settings.json")
+    assert f"ok     database: {db.shown} (PostgreSQL " in said
+    assert PASSWORD not in said + settings.read_text()
+
+
+def test_a_hook_may_name_a_url_without_a_password(user, db):
+    url = f"{db.shown}?sslmode=prefer"
+    assert url in user("install", "claude", "--as", "reviewer", "--print", "--db", url)
+
+
+def test_a_wrong_password_is_reported(user, db):
+    url = url_at(db.server.port, database=db.name, login="tundish:wrong")
+    assert 'password authentication failed for user "tundish"' in user.fails(1, "list", "--db", url)
+
+
+def test_any_password_works_once_it_is_percent_encoded(user, db):
+    password = "p@ss/w:rd?#%=& é"
+    db.sql(f"CREATE ROLE {db.name} SUPERUSER LOGIN PASSWORD '{password}'")
+    url = url_at(db.server.port, database=db.name, login=f"{db.name}:{quote(password, safe='')}")
+    assert user("publish", "jobs", "1", "--db", url) == "1\n"
+
+
+def test_the_password_can_come_from_pgpass(user, db):
+    assert "no password supplied" in user.fails(1, "list", "--db", db.shown)
+    user.env["HOME"] = str(user.home)  # Versions of libpq differ in which home they use.
+    (user.home / ".pgpass").write_text(f"127.0.0.1:{db.server.port}:*:tundish:{PASSWORD}\n")
+    (user.home / ".pgpass").chmod(0o600)
+    assert user("publish", "jobs", "1", "--db", db.shown) == "1\n"
+
+
+def make_certificate(folder, name):
+    key, certificate = folder / f"{name}.key", folder / f"{name}.crt"
+    command = ["openssl", "req", "-x509", "-nodes", "-newkey", "rsa:2048"]
+    command += ["-subj", "/CN=127.0.0.1", "-keyout", key, "-out", certificate]
+    subprocess.run(command, check=True, capture_output=True)
+    return key, certificate
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_tls_carries_large_items_and_checks_the_server(user, own_server, tmp_path):
+    key, certificate = make_certificate(tmp_path, "server")
+    _, another = make_certificate(tmp_path, "another")
+    own_server.write("data/server.key", key.read_text())
+    own_server.write("data/server.crt", certificate.read_text())
+    own_server.sql("ALTER SYSTEM SET ssl = on; SELECT pg_reload_conf()")
+    wait_until(lambda: own_server.sql("SHOW ssl") == "on")
+    url = f"{own_server.new_database().url}?sslmode=verify-full&sslrootcert="
+
+    payload = "é" * 3_000_000
+    assert user("publish", "jobs", "--text", "--db", f"{url}{certificate}", stdin=payload) == "1\n"
+    assert json.loads(user("show", 1, "--db", f"{url}{certificate}"))["payload"] == payload
+    assert "certificate verify failed" in user.fails(1, "list", "--db", f"{url}{another}")
+
+
+def test_without_libpq_the_error_says_what_to_install_and_sqlite_works(user, refusing_port):
+    (user.work / "libpq.so.5").touch()  # The loader finds this first, and gives up.
+    user.env["LD_LIBRARY_PATH"] = str(user.work)
+    message = user.fails(1, "list", "--db", url_at(refusing_port))
+    assert "needs libpq" in message and "`apt install libpq5`" in message
+    assert user("publish", "jobs", "1") == "1\n"
+
+
+def test_the_sqlite_path_loads_nothing_of_postgresql(user, db):
+    def loaded(*flags):
+        stream = user.start("publish", "jobs", "--each", *flags)
+        stream.stdin.write(b"1\n")
+        stream.stdin.flush()
+        assert stream.stdout.readline() == b"1\n"
+        return "libpq" in Path(f"/proc/{stream.pid}/maps").read_text()
+
+    assert [loaded(), loaded("--db", db.url)] == [False, True]
+
+
+def test_the_sqlite_path_imports_nothing_of_postgresql(user):
+    script = f"""if True:
+        import sys
+        sys.path.insert(0, {str(ROOT)!r})
+        from tundish import Inbox
+        inbox = Inbox()
+        inbox.subscribe("all", "reviewer", "jobs")
+        inbox.ack(inbox.publish("jobs", 1), "reviewer")
+        inbox.pull(None, "reviewer", wait=1)
+        inbox.copy_to("backup.db")
+        print(*sys.modules)"""
+    modules = set(user("-c", script, program="python3").split())
+    assert "tundish.store.sqlite" in modules
+    assert not modules & {"tundish.store.postgres", "tundish.store.libpq"}
