@@ -12,6 +12,12 @@ def fill_with_old_items(user, count):
     user.set_time(9000)
 
 
+def keep_commits_in_the_log(user):
+    """Only then does a rollback in a forked child damage the index that all processes share."""
+    stream = user.start("publish", "other", "--each")
+    assert hazards.send(stream, 1) == "6"
+
+
 def test_an_endless_filter_neither_fails_nor_holds_up_a_publish(anyone):
     subscribe(anyone, "--filter", ENDLESS)
     fill_with_old_items(anyone, 500)
@@ -42,7 +48,8 @@ def test_what_cannot_be_evaluated_without_jq_counts_as_dropped(make_user, built,
 def test_a_transaction_that_has_spilled_to_disk_survives_the_evaluator(user, expression):
     subscribe(user, "--filter", expression)
     fill_with_old_items(user, 5)
-    assert user.publish("q", "x" * 6 * MIB) == [6]
+    keep_commits_in_the_log(user)
+    assert user.publish("q", "x" * 6 * MIB) == [7]
     hazards.assert_sound(user)
     assert [item["payload"] for item in user.json_lines("list", "q")] == ["x" * 6 * MIB]
 
@@ -52,11 +59,12 @@ def test_a_spilled_transaction_survives_an_evaluator_that_raises(make_user, buil
     user = make_user(hazards.copy_of(built, tmp_path / "copy"))
     subscribe(user, "--filter", "true")
     fill_with_old_items(user, 5)
+    keep_commits_in_the_log(user)
     next(user.program.parent.glob("*.whl")).unlink()
     (tmp_path / "jq.py").write_text("raise RuntimeError('a broken installation')")
     command = ("-S", user.program, "publish", "q", "--text")
     options = {"program": "python3", "env": {"PYTHONPATH": str(tmp_path)}}
-    assert user(*command, stdin="x" * 6 * MIB, **options) == "6\n"
+    assert user(*command, stdin="x" * 6 * MIB, **options) == "7\n"
     hazards.assert_sound(user)
     assert [item["payload"] for item in user.json_lines("list", "q")] == ["x" * 6 * MIB]
 

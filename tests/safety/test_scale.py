@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.hazards import MIB, subscribe
+from support.hazards import MIB, sql, subscribe
 from support.user import User, finish
 
 MB = 1_000_000
@@ -72,6 +72,17 @@ def test_a_pull_over_a_thousand_large_items_stays_under_150_mb(hoarder, rules, f
     output, peak = measure(hoarder, "pull", "s", "--as", "reviewer", *flags)
     hoarder("delete", "s", "--force")
     assert first_item in output[:999]
+    assert peak < 150 * MB
+
+
+@pytest.mark.slow
+def test_a_pull_that_passes_over_all_of_them_stays_under_150_mb(hoarder):
+    """A filter gets only as far as its 2 s allow, so acks are what make a scan go all the way."""
+    subscribe(hoarder, "--share", "one", name="acked")
+    acks = "INSERT INTO acks SELECT 'acked', id, 'builder', 0 FROM items WHERE id < 1000"
+    sql(hoarder.database, acks)
+    output, peak = measure(hoarder, "pull", "acked", "--as", "reviewer")
+    assert '[q#1000] "xxx' in output
     assert peak < 150 * MB
 
 

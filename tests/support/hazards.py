@@ -46,7 +46,7 @@ def total(field, output):
 def drain(user, *flags, subscriber="reviewer", env=None):
     """All that due pulls print until there is no more. A busy machine needs more of them."""
     output = ""
-    for _ in range(200):
+    for _ in range(60):
         result = user.run("pull", "--due", "--as", subscriber, *flags, env=env)
         if result.code == 0 and not result.out:
             if not any(row["unread"] for row in _rows_of(user, subscriber)):
