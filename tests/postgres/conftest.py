@@ -1,4 +1,3 @@
-import contextlib
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -6,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support import postgres
 from support.proxy import Proxy
-from support.user import PATIENCE
 
 
 @pytest.fixture
@@ -55,6 +53,13 @@ def own_server(server):
 
 
 @pytest.fixture
+def own_db(own_server):
+    """Emptied for each test, since a durable server is slow to make and remove databases."""
+    own_server.sql("DROP SCHEMA IF EXISTS tundish CASCADE")
+    return postgres.Database(own_server, "postgres")
+
+
+@pytest.fixture
 def together():
     """Runs each function in a thread, all starting at once, and returns their results."""
 
@@ -65,27 +70,3 @@ def together():
             return [future.result() for future in futures]
 
     return run
-
-
-@pytest.fixture
-def stalled_pull():
-    """A context in which a pull holds its locks. It commits when the context ends."""
-
-    @contextlib.contextmanager
-    def stall(inbox, name, subscriber):
-        inside, leave = threading.Event(), threading.Event()
-
-        def emit(_):
-            inside.set()
-            leave.wait(PATIENCE)
-
-        with ThreadPoolExecutor(1) as pool:
-            pull = pool.submit(inbox.pull, name, subscriber, emit=emit)
-            try:
-                assert inside.wait(PATIENCE)
-                yield
-            finally:
-                leave.set()
-            pull.result()
-
-    return stall

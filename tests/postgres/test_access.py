@@ -97,14 +97,15 @@ def make_certificate(folder, name):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
-def test_tls_carries_large_items_and_checks_the_server(user, own_server, tmp_path):
+def test_tls_carries_large_items_and_checks_the_server(user, own_db, tmp_path):
+    own_server = own_db.server
     key, certificate = make_certificate(tmp_path, "server")
     _, another = make_certificate(tmp_path, "another")
     own_server.write("data/server.key", key.read_text())
     own_server.write("data/server.crt", certificate.read_text())
     own_server.sql("ALTER SYSTEM SET ssl = on; SELECT pg_reload_conf()")
     wait_until(lambda: own_server.sql("SHOW ssl") == "on")
-    url = f"{own_server.new_database().url}?sslmode=verify-full&sslrootcert="
+    url = f"{own_db.url}?sslmode=verify-full&sslrootcert="
 
     payload = "é" * 3_000_000
     assert user("publish", "jobs", "--text", "--db", f"{url}{certificate}", stdin=payload) == "1\n"

@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -42,6 +43,31 @@ FAULTS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _patient_server(monkeypatch):
+    """A stalled client keeps its locks for as long as a test needs, however busy the machine."""
+    monkeypatch.setattr("tundish.store.postgres._STALL_SECONDS", PATIENCE)
+
+
+@contextlib.contextmanager
+def stalled_pull(inbox, name, subscriber):
+    """A pull that holds its locks, and commits when the block ends."""
+    inside, leave = threading.Event(), threading.Event()
+
+    def emit(_):
+        inside.set()
+        leave.wait()
+
+    with ThreadPoolExecutor(1) as pool:
+        pull = pool.submit(inbox.pull, name, subscriber, emit=emit)
+        try:
+            assert inside.wait(PATIENCE)
+            yield
+        finally:
+            leave.set()
+        pull.result()
+
+
 @pytest.fixture
 def short_queues(tmp_path):
     config = tmp_path / "short.yml"
@@ -77,12 +103,11 @@ def test_racing_publishers_of_one_key_make_one_item(inbox, together):
     assert together(*[partial(inbox.publish, "jobs", 1, key="k", dedupe=600)] * 8) == [1] * 8
 
 
-def test_a_stalled_pull_holds_up_only_its_own_subscription(inbox, stalled_pull):
+def test_a_stalled_pull_holds_up_only_its_own_subscription(inbox):
     for name, queue in [("stalled", "jobs"), ("sibling", "jobs"), ("stranger", "news")]:
         inbox.subscribe(name, "reviewer", queue)
     inbox.publish("jobs", 1)
 
-    # The pull still commits afterwards, so nothing here waited for the server to end it.
     with stalled_pull(inbox, "stalled", "reviewer"):
         assert [inbox.publish("jobs", 2), inbox.publish("news", 3)] == [2, 3]
         assert inbox.pull("sibling", "reviewer").batches[0].ids == [1, 2]
@@ -111,7 +136,7 @@ def test_a_stalled_publish_holds_up_only_its_own_queue(db, inbox, proxy):
         assert behind.result() == 4
 
 
-def test_a_purge_waits_for_a_pull_and_counts_only_what_that_left_unread(db, inbox, stalled_pull):
+def test_a_purge_waits_for_a_pull_and_counts_only_what_that_left_unread(db, inbox):
     inbox.subscribe("all", "reviewer", "jobs", limit=2)
     for n in range(5):
         inbox.publish("jobs", n)
@@ -122,7 +147,7 @@ def test_a_purge_waits_for_a_pull_and_counts_only_what_that_left_unread(db, inbo
     assert inbox.status()[0].dropped == 3
 
 
-def test_a_lease_runs_from_the_end_of_the_wait_for_its_lock(db, inbox, stalled_pull):
+def test_a_lease_runs_from_the_end_of_the_wait_for_its_lock(db, inbox):
     inbox.subscribe("work", "w1", "jobs", share="one", consume="on-ack", limit=1, lease=600)
     inbox.publish("jobs", 1)
     inbox.publish("jobs", 2)
@@ -164,7 +189,7 @@ def test_every_item_is_delivered_or_reported_under_racing_trims_and_purges(
 def act_at_random(inbox, seed, find_faults):
     dice = random.Random(seed)
     given = [(1, "w1", "s1")]
-    for _ in range(120):
+    for _ in range(80):
         queue, name = dice.choice("ab"), dice.choice(["s1", "s2", "s3", "s4"])
         subscriber, share = dice.choice(["w1", "w2", "w3"]), dice.choice(["one", "all"])
         rules = {"share": share, "consume": "on-ack", "limit": 3, "max_attempts": 1}

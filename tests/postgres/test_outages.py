@@ -38,9 +38,10 @@ def test_a_silent_listener_ends_a_hook_a_handler_and_a_plain_command(user, silen
         lambda: user.fails(1, *DUE, *flags, env={"GAFF_TIMEOUT_MS": "300"}),
         lambda: user.fails(1, "list", *flags),
     )
-    cannot_connect = f"cannot connect to {url_at(silent_port, login='tundish')}: "
-    assert hook == handler == cannot_connect + "the server did not answer in time"
-    assert plain.startswith(cannot_connect) and plain.endswith("timeout expired")
+    shown = url_at(silent_port, login="tundish")
+    passed = f"ms passed while connecting to {shown}; nothing was consumed"
+    assert (hook, handler) == (f"the deadline of 2000 {passed}", f"the deadline of 300 {passed}")
+    assert plain.startswith(f"cannot connect to {shown}: ") and plain.endswith("timeout expired")
 
 
 def test_a_server_that_falls_silent_at_any_step_ends_a_hook(user, db, inbox, together):
@@ -56,9 +57,7 @@ def test_a_server_that_falls_silent_at_any_step_ends_a_hook(user, db, inbox, tog
 
     for result in together(*[lambda step=step: run_hook(step) for step in steps]):
         assert (result.code, result.out) == (0, "")
-        assert result.err.startswith(
-            ("tundish: the deadline of 2000 ms passed", "tundish: cannot connect")
-        )
+        assert result.err.startswith("tundish: the deadline of 2000 ms passed")
     assert [row.unread for row in inbox.status()] == [1, 1, 1, 1]
 
 
@@ -69,13 +68,13 @@ def test_a_url_of_several_hosts_fails_over(db, first, request):
         assert inbox.publish("jobs", 1) == 1
 
 
-def test_failover_passes_a_server_that_takes_no_writes(db, own_server):
-    own_server.sql("""CREATE DATABASE standby;
-        ALTER DATABASE standby SET default_transaction_read_only = on""")
-    db.sql("CREATE DATABASE standby")
-    with Inbox(url_at(own_server.port, db.server.port, database="standby"), NO_SETTINGS) as inbox:
+def test_failover_passes_a_server_that_takes_no_writes(db, own_db):
+    db.sql("""CREATE ROLE mover LOGIN PASSWORD 'pw';
+        ALTER ROLE mover SET default_transaction_read_only = on""")
+    own_db.sql("CREATE ROLE mover SUPERUSER LOGIN PASSWORD 'pw'")
+    with Inbox(url_at(db.server.port, own_db.server.port, login="mover:pw"), NO_SETTINGS) as inbox:
         inbox.publish("jobs", 1)
-    assert db.server.sql("SELECT count(*) FROM tundish.items", "standby") == "1"
+    assert own_db.sql("SELECT count(*) FROM tundish.items") == "1"
 
 
 def test_a_kept_connection_that_has_died_is_replaced(db, inbox):

@@ -16,8 +16,8 @@ HAS_LOOKED = "state = 'idle' AND query = 'ROLLBACK'"
 
 
 @pytest.fixture
-def db(own_server):
-    return own_server.new_database()
+def db(own_db):
+    return own_db
 
 
 @pytest.mark.parametrize("disconnections", [0, 1])
