@@ -15,9 +15,9 @@ SUBSCRIBE = "subscribe inbox --as w1 --queue q"
 MISTAKES = {
     "publsh q 1": 'unknown command "publsh"; did you mean publish?',
     "pub q 1": 'unknown command "pub"',
-    "pull --du --as w1": 'unknown flag "--du" for pull; did you mean --due?',
+    "pull --du --as w1": 'unknown flag "--du"; did you mean --due?',
     "pull --due --as w1 --max-byte=500": "did you mean --max-bytes?",
-    "status -x": 'unknown flag "-x" for status',
+    "status -x": 'unknown flag "-x"; see tundish help status',
     "pull --due --as w1 --as=w1": "--as is given twice",
     "pull --due --due --as w1": "--due is given twice",
     "--db a.db list --db b.db": "--db is given twice",
