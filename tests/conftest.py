@@ -87,15 +87,22 @@ def engine(request):
 
 
 @pytest.fixture
-def anyone(user, engine, request):
-    if engine == "postgresql":
-        user.connect(request.getfixturevalue("server").new_database())
+def on_server(engine, request):
+    """A new database on the server, or None when the engine is SQLite."""
+    made = request.getfixturevalue("server").new_database() if engine == "postgresql" else None
+    yield made
+    if made:
+        made.drop()
+
+
+@pytest.fixture
+def anyone(on_server, user):
+    if on_server:
+        user.connect(on_server)
     return user
 
 
 @pytest.fixture
-def database(engine, tmp_path, request):
+def database(on_server, tmp_path):
     """A new database for `Inbox`, on each engine in turn."""
-    if engine == "postgresql":
-        return request.getfixturevalue("server").new_database().url
-    return str(tmp_path / "inbox.db")
+    return on_server.url if on_server else str(tmp_path / "inbox.db")

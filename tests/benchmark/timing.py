@@ -1,6 +1,7 @@
 """Timing whole processes against each other."""
 
 import os
+import random
 import statistics
 import subprocess
 import time
@@ -55,11 +56,12 @@ class Job:
 
 
 def interleave(jobs, rounds):
-    """Run each job once unmeasured, then all in turn, so that drift falls on them alike."""
+    """Run each job once unmeasured, then all in each round, so that drift falls on them alike."""
     for job in jobs:
         job.run()
     for _ in range(rounds):
-        for job in jobs:
+        # In a fixed order, each job would always inherit the same neighbour's caches.
+        for job in random.sample(jobs, len(jobs)):
             job.samples.append(job.run())
 
 

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.engine import Engine
 
-_ON_QUEUE = "subscription IN (SELECT name FROM subscriptions WHERE queue = :queue)"
+_READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 
 
 def get(db: Engine, subscription: str, item_id: int) -> Ack | None:
@@ -26,7 +26,8 @@ def on_items(db: Engine, queue: str, first_id: int, last_id: int) -> dict[int, l
     """Every subscription's acks in a range of the queue's ids."""
     rows = db.query(
         f"""SELECT item_id, subscription, owner, acked_at FROM acks
-        WHERE {_ON_QUEUE} AND item_id BETWEEN :first_id AND :last_id ORDER BY subscription""",
+        WHERE subscription {db.among(_READERS)} AND item_id BETWEEN :first_id AND :last_id
+        ORDER BY subscription""",
         queue=queue,
         first_id=first_id,
         last_id=last_id,
@@ -47,9 +48,10 @@ def add(db: Engine, subscription: str, item_ids: list[int], owner: str, now: int
     """Ack items that have no ack yet, in id order."""
     rows = [(subscription, item_id, owner, now) for item_id in item_ids]
     db.insert("acks (subscription, item_id, owner, acked_at)", rows)
+    # Not EXISTS, which PostgreSQL may turn into a walk through all of the subscription's acks.
     _stop_awaiting(
         db,
-        """subscription = :name AND item_id BETWEEN :first AND :last AND EXISTS (
+        """subscription = :name AND item_id BETWEEN :first AND :last AND 1 = (
             SELECT 1 FROM acks WHERE subscription = :name AND item_id = awaited_acks.item_id)""",
         name=subscription,
         first=item_ids[0],
@@ -90,7 +92,7 @@ def remove_all(db: Engine, subscription: str) -> None:
 
 
 def remove_through(db: Engine, queue: str, last_id: int) -> None:
-    where = f"{_ON_QUEUE} AND item_id <= :last_id"
+    where = f"subscription {db.among(_READERS)} AND item_id <= :last_id"
     db.execute(f"DELETE FROM acks WHERE {where}", queue=queue, last_id=last_id)
     _stop_awaiting(db, where, queue=queue, last_id=last_id)
 

@@ -80,6 +80,10 @@ class Engine:
         """Insert rows whose keys differ, and return how many were written."""
         raise NotImplementedError
 
+    def among(self, select: str) -> str:
+        """What follows a column to match it with the few rows of a query, one look-up for each."""
+        return f"IN ({select})"
+
     def commit(self) -> None:
         raise NotImplementedError
 

@@ -140,16 +140,22 @@ class Selection:
     def __init__(self, queue: str, unacked: bool, subscription: str | None) -> None:
         self._queue = queue
         self._subscription = subscription
-        self._where = "queue = :queue"
-        if unacked:
-            readers = "name = :subscription" if subscription else "queue = :queue"
-            self._where += f""" AND NOT EXISTS (SELECT 1 FROM acks WHERE item_id = items.id
-                AND subscription IN (SELECT name FROM subscriptions WHERE {readers}))"""
+        self._unacked = unacked
+
+    def _where(self, db: Engine) -> str:
+        if not self._unacked:
+            return "queue = :queue"
+        which = "name = :subscription" if self._subscription else "queue = :queue"
+        readers = db.among(f"SELECT name FROM subscriptions WHERE {which}")
+        # Not NOT EXISTS, which PostgreSQL may turn into a walk through every ack for each item.
+        return f"""queue = :queue AND (
+            SELECT 1 FROM acks WHERE subscription {readers} AND item_id = items.id LIMIT 1
+        ) IS NULL"""
 
     def before_newest(self, db: Engine, count: int) -> int:
         """An id after which the newest `count` items lie."""
         last_left_out = db.value(
-            f"SELECT id FROM items WHERE {self._where} ORDER BY id DESC LIMIT 1 OFFSET :count",
+            f"SELECT id FROM items WHERE {self._where(db)} ORDER BY id DESC LIMIT 1 OFFSET :count",
             queue=self._queue,
             subscription=self._subscription,
             count=count,
@@ -160,7 +166,7 @@ class Selection:
         """The next few items: a page, or as far as the first large one."""
         rows = db.query(
             f"""SELECT {_COLUMNS} FROM items
-            WHERE {self._where} AND id > :after AND id <= :through ORDER BY id LIMIT :page""",
+            WHERE {self._where(db)} AND id > :after AND id <= :through ORDER BY id LIMIT :page""",
             queue=self._queue,
             subscription=self._subscription,
             after=after,

@@ -82,13 +82,14 @@ _VERSION_1 = (
     ) {keyed}""",
     "CREATE INDEX leases_by_item ON leases (subscription, state, item_id, expires_at, attempts)",
     "CREATE INDEX leases_by_expiry ON leases (subscription, state, expires_at, attempts, owner)",
+    # The fingerprint leads the key, so that no planner is tempted to walk a whole queue's.
     """CREATE TABLE sightings (
-        queue {text},
         fingerprint {text},
+        queue {text},
         item_id BIGINT NOT NULL,
         seen_at BIGINT NOT NULL,
         expires_at BIGINT NOT NULL,
-        PRIMARY KEY (queue, fingerprint)
+        PRIMARY KEY (fingerprint, queue)
     ) {keyed}""",
     "CREATE INDEX sightings_by_expiry ON sightings (queue, expires_at)",
 )
@@ -105,5 +106,5 @@ SMALL_ROW_TABLES = {
     "acks": "subscription, item_id",
     "awaited_acks": "subscription, item_id, subscriber",
     "leases": "subscription, item_id",
-    "sightings": "queue, fingerprint",
+    "sightings": "fingerprint, queue",
 }
