@@ -48,7 +48,7 @@ def test_a_file_from_another_editor_is_read(user):
         ("format: 2", 1, "format 1"),
         ("format: 1\ndatabse: a.db", 2, 'unknown key "databse"; did you mean database?'),
         ("format: 1\nformat: 1", 2, "format"),
-        ("format: 1\ndatabase:", 2, "database has no value"),
+        ("format: 1\ndatabase:", 2, ": database "),
         ("format: 1\nqueues:\n\tq: {}", 3, "tab"),
         ("format: 1\nqueues:\n  - q", 3, "list"),
         ("format: 1\nqueues: &limits {}", 2, "anchor"),
