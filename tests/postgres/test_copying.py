@@ -2,14 +2,16 @@
 
 import contextlib
 import itertools
-from functools import partial
+import threading
 
 import pytest
 from support.postgres import NO_SETTINGS
+from support.user import PATIENCE
 
 from tundish import Inbox
 from tundish.errors import DatabaseError, UnreachableError, UsageError
 from tundish.store import engine_for, tables
+from tundish.store.postgres import PostgresEngine
 
 ENGINES = ["sqlite", "postgresql"]
 NOW = 1_700_000_000
@@ -159,17 +161,25 @@ def test_an_empty_source_and_a_copy_onto_itself_are_refused(source, tmp_path):
             inbox.copy_to(source)
 
 
-@pytest.mark.parametrize("target", ENGINES, indirect=True)
-def test_of_racing_copies_one_wins(tmp_path, target, together):
-    def copy(inbox):
-        with contextlib.suppress(UsageError):
-            return inbox.copy_to(target)
+def test_of_two_copies_that_both_found_the_target_empty_one_wins(
+    tmp_path, db, together, monkeypatch
+):
+    both_have_begun = threading.Barrier(2, timeout=PATIENCE)
 
-    with opened(tmp_path / "source.db") as inbox, opened(target) as winner:
-        publish_many(inbox, "jobs", 100)
-        winner.queues()
-        assert list(filter(None, together(*[partial(copy, inbox)] * 6))) == [100]
-        assert winner.queues() == {"jobs": 100}
+    def lock_together(engine, lock=PostgresEngine.lock_everything):
+        both_have_begun.wait()
+        lock(engine)
+
+    def copy():
+        with contextlib.suppress(UsageError):
+            return source.copy_to(db.url)
+
+    every_row(db.url)  # Makes the schema.
+    monkeypatch.setattr(PostgresEngine, "lock_everything", lock_together)
+    with opened(tmp_path / "source.db") as source:
+        publish_many(source, "jobs", 100)
+        assert set(together(copy, copy)) == {100, None}
+    assert every_row(db.url) == every_row(str(tmp_path / "source.db"))
 
 
 @pytest.mark.parametrize("target", ENGINES, indirect=True)

@@ -99,7 +99,9 @@ def test_a_reader_misses_nothing_that_racing_publishers_commit(db, inbox, togeth
     assert read == sorted(n for ids in published for n in ids) == list(range(1, 201))
 
 
-def test_racing_publishers_of_one_key_make_one_item(inbox, together):
+def test_racing_publishers_of_one_key_make_one_item(db, inbox, together):
+    inbox.queues()
+    db.sql("ALTER TABLE tundish.sightings ADD CHECK (pg_sleep(0.05) IS NOT NULL)")
     assert together(*[partial(inbox.publish, "jobs", 1, key="k", dedupe=600)] * 8) == [1] * 8
 
 
