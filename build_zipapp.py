@@ -108,7 +108,11 @@ def build(embedded: list[Path]) -> bytes:
 
     # The image is the first member, so that the header knows where it is.
     tag = sys.implementation.cache_tag
+    # `marshal` marks a name that has other references, such as a folder in the checkout's path.
+    # While these copies live, every name has.
+    copies = [compile(source, name, "exec") for name, source in sources.items()]
     image_name, bytecode = f"tundish.{tag}.pyc", image.build(sources, build_id)
+    del copies
     image_start = HEADER_BYTES + ZIP_ENTRY_HEADER_BYTES + len(image_name)
     stamps = repr((build_id, tag, image_start, len(bytecode)))
     script = sources["tundish/launcher/header.py"].replace('"", "", 0, 0', stamps)

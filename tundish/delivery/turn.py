@@ -6,7 +6,7 @@ from tundish.delivery import forms
 from tundish.delivery.cursors import Cursor
 from tundish.delivery.scan import SCAN_LIMIT, OutOfTimeError, Progress, Scan
 from tundish.errors import ExpressionError
-from tundish.records import Batch
+from tundish.records import Batch, Item
 from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from tundish.delivery.rules import Rules
     from tundish.delivery.scan import Expressions
-    from tundish.records import Item
 
 # A status line that only says "more is waiting" must leave this much for the start of an item.
 _ROOM_FOR_AN_ITEM = 64
@@ -142,18 +141,22 @@ class _Planner:
     def _render(self, item: Item) -> bytes:
         if self._budget.is_json:
             return item.to_json().encode()
+        # Making megabytes safe to print, only to cut them off, could outlast a deadline. This
+        # much is still too long to fit, even if it is all CRLF.
+        enough = 2 * self._budget.room + 2
+        shown = Item(item.id, item.queue, item.key, item.payload_json[:enough], item.created_at)
         if self._rules.template is None:
-            return forms.default_form(item)
+            return forms.default_form(shown)
         try:
-            output = self._expressions.render(item)
+            output = self._expressions.render(item)[:enough]
         except ExpressionError as error:
-            return forms.default_form(item, error.verbatim)
+            return forms.default_form(shown, error.verbatim)
         except OutOfTimeError:
             if not self._is_latest:
                 raise
             # `latest` never comes back to an item, so it is now or never.
-            return forms.default_form(item, f"item {item.id}: the pull ran out of time")
-        return forms.template_form(item, output, tagged=self._rules.consume == "on_ack")
+            return forms.default_form(shown, f"item {item.id}: the pull ran out of time")
+        return forms.template_form(shown, output, tagged=self._rules.consume == "on_ack")
 
     def _end_in_order(self, left: Item | None) -> tuple[Progress, bool]:
         scan = self._scan

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # The CPU limit ends a busy child. This ends one that is stopped or never scheduled.
 _SILENCE_SECONDS = 30
+# What a deadline cuts short after this much would be cut short every time, and block its queue.
+FAIR_CPU_SECONDS = 0.05
 _SLOW_SECONDS = 0.02
 _LONGEST_ERROR = 200
 
@@ -72,14 +74,21 @@ class Evaluator:
         self.cpu_seconds = 0.0
         if time.monotonic() >= self.until:
             raise CutShortError
+        self._ready_process()
         try:
             slot = self._compile(programs.wrap(expression, use))
         except ExpressionError as error:
             raise EvaluatorError(
                 f"an expression no longer compiles ({error}); replace it with tundish subscribe"
             ) from None
+        except CutShortError:
+            if self.cpu_seconds < FAIR_CPU_SECONDS:
+                raise
+            raise EvaluatorError(
+                "an expression is too slow to compile within the deadline"
+            ) from None
         finally:
-            self.cpu_seconds = 0.0  # Starting and compiling are not the document's doing.
+            self.cpu_seconds = 0.0  # Compiling is not the document's doing.
         kind, output = self._ask(protocol.RUN, slot, document)
         if kind == protocol.NO_OUTPUT:
             return None
@@ -133,7 +142,9 @@ class Evaluator:
             self._stop()
             raise EvaluatorError("jq crashed as it started; replace its wheel or package") from None
         except TimeoutError:
-            raise self._timed_out() from None
+            error = self._timed_out()
+            self.cpu_seconds = 0.0
+            raise error from None
         if kind == protocol.REFUSED:
             self._stop()
             raise EvaluatorError(self._source)

@@ -16,11 +16,12 @@ _TRAP = "_forbidden"
 _PRELUDE = "".join(f"def {name}: {name.partition('(')[0]}{_TRAP}; " for name in _FORBIDDEN) + "\n"
 _ENV_DECOY = "$EnV"
 _AS_TEXT = 'if type == "string" then . else tojson end'
+_AS_LINES = 'reduce .[1:][] as $line (.[0] // ""; . + ("\\n" + $line))'  # `join` is quadratic.
 
 # What follows the expression, for each use. Only the first output of a program is taken.
 FILTER = '{} | select(.) | ""'
-TEMPLATE = f'[{{}} | {_AS_TEXT}] | join("\\n")'
-PAYLOADS = '[{} | tojson] | join("\\n")'
+TEMPLATE = f"[{{}} | {_AS_TEXT}] | {_AS_LINES}"
+PAYLOADS = f"[{{}} | tojson] | {_AS_LINES}"
 KEY = f"first({{}}) | select(. != null) | {_AS_TEXT}"
 
 

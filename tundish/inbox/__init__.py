@@ -6,6 +6,7 @@ work, so that a command pays to load only what it uses.
 
 from __future__ import annotations
 
+import _thread
 import posix
 
 from tundish import config as configuration
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     Duration = int | str  # seconds, or text such as "10m"
 
 DEFAULT_LIST_LIMIT = 50
+_preloading = _thread.allocate_lock()
 
 
 class Inbox:
@@ -36,6 +38,9 @@ class Inbox:
         clock: Callable[[], float] | None = None,
     ) -> None:
         """`database` and `config` are `--db` and `--config`. `clock` is for tests."""
+        if not hasattr(__spec__.loader, "exec_module"):
+            with _preloading:
+                import tundish.inbox.preload  # noqa: F401
         self.config = configuration.load(
             None if config is None else posix.fspath(config),
             None if database is None else posix.fspath(database),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from tundish.delivery.scan import OutOfTimeError
 from tundish.errors import ExpressionError
 
@@ -11,8 +13,7 @@ if TYPE_CHECKING:
     from tundish.evaluator.guard import Evaluator
     from tundish.records import Item
 
-# A turn's first item that uses this much and is still cut short would block its queue for ever.
-_FAIR_CPU_SECONDS = 0.05
+_LARGE_ITEM = 1 << 20
 
 
 class ExpressionRunner:
@@ -22,7 +23,7 @@ class ExpressionRunner:
         self._filter: str | None = None
         self._template = ""
         self._first_id: int | None = None
-        self._first_cpu_seconds = 0.0
+        self._first_cpu_seconds = self._turn_began = 0.0
 
     def __enter__(self) -> ExpressionRunner:
         return self
@@ -33,6 +34,7 @@ class ExpressionRunner:
 
     def for_turn(self, rules: Rules) -> ExpressionRunner:
         self._filter, self._template, self._first_id = rules.filter, rules.template or "", None
+        self._turn_began = time.process_time()
         return self
 
     def matches(self, item: Item) -> bool:
@@ -55,7 +57,9 @@ class ExpressionRunner:
             raise ExpressionError(f"item {item.id}: {error}") from None
         except guard.CutShortError:
             used = self._first_cpu_seconds + self._evaluator.cpu_seconds
-            if item.id != self._first_id or used < _FAIR_CPU_SECONDS:
+            if len(item.payload_json) > _LARGE_ITEM:
+                used += time.process_time() - self._turn_began  # Handing it over takes most.
+            if item.id != self._first_id or used < guard.FAIR_CPU_SECONDS:
                 raise OutOfTimeError from None
             raise ExpressionError(
                 f"item {item.id}: jq passed the pull's deadline, after {used * 1000:.0f} ms of CPU"

@@ -5,6 +5,9 @@ import marshal
 import posix
 import sys
 
+if sys.hexversion < 0x03090000:
+    sys.exit("tundish: Python 3.9 or later is needed")
+
 BUILD, BUILT_FOR, IMAGE_START, IMAGE_SIZE = "", "", 0, 0
 ARCHIVE = sys.argv.pop(1) if sys.argv[0] == "-c" else sys.argv[0]
 TAG = sys.implementation.cache_tag
@@ -27,8 +30,6 @@ except (OSError, KeyError):
 
 body = memoryview(image)[16:]
 if image[8:16] != _imp.source_hash(int(BUILD[:7], 16), body):
-    if sys.version_info < (3, 9):  # noqa: UP036
-        sys.exit("tundish: Python 3.9 or later is needed")
     sys.path.insert(0, ARCHIVE)
     from tundish.launcher.image import prepare
 
