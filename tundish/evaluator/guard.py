@@ -142,9 +142,9 @@ class Evaluator:
             self._stop()
             raise EvaluatorError("jq crashed as it started; replace its wheel or package") from None
         except TimeoutError:
-            error = self._timed_out()
-            self.cpu_seconds = 0.0
-            raise error from None
+            failure = self._timed_out()
+            self.cpu_seconds = 0.0  # Starting is no expression's doing.
+            raise failure from None
         if kind == protocol.REFUSED:
             self._stop()
             raise EvaluatorError(self._source)
