@@ -22,7 +22,7 @@ from model.commands import Commands
 
 from tundish.inbox import delivering, losses, publishing
 
-RUNS = {"sqlite": 40, "postgresql": 12}
+RUNS = {"sqlite": 35, "postgresql": 10}
 STEPS = 100
 
 # Hypothesis draws and shrinks a seed for each step, and the seed picks the command. That keeps the

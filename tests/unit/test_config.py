@@ -94,7 +94,7 @@ QUEUE = b"format: 1\nqueues:\n  ci:\n    "
         (QUEUE + b"max_items: 0", 4, "max_items must be at least 1"),
         (QUEUE + b"max_items: 10k", 4, 'max_items must be a whole number, not "10k"'),
         (QUEUE + b"max_items: 9223372036854775808", 4, "max_items is too large"),
-        (QUEUE + b"max_items:", 4, "max_items must be a whole number"),
+        (QUEUE + b"max_items:", 4, "max_items must be a whole number, but it has no value"),
         (QUEUE + b"max_age: 1w", 4, "max_age must be a positive duration"),
         (QUEUE + b"max_age: 0", 4, "max_age must be a positive duration"),
         (b"format: 1\n# caf\xe9", 2, "not valid UTF-8"),

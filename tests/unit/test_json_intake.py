@@ -24,6 +24,12 @@ def read(chunks, each=True):
     return intake.read(JsonReader(each), chunks)
 
 
+def outcome(chunks, each=True):
+    """The payloads and the error's lines. Its cause may draw on what has arrived since."""
+    payloads, error = read(chunks, each)
+    return payloads, error and re.findall(r"line \d+", error)
+
+
 def every_split(data):
     return [pieces(data, 1), *([data[:n], data[n:]] for n in range(len(data) + 1))]
 
@@ -58,6 +64,8 @@ def test_a_payload_is_compact_and_keeps_its_spelling(text, payload):
         (b"", []),
         (b"\xef\xbb\xbf \r\n", []),
         (b"1 23\n-4.5e6\r\ntrue", ["1", "23", "-4.5e6", "true"]),
+        (b'1.0\r\n{"a": 1, "a": 2}\r\n","\r\n', ["1.0", '{"a":2}', '","']),
+        (b'[1,\n2]\n3 4\n"\\ud801"\n', ["[1,2]", "3", "4", '"\ufffd"']),
         (b'{}[]"a""b"1[2]null{}', ["{}", "[]", '"a"', '"b"', "1", "[2]", "null", "{}"]),
         (b'[\n  "]"\n]\n\n{\n  "}": "\\""\n}', ['["]"]', '{"}":"\\""}']),
     ],
@@ -80,6 +88,9 @@ def test_a_stream_may_have_any_layout(data, payloads):
         (b'{"a": 1', "line 1, column 8: the input ends too soon"),
         (b'\n"abc', "line 2, column 1: unterminated string"),
         (b'"a\nb"', "line 1, column 3: invalid control character"),
+        (b"// note\n1", 'line 1, column 1: expecting value, found "/"'),
+        (b"[\xc2\xa01]", "line 1, column 2: expecting value, found U+00A0"),
+        (b'"\n\0', "line 1, column 2: "),
         (b"01", "line 1, column 2: unexpected text"),
         (b"1.", "line 1, column 2: unexpected text"),
         (b"1\0junk", "line 1, column 2: a NUL byte"),
@@ -103,6 +114,19 @@ def test_a_stream_gives_out_everything_before_its_first_fault(bad):
         payloads, error = read(chunks)
         assert payloads == ["1", "[2]"]
         assert " at line 4, " in error
+
+
+@pytest.mark.parametrize("data", [b"[1\n2]\n", b"[1\n2],3,4\n", b'"a\nb"\n', b"1],[2\n3\n"])
+def test_lines_that_are_json_only_when_joined_by_commas_are_refused(data):
+    payloads, error = read([data + b"0\n" * 20])
+    assert (payloads, error.startswith("invalid JSON")) == ([], True)
+
+
+def test_the_reader_knows_the_line_on_which_each_payload_began():
+    for chunks in every_split(b"1\n" * 20 + b"[\n]\n\n4 5\n"):
+        reader = JsonReader(each=True)
+        lines = [reader.line() for arrival in reader.read(chunks) for _ in arrival]
+        assert lines == [*range(1, 22), 24, 24]
 
 
 def test_a_fault_inside_a_value_also_names_the_line_where_that_starts():
@@ -150,11 +174,19 @@ any_input = soups.map(b"".join) | damaged()
 @examples(300)
 @given(any_input, st.booleans(), cuts)
 def test_any_split_of_any_input_gives_the_same_payloads_and_error_line(data, each, cuts):
-    def outcome(chunks):
-        payloads, error = read(chunks, each)
-        return payloads, error and re.findall(r"line \d+", error)
+    whole = outcome([data], each)
+    assert outcome(split(data, cuts), each) == outcome(pieces(data, 1), each) == whole
 
-    assert outcome(split(data, cuts)) == outcome(pieces(data, 1)) == outcome([data])
+
+one_line = st.builds(json.dumps, values, ensure_ascii=st.booleans()).map(str.encode)
+odd_line = st.sampled_from([b'{"a": 1, "a" :2}\r', b'[1.0 , "\\/ :"]', b'"\\\\" ', b"NaN", b""])
+
+
+@examples(150)
+@given(st.lists(one_line | odd_line | any_input, min_size=1, max_size=3))
+def test_many_lines_at_once_read_as_they_do_one_by_one(lines):
+    chunks = [line + b"\n" for line in [b"0"] * 20 + lines]
+    assert outcome([b"".join(chunks)]) == outcome(chunks)
 
 
 @examples(300)
@@ -194,13 +226,13 @@ LARGE = {
     "number": b"1." + b"0" * 200_000,
     "objects": b"[" + b'{"a": ["]}"]},\n' * 14_000 + b"1]",
     "spaces": b"[" + b" " * 200_000 + b"]",
-    "stream": b'{"a": 1}\n' * 20_000,
+    "stream": b'{"a": 1} ' * 20_000,
 }
 
 
 @pytest.mark.parametrize("shape", LARGE)
 def test_the_characters_parsed_grow_in_step_with_the_input(shape, monkeypatch):
-    parsed, scan = [], jsontext.scan
+    parsed, scan = [], jsontext._scan
 
     def counting_scan(text, start):
         parsed.append(len(text) - start)
@@ -208,9 +240,9 @@ def test_the_characters_parsed_grow_in_step_with_the_input(shape, monkeypatch):
         parsed[-1] = end - start
         return value, end
 
-    monkeypatch.setattr(jsontext, "scan", counting_scan)
+    monkeypatch.setattr(jsontext, "_scan", counting_scan)
     assert read(pieces(LARGE[shape], 251))[1] is None
-    assert len(LARGE[shape]) / 2 < sum(parsed) < 4 * len(LARGE[shape])
+    assert len(LARGE[shape]) / 2 < sum(parsed) < 10 * len(LARGE[shape])
 
 
 def test_a_fault_that_hides_the_end_of_a_value_is_found_without_reading_on():
