@@ -146,8 +146,8 @@ class Commands:
 
     def publish(self):
         dice, ids = self.dice, []
-        queue, key = choose(dice, QUEUES), sometimes(dice, 0.3, ["k", "clé"])
-        dedupe = sometimes(dice, 0.2, [5, 20, 20])
+        queue, dedupe = choose(dice, QUEUES), sometimes(dice, 0.3, [5, 10, 10, 20])
+        key = sometimes(dice, 0.7 if dedupe else 0.2, ["clé", "clé", "k"])
         payloads = [any_payload(dice) for _ in range(dice.choice([1, 1, 2, 4, 12]))]
         if dice.random() < 0.01:
             payloads += [{"n": 1, "text": ""}] * dice.randrange(995, 1005)
