@@ -13,7 +13,7 @@ def fill_with_old_items(user, count):
 
 
 def keep_commits_in_the_log(user):
-    """Only then does a rollback in a forked child damage the index that all processes share."""
+    """An open connection stops the log from being emptied, as on a busy inbox."""
     stream = user.start("publish", "other", "--each")
     assert hazards.send(stream, 1) == "6"
 
@@ -55,7 +55,6 @@ def test_a_transaction_that_has_spilled_to_disk_survives_the_evaluator(user, exp
 
 
 def test_a_spilled_transaction_survives_an_evaluator_that_raises(make_user, built, tmp_path):
-    """If the exception left the child's own code, it would roll back the parent's transaction."""
     user = make_user(hazards.copy_of(built, tmp_path / "copy"))
     subscribe(user, "--filter", "true")
     fill_with_old_items(user, 5)
