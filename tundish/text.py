@@ -46,7 +46,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt word: the nearest spelling, if one is near."""
     from difflib import get_close_matches
 
-    known = list(known)
+    word, known = word.lower(), list(known)
     longer = [name for name in known if name.startswith(word) and word.strip("-")]
     nearest = longer or get_close_matches(shorten(word, _LONGEST_QUOTE), known, n=1, cutoff=0.5)
     return f"; did you mean {nearest[0]}?" if nearest else ""

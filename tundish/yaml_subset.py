@@ -43,7 +43,7 @@ def parse(text: str) -> Mapping:
     lines = _content_lines(text)
     root = Mapping()
     if lines and lines[0].peek() == "{":
-        root = lines[0].flow_map(1)
+        lines[0].flow_map(root, depth=1)
         lines[0].expect_end()
         if len(lines) > 1:
             raise lines[1].error("nothing may follow a document that is one {…} map")
@@ -53,6 +53,11 @@ def parse(text: str) -> Mapping:
     childless: Mapping | None = None  # the previous key's value, if its line gave none
     for line in lines:
         if childless is not None and line.indent > open_maps[-1][0]:
+            if line.peek() == "{":
+                line.flow_map(childless, depth=1)
+                line.expect_end()
+                childless = None
+                continue
             open_maps.append((line.indent, childless))
         while len(open_maps) > 1 and line.indent < open_maps[-1][0]:
             open_maps.pop()
@@ -152,7 +157,7 @@ class _Line:
 
     def value(self, key: str, depth: int) -> Mapping | str | int:
         if self.peek() == "{":
-            return self.flow_map(depth + 1)
+            return self.flow_map(Mapping(), depth + 1)
         if self.peek() in ("'", '"'):
             return self._quoted()
         text = self._plain(in_flow=depth > 0)
@@ -168,10 +173,9 @@ class _Line:
             )
         return text
 
-    def flow_map(self, depth: int) -> Mapping:
+    def flow_map(self, result: Mapping, depth: int) -> Mapping:
         if depth > _MAX_DEPTH:
             raise self.error(f"maps are nested more than {_MAX_DEPTH} deep")
-        result = Mapping()
         self.position += 1
         while self._next_in_flow() != "}":
             key = self.key(result, in_flow=True)
@@ -250,4 +254,7 @@ def _may_not_be_text(text: str) -> bool:
         return True
     if unsigned[:2] in ("0x", "0o", "0b"):
         return not unsigned[2:].strip(_HEX_DIGITS + "_")
-    return unsigned.lstrip("._")[:1].isdigit() and not unsigned.strip("0123456789_.:+-etz ")
+    if text[:4].isdigit() and text[4:5] == "-":
+        return not lowered.strip("0123456789.:+-tz ")
+    is_numeric = unsigned.lstrip("._")[:1].isdigit() and not unsigned.strip("0123456789_.:+-e")
+    return is_numeric and not unsigned.endswith("e")

@@ -52,6 +52,7 @@ def assert_same(parsed, expected):
         ("a: ~/x.db\nb: ./x.db\nc: ../1.db", {"a": "~/x.db", "b": "./x.db", "c": "../1.db"}),
         ("a: C:\\data\\x.db", {"a": "C:\\data\\x.db"}),
         ("a: postgresql://u:p%40@[::1]:5/d?x=y&z", {"a": "postgresql://u:p%40@[::1]:5/d?x=y&z"}),
+        ("a:\n  {b: 5}\nc: 2t", {"a": {"b": 5}, "c": "2t"}),
     ],
 )
 def test_what_people_write_is_accepted(text, expected):

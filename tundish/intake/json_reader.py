@@ -119,7 +119,12 @@ class JsonReader(Reader):
         from json import JSONDecodeError
 
         if not isinstance(error, JSONDecodeError):
-            raise self._invalid(self._start, f"this value holds {error}, which JSON does not allow")
+            import re
+
+            # Python's parser names the constant, but not its place.
+            tokens = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(-?Infinity|NaN)')
+            found = next(token for token in tokens.finditer(self._text, self._start) if token[1])
+            raise self._invalid(found.start(), f"JSON does not allow {found[1]}")
         rest = self._text[error.pos : error.pos + _LONGEST_TOKEN]
         is_cut_short = error.msg.startswith("Unterminated") or (
             len(rest) < _LONGEST_TOKEN and not any(space in rest for space in WHITESPACE)
