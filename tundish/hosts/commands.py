@@ -9,7 +9,7 @@ import sys
 from tundish import launcher
 from tundish.cli.call import Call
 from tundish.errors import UsageError
-from tundish.hosts.table import WAKE_EXIT, Host
+from tundish.hosts.table import HOSTS, WAKE_EXIT, Host
 from tundish.store import engine_for, is_server
 from tundish.store.postgres import holds_secret
 
@@ -61,7 +61,7 @@ def words_of(command: object) -> list[str]:
         words = list(lexer)
     except ValueError:
         return []
-    return words if "hook" in words else []
+    return words if "hook" in words and not HOSTS.keys().isdisjoint(words) else []
 
 
 def flag_value(words: list[str], flag: str) -> str | None:

@@ -13,12 +13,17 @@ from tundish.cli.call import Call
 from tundish.errors import TundishError
 from tundish.evaluator.guard import Evaluator
 from tundish.hosts import commands
+from tundish.hosts.identity import find_subscriber
 from tundish.hosts.install import GAFF_HANDLERS
 from tundish.hosts.settings import Settings, host_home, locate
 from tundish.hosts.table import HOSTS
 from tundish.inbox import Inbox
 from tundish.store import is_server
 from tundish.text import escape_controls
+
+# Enough YAML to find a handler's command: a list in brackets, or one word a line.
+_YAML_COMMAND = re.compile(r"^[^#\n]*command:([ \t]*\[.*|(?:\s*\n *- (?!\w+: ).*)+)", re.MULTILINE)
+_YAML_WORD = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'|(?!- )([^\s,\[\]]+)""")
 
 
 def doctor(call: Call) -> None:
@@ -59,7 +64,7 @@ class _Doctor:
 
     def _jq(self) -> str:
         with Evaluator() as evaluator:
-            return evaluator.source()
+            return evaluator.start()
 
     def _config(self) -> str:
         return self._call.inbox.config.path or "no file, so the defaults apply"
@@ -91,21 +96,23 @@ class _Doctor:
             except (TundishError, OSError) as error:
                 self._fault(name, error)
                 continue
-            for words in {commands.flag_value(words, "--as"): words for words in found}.values():
-                self._hook(name, path, words)
+            named = {find_subscriber(commands.flag_value(words, "--as")): words for words in found}
+            for subscriber, words in named.items():
+                self._hook(name, path, words, subscriber)
 
     def _gaff(self) -> None:
         path = host_home() / GAFF_HANDLERS
         text = path.read_text(errors="replace") if os.access(path, os.R_OK) else ""
-        for line in re.findall(r"^[^#\n]*command:.*tundish.*--due.*", text, re.MULTILINE):
-            listed = re.findall(r'"((?:\\.|[^"\\])*)"|([^\s,\[\]]+)', line.partition("command:")[2])
-            self._hook("gaff", path, [quoted or bare for quoted, bare in listed])
+        for listed in _YAML_COMMAND.findall(text):
+            words = ["".join(forms) for forms in _YAML_WORD.findall(listed)]
+            if "tundish" not in listed or "pull" not in words:
+                continue
+            self._hook("gaff", path, words, commands.flag_value(words, "--as"))
             if path.stat().st_mode & 0o022:
                 self._fault("gaff", f"gaff ignores a file that others can write: chmod go-w {path}")
 
-    def _hook(self, host: str, path: Path, words: list[str]) -> None:
+    def _hook(self, host: str, path: Path, words: list[str], subscriber: str | None) -> None:
         programs = [words[0], words[3]] if words[1:2] == ["-ISc"] and words[3:] else words[:1]
-        subscriber = commands.flag_value(words, "--as") or os.environ.get("TUNDISH_AS")
         missing = [word for word in programs if word.startswith("/") and not os.path.exists(word)]
         if missing:
             self._fault(

@@ -9,11 +9,10 @@ from tundish.cli.call import Call
 from tundish.errors import NotFoundError, TundishError, UsageError
 from tundish.hosts import commands
 from tundish.hosts.settings import Group, Settings, host_home, locate
-from tundish.hosts.table import HOSTS, Host
+from tundish.hosts.table import HOSTS, WAKER_SECONDS, Host
 
 GAFF_HANDLERS = ".config/gaff/handlers.yml"
 _HOOK_TIMEOUT_SECONDS = 10
-_WAKER_TIMEOUT_SECONDS = 7 * 86400
 
 
 def install(call: Call) -> None:
@@ -50,7 +49,7 @@ def _hooks(call: Call, host: Host) -> dict[str, list[Group]]:
         if host.wake_setting is None:
             raise UsageError(f"{host.title} has no way to be woken; leave out --wake")
         waker = commands.waker_command(call, host)
-        hooks[host.stop].append(group(waker, _WAKER_TIMEOUT_SECONDS, **{host.wake_setting: True}))
+        hooks[host.stop].append(group(waker, WAKER_SECONDS, **{host.wake_setting: True}))
     return hooks
 
 

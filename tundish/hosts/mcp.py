@@ -41,7 +41,9 @@ def serve(call: Call) -> None:
                 continue
             if isinstance(message.get("id"), str):  # A parsed number is one too.
                 request_id = message["id"]
-            if message.get("jsonrpc") != "2.0" or not isinstance(message.get("method"), str):
+            method = message.get("method")
+            is_named = isinstance(method, str) and jsontext.number(method) is None
+            if message.get("jsonrpc") != "2.0" or not is_named:
                 raise _RpcError(_INVALID_REQUEST, 'a request needs "jsonrpc":"2.0" and a method')
             if request_id is not None:
                 _answer(request_id, message["method"], message.get("params") or {}, fixed)

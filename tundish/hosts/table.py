@@ -6,6 +6,7 @@ START = "SessionStart"
 WAKE_LINE = "tundish: an item is waiting in your inbox."
 # Python itself exits 2 when its file is missing, so 2 cannot be what asks for a paid turn.
 WAKE_EXIT = 75
+WAKER_SECONDS = 7 * 86400  # how long a host is told to let the waker run
 
 
 class Host:

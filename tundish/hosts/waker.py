@@ -15,7 +15,7 @@ from tundish.cli import stdio
 from tundish.cli.call import Call
 from tundish.errors import InputError, TundishError, UsageError
 from tundish.hosts.lifeline import Lifeline
-from tundish.hosts.table import HOSTS, WAKE_EXIT, WAKE_LINE
+from tundish.hosts.table import HOSTS, WAKE_EXIT, WAKE_LINE, WAKER_SECONDS
 
 # The ordinary hook runs at the same stop, and what it delivers needs no wake.
 _HEAD_START_SECONDS = 0.5
@@ -82,6 +82,11 @@ class _Post:
 
     def __enter__(self) -> _Post:
         cache.store(self._name, self._token)
+        # A host that kills its waiter leaves the post behind.
+        with contextlib.suppress(OSError):
+            for post in self._path.parent.glob("waiter-*"):
+                if post.stat().st_mtime < time.time() - WAKER_SECONDS:
+                    post.unlink()
         return self
 
     def __exit__(self, *_: object) -> None:
