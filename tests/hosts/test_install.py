@@ -1,0 +1,224 @@
+"""`install` changes tundish's hooks in a host's settings, and nothing else."""
+
+import json
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+import yaml
+from support.hooks import batch, context, event, installed, settings_file, write_settings
+from support.user import PYTHON
+
+MINE = {"type": "command", "command": "echo tundish hook of my own"}
+THEIRS = {
+    "theme": "é",
+    "hooks": {"Stop": [{"matcher": "*", "hooks": [MINE]}], "Other": [], "enabled": True},
+    "last": [None, {}],
+}
+
+
+def install(user, host="claude", *flags, **options):
+    return user("install", host, "--as", "reviewer", *flags, **options)
+
+
+def run_hook(user, **options):
+    """Run the installed command as a host would, from elsewhere and with nothing on its PATH."""
+    [hook] = installed(user, "claude", "UserPromptSubmit")
+    options = {"stdin": event("UserPromptSubmit"), "env": {"PATH": "/nowhere"}, **options}
+    return user("-c", hook["command"], program="/bin/sh", cwd="/", **options)
+
+
+def files_in(user):
+    return sorted(str(p.relative_to(user.root)) for p in user.root.rglob("*.json*"))
+
+
+@pytest.mark.parametrize(
+    ("host", "events", "timeout"),
+    [
+        ("claude", ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"], 10),
+        ("codex", ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"], 10),
+        ("gemini", ["SessionStart", "BeforeAgent", "AfterAgent"], 10_000),
+    ],
+)
+def test_each_host_gets_one_hook_at_each_of_its_events(user, host, events, timeout):
+    printed = json.loads(install(user, host, "--print"))
+    assert files_in(user) == []
+    install(user, host)
+
+    command = installed(user, host, "SessionStart")[0]["command"]
+    assert command.endswith(f" hook {host} --as reviewer || true")
+    groups = [{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
+    written = json.loads(settings_file(user, host).read_text())
+    assert written == printed == {"hooks": dict.fromkeys(events, groups)}
+
+
+@pytest.mark.parametrize(
+    ("host", "flags", "variable", "path"),
+    [
+        ("claude", [], None, "env-home/.claude/settings.json"),
+        ("claude", [], "CLAUDE_CONFIG_DIR", "moved/settings.json"),
+        ("codex", [], "CODEX_HOME", "moved/hooks.json"),
+        ("gemini", [], "GEMINI_CLI_HOME", "moved/.gemini/settings.json"),
+        ("claude", ["--project"], "CLAUDE_CONFIG_DIR", "work/.claude/settings.local.json"),
+        ("codex", ["--project"], None, "work/.codex/hooks.json"),
+        ("gemini", ["--project"], None, "work/.gemini/settings.json"),
+    ],
+)
+def test_the_settings_are_found_as_the_host_finds_them(user, host, flags, variable, path):
+    install(user, host, *flags, env=variable and {variable: str(user.root / "moved")})
+    assert files_in(user) == [path]
+
+
+def test_the_rest_of_the_file_is_kept_through_install_and_removal(user):
+    text = json.dumps(THEIRS, indent="\t", ensure_ascii=False) + "\n"
+    text = text.replace("null", "12345678901234567890.10").replace("\n", "\r\n")
+    path = write_settings(user, "claude", text)
+    install(user, "claude", "--wake")
+    assert installed(user, "claude", "Stop")[0] == MINE
+
+    assert user("install", "claude", "--remove") == f"removed the tundish hooks in {path}\n"
+    assert path.read_bytes() == text.encode()
+    assert user("install", "claude", "--remove") == f"found no tundish hooks in {path}\n"
+
+
+def test_removal_makes_no_file(user):
+    user("install", "codex", "--remove")
+    assert files_in(user) == []
+
+
+def test_a_repeat_changes_nothing_and_new_flags_replace_the_old(user):
+    install(user)
+    path = settings_file(user, "claude")
+    first, inode = path.read_bytes(), path.stat().st_ino
+    assert install(user).startswith(f"the hooks are already in {path}\n")
+    assert path.stat().st_ino == inode
+
+    user("install", "claude", "--as", "builder", "--wake")
+    assert b"reviewer" not in path.read_bytes()
+    install(user)
+    assert path.read_bytes() == first
+
+
+def test_the_file_is_replaced_whole_and_keeps_its_mode_and_its_link(user):
+    kept = user.work / "dotfile.json"
+    kept.write_text("{}")
+    kept.chmod(0o640)
+    link = settings_file(user, "claude")
+    link.parent.mkdir()
+    link.symlink_to(kept)
+    with kept.open() as reader:
+        install(user)
+        assert reader.read() == "{}"
+    assert link.is_symlink() and "hooks" in json.loads(kept.read_text())
+    assert (kept.stat().st_mode & 0o777, os.listdir(user.work)) == (0o640, ["dotfile.json"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"a": 1,,', "// a comment\n{}", "[]", '{"hooks": []}', '{"hooks": {"Stop": "echo"}}'],
+)
+def test_a_file_that_cannot_be_parsed_is_refused_and_left_alone(user, text):
+    path = write_settings(user, "claude", text)
+    message = user.fails(1, "install", "claude", "--as", "reviewer")
+    assert message.startswith(f"cannot parse {path}: ") and "--print" in message
+    assert path.read_text() == text
+
+
+def test_it_says_what_is_left_to_do(user):
+    assert install(user).splitlines() == [
+        f"installed the hooks in {settings_file(user, 'claude')}",
+        "Left to do:",
+        "- Subscribe: tundish subscribe <name> --as reviewer --queue <queue>",
+        "- Start a new Claude Code session.",
+        "Agents that all run as reviewer split its items between them. To give each its own, "
+        "install with --project, or start each with its own $TUNDISH_AS.",
+    ]
+
+
+def test_the_steps_fit_the_host_and_what_is_done_already(reviewer):
+    (reviewer.bin / "tundish").unlink()
+    said = install(reviewer, "codex", program=reviewer.program)
+    assert "/hooks" in said and "$PATH" in said and "Subscribe" not in said
+
+
+def test_with_no_subscriber_the_hooks_go_by_the_variable(reviewer):
+    assert "unless $TUNDISH_AS names its subscriber" in reviewer("install", "claude")
+    reviewer.publish("q", 1)
+    assert run_hook(reviewer) == ""
+    assert context(run_hook(reviewer, env={"TUNDISH_AS": "reviewer"})) == batch("[q#1] 1")
+
+
+def test_the_command_holds_absolute_quoted_paths_and_no_shim(reviewer):
+    folder = reviewer.work / 'it\'s "a" $HOME'
+    folder.mkdir()
+    shutil.copy(reviewer.program, folder)
+    shim = reviewer.bin / "python3"
+    shim.unlink()
+    shim.write_text(f'#!/bin/sh\nexec {PYTHON} "$@"\n')
+    shim.chmod(0o755)
+    install(reviewer, program=f"./{folder.name}/tundish.pyz")
+
+    words = shlex.split(installed(reviewer, "claude", "Stop")[0]["command"])
+    assert [*words[:2], words[3]] == [str(PYTHON), "-ISc", str(folder / "tundish.pyz")]
+    reviewer.publish("q", 1)
+    assert context(run_hook(reviewer)) == batch("[q#1] 1")
+
+
+def test_the_command_succeeds_even_when_the_program_is_gone(user):
+    install(user)
+    (user.bin / "tundish").unlink()
+    [hook] = installed(user, "claude", "UserPromptSubmit")
+    process = user.start("-c", hook["command"], program="sh")
+    assert (process.communicate()[0], process.returncode) == (b"", 0)
+
+
+def test_the_command_keeps_to_the_inbox_that_install_was_given(user):
+    (user.work / "other.yml").write_text("format: 1\n")
+    inbox = ["--db", "other.db", "--config", "other.yml"]
+    user("subscribe", "s", "--as", "reviewer", "--queue", "q", *inbox)
+    user("publish", "q", "1", *inbox)
+    install(user, "claude", *inbox)
+    assert context(run_hook(user)) == batch("[q#1] 1")
+
+
+@pytest.mark.parametrize(("host", "setting"), [("claude", "asyncRewake"), ("codex", "async")])
+def test_wake_adds_a_background_hook_at_the_stop_that_may_wait_a_week(user, host, setting):
+    install(user, host, "--wake")
+    ordinary, waker = installed(user, host, "Stop")
+    assert (waker[setting], waker["timeout"]) == (True, 604_800)
+    assert "--wake" in waker["command"] and "--wake" not in ordinary["command"]
+
+
+def test_for_gaff_it_prints_a_handler_and_edits_nothing(reviewer):
+    [handler] = yaml.safe_load(install(reviewer, "gaff"))["handlers"]
+    program, *arguments = handler.pop("command")
+    assert handler == {
+        "name": "tundish",
+        "events": ["session_start", "prompt", "tool_batch", "stop"],
+        "every": {"tool_calls": 1, "prompts": 1},
+    }
+    assert os.path.isabs(program) and list(Path(reviewer.env["HOME"]).iterdir()) == []
+    reviewer.publish("q", 1)
+    assert reviewer(*arguments, program=program) == batch("[q#1] 1")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("cursor", "cursor"),
+        ("claude --as a/b", "a subscriber name is"),
+        ("claude --print --remove", "cannot be used together"),
+        ("claude --db postgresql://me:secret@127.0.0.1:1/inbox", "must not hold a password"),
+        ("claude --db postgres:/me:secret@127.0.0.1:1/inbox", "is written postgresql://"),
+        ("gemini --wake", "Gemini CLI has no way to be woken"),
+        ("gaff", "needs a subscriber"),
+        ("gaff --as reviewer --wake", "--wake does not apply to gaff"),
+        ("gaff --as reviewer --project", "--project does not apply to gaff"),
+    ],
+)
+def test_a_usage_error_writes_nothing(user, arguments, cause):
+    message = user.fails(2, "install", *arguments.split())
+    assert cause in message and "secret" not in message
+    assert files_in(user) == []
