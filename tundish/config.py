@@ -63,6 +63,8 @@ def load(path: str | None = None, database: str | None = None) -> Config:
 
 
 def _read(path: str, must_exist: bool) -> bytes | None:
+    if "\0" in path:
+        raise ConfigError("a config file's path cannot contain NUL")
     try:
         with open(path, "rb") as file:
             content = file.read(values.MIB + 1)

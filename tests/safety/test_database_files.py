@@ -1,5 +1,6 @@
 """A file that is not a sound database of this version is refused by name, and not changed."""
 
+import contextlib
 import sqlite3
 import stat
 import subprocess
@@ -134,3 +135,18 @@ def test_a_backup_of_a_live_database_has_every_printed_id(user):
     hazards.sql(user.database, "VACUUM INTO ?", str(user.work / "backup.db"))
     assert user("--db", "backup.db", "publish", "q", "4") == "4\n"
     assert user("--db", "backup.db", "list") == "q\t4\n"
+
+
+@pytest.mark.parametrize("pragma", ["", "PRAGMA journal_mode = WAL"], ids=["no bytes", "one page"])
+def test_a_database_whose_creator_died_is_an_empty_inbox(user, pragma):
+    path = user.work / "begun.db"
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        db.execute(pragma)
+    before = path.read_bytes()
+    assert user("--db", path, "list") == user("--db", path, "status") == ""
+    assert "holds no subscription" in user.fails(2, "--db", path, "pull", "--due", "--as", "w1")
+    assert user.fails(2, "--db", path, "ack", 1, "--as", "w1") == "no item 1"
+    assert path.read_bytes() == before
+    user("publish", "q", 1)
+    user("copy-to", path)
+    assert user("--db", path, "publish", "q", 2) == "2\n"

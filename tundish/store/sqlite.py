@@ -156,8 +156,11 @@ class SqliteEngine(Engine):
         if self._connection is None or file != self._file or (create and file is None):
             self._connect(create, exists=file is not None)
         version = self._patiently(lambda: self._try_begin(write))
-        if version == 0 and not create and self._file is not None:
-            self._connect(create=False, exists=False)  # Its creator is still at work.
+        if version == 0 and not create:
+            # No file, or one whose creator is still at work or has died: an empty inbox stands in.
+            self._connect(create=False, exists=False)
+            self._migrate()
+            return self._try_begin(write)
         return version
 
     def _try_begin(self, write: bool) -> int:
