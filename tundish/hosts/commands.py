@@ -11,7 +11,7 @@ from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hosts.table import HOSTS, WAKE_EXIT, Host
 from tundish.store import engine_for, is_server
-from tundish.store.postgres import holds_secret
+from tundish.store.postgres_url import holds_secret
 
 _MARK = "#tundish"
 _BOOT_INSTALLED = f"import sys;sys.path.append(sys.argv.pop(1));import tundish.__main__{_MARK}"

@@ -178,9 +178,8 @@ class SqliteEngine(Engine):
 
     def _make_durable(self) -> None:
         self._db().execute("PRAGMA synchronous = FULL")
-        self._db().execute(
-            "PRAGMA fullfsync = ON"
-        )  # macOS's fsync leaves data in the disk's cache.
+        # macOS's fsync leaves data in the disk's cache.
+        self._db().execute("PRAGMA fullfsync = ON")
         self._db().execute("PRAGMA journal_mode = WAL")
         self._is_durable = True
 
