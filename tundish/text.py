@@ -38,7 +38,7 @@ def hide_passwords(text: str) -> str:
         return text
     import re
 
-    text = re.sub(r"(password=)[^&\s]*", r"\1***", text)
+    text = re.sub(r"(password=)(?:(?!\"(?:;|$))[^&\s])*", r"\1***", text)
     return re.sub(r"(://[^:/\s]*:)(?:(?!://).)*@", r"\1***@", text)
 
 

@@ -27,10 +27,17 @@ db.close()"""
 
 
 def stream(make_user, options):
-    user = make_user()
+    plain = b"".join(map(inboxes.event, range(100_000)))
+    inputs = {"Plain": plain, "With `\\u` escapes": plain.replace(b'"xxxxxx', b'"\\u00e9')}
+    rows = [[name, *_stream(make_user(), data, options)] for name, data in inputs.items()]
+    title = "`publish --each` of 100,000 lines as a multiple of `executemany`"
+    print_table(title, ["Lines", "CPU", "Wall", "Peak memory"], rows)
+
+
+def _stream(user, data, options):
     user.configure("queues:\n  q: {}\n")
     lines = user.work / "lines"
-    lines.write_bytes(b"".join(map(inboxes.event, range(100_000))))
+    lines.write_bytes(data)
 
     def start_afresh():
         for folder in (user.database.parent, user.work / "bare"):
@@ -46,18 +53,12 @@ def stream(make_user, options):
     # A child's rusage includes the memory of the process that forked it, so ask the kernel.
     with (user.work / "ids").open("wb") as ids:
         process = user.start("publish", "q", "--each", stdout=ids)
-        process.stdin.write(lines.read_bytes())
+        process.stdin.write(data)
         process.stdin.flush()
         time.sleep(1)
         peak = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
         finish(process)
-    row = [
-        f"{ours.cpu / bare.cpu:.2f}",
-        f"{ours.wall / bare.wall:.2f}",
-        f"{int(peak) / 1024:.0f} MB",
-    ]
-    title = f"`publish --each` of 100,000 lines as a multiple of `executemany` ({bare.cpu:.2f} s)"
-    print_table(title, ["CPU", "Wall", "Peak memory"], [row])
+    return f"{ours.cpu / bare.cpu:.2f}", f"{ours.wall / bare.wall:.2f}", f"{int(peak) >> 10} MB"
 
 
 def waiter(make_user, options):

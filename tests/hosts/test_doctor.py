@@ -102,7 +102,7 @@ def test_a_hook_whose_program_is_gone_is_a_fault(reviewer):
     reviewer("install", "claude", "--as", "reviewer", program=copy)
     copy.unlink()
     assert faults(reviewer)["claude"].endswith(
-        f"runs {copy}, which is gone: tundish install claude again"
+        f"runs {copy}, which is gone: tundish install claude again, with the same flags"
     )
 
 
@@ -134,3 +134,9 @@ def test_a_damaged_database_is_a_fault(user):
     user.database.parent.mkdir(parents=True)
     user.database.write_text("not a database" * 100)
     assert str(user.database) in faults(user)["database"]
+
+
+def test_hooks_pasted_into_a_file_with_comments_are_examined(reviewer):
+    hooks = reviewer("install", "gemini", "--as", "reviewer", "--print")
+    write_settings(reviewer, "gemini", f'// mine\n{{"url": "http://x", /* too */ {hooks[1:]}')
+    assert findings(reviewer("doctor"), "ok")["gemini"].endswith("who is bound")

@@ -189,3 +189,16 @@ def test_it_gives_up_on_a_locked_database_at_its_own_deadline(reviewer):
         result = reviewer.run("hook", "claude", "--as", "reviewer", stdin=event("Stop"))
     assert "deadline" in complaint(result)
     assert unread(reviewer) == 1
+
+
+def test_a_start_is_greeted_wherever_a_large_event_names_it(reviewer):
+    fields = {"before": "x" * 300_000, "hook_event_name": "SessionStart", "after": "x" * 300_000}
+    reply = reviewer("hook", "claude", "--as", "reviewer", stdin=json.dumps(fields))
+    assert "You are the subscriber reviewer" in reply
+
+
+def test_the_greeting_names_an_inbox_that_is_not_the_default(user):
+    user("subscribe", "s", "--as", "w1", "--queue", "q", "--db", "an inbox")
+    start = '{"hook_event_name": "SessionStart"}'
+    reply = user("hook", "claude", "--as", "w1", "--db", "an inbox", stdin=start)
+    assert "use --as w1, and give every command --db 'an inbox'" in reply

@@ -222,3 +222,11 @@ def test_a_usage_error_writes_nothing(user, arguments, cause):
     message = user.fails(2, "install", *arguments.split())
     assert cause in message and "secret" not in message
     assert files_in(user) == []
+
+
+def test_settings_that_a_rewrite_would_alter_are_left_alone(user):
+    path = Path(user.env["HOME"], ".claude/settings.json")
+    path.parent.mkdir()
+    path.write_text('{"s": "\\ud83d x"}')
+    assert "half of a surrogate pair" in user.fails(1, "install", "claude")
+    assert path.read_text() == '{"s": "\\ud83d x"}'

@@ -146,3 +146,17 @@ def test_the_sqlite_path_imports_nothing_of_postgresql(user):
     modules = set(user("-c", script, program="python3").split())
     assert "tundish.store.sqlite" in modules
     assert not modules & {"tundish.store.postgres", "tundish.store.libpq"}
+
+
+@pytest.mark.parametrize(
+    ("database", "advice"),
+    [
+        ("postgres//u:pw@127.0.0.1:1/x", "is written postgresql://user@host/name"),
+        ("u:pw@127.0.0.1:1/x", "is written postgresql://user@host/name"),
+        ("postgresql://u:p@w@127.0.0.1:1/x", "write @ as %40, / as %2F and = as %3D, so that it"),
+    ],
+)
+def test_a_mistyped_url_gets_advice_and_makes_no_file(user, database, advice):
+    message = user.fails(2, "publish", "q", 1, "--db", database)
+    assert advice in message and "***" not in message
+    assert list(user.work.iterdir()) == []

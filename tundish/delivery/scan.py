@@ -64,10 +64,8 @@ class Scan:
             try:
                 matched = not acked and expressions.matches(item)
             except ExpressionError as failure:
-                matched, error = (
-                    False,
-                    failure.verbatim.replace("\0", "\\u0000"),
-                )  # NUL is not storable
+                # PostgreSQL cannot store NUL.
+                matched, error = False, failure.verbatim.replace("\0", "\\u0000")
             except OutOfTimeError:
                 self.out_of_time = True
                 return

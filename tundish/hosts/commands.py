@@ -12,6 +12,7 @@ from tundish.errors import UsageError
 from tundish.hosts.table import HOSTS, WAKE_EXIT, Host
 from tundish.store import engine_for, is_server
 from tundish.store.postgres_url import holds_secret
+from tundish.text import hide_passwords
 
 _MARK = "#tundish"
 _BOOT_INSTALLED = f"import sys;sys.path.append(sys.argv.pop(1));import tundish.__main__{_MARK}"
@@ -34,6 +35,12 @@ def launch_words(call: Call, *arguments: str) -> list[str]:
             )
         words += ["--db", database if is_server(database) else os.path.abspath(database)]
     return words
+
+
+def inbox_flags(call: Call) -> str:
+    """What another command must add to reach this one's inbox, as text to show."""
+    flags = [f" --{name} {shlex.quote(call[name])}" for name in ("db", "config") if call[name]]
+    return hide_passwords("".join(flags))
 
 
 def hook_command(call: Call) -> str:

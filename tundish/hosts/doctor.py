@@ -91,7 +91,9 @@ class _Doctor:
                 if not path.is_file() or b"tundish" not in path.read_bytes():
                     continue
                 found = [
-                    words for c in Settings(path).commands() if (words := commands.words_of(c))
+                    words
+                    for c in Settings(path, only_to_read=True).commands()
+                    if (words := commands.words_of(c))
                 ]
             except (TundishError, OSError) as error:
                 self._fault(name, error)
@@ -115,9 +117,8 @@ class _Doctor:
         programs = [words[0], words[3]] if words[1:2] == ["-ISc"] and words[3:] else words[:1]
         missing = [word for word in programs if word.startswith("/") and not os.path.exists(word)]
         if missing:
-            self._fault(
-                host, f"{path} runs {missing[0]}, which is gone: tundish install {host} again"
-            )
+            remedy = f"tundish install {host} again, with the same flags"
+            self._fault(host, f"{path} runs {missing[0]}, which is gone: {remedy}")
         elif not subscriber:
             self._note(host, f"hooks in {path}, for whichever subscriber $TUNDISH_AS names")
         else:

@@ -25,13 +25,13 @@ _SMALL_EVENT_BYTES = 16 * 1024
 def hook(call: Call) -> int:
     deadline = Deadline(DEADLINE_SECONDS)
     host, subscriber = HOSTS[call["host"]], find_subscriber(call["as"])
-    pieces = _read_stdin(deadline)
+    data = _read_stdin(deadline)
     if subscriber is None:
         return 0
     budget = call["max_bytes"] and min(call["max_bytes"], MAX_BUDGET)
-    if not call.is_on("wake") and _is_safe_to_skip(call, pieces, subscriber, deadline):
+    if not call.is_on("wake") and _is_safe_to_skip(call, data, subscriber, deadline):
         return 0
-    event = _parse(b"".join(pieces))
+    event = _parse(data)
     name = event.get("hook_event_name")
     # A subagent would take its parent's items, and other programs run Claude Code's hooks too.
     if event.get("agent_id") is not None or name not in (*host.events, *host.also_answers):
@@ -43,7 +43,7 @@ def hook(call: Call) -> int:
     if event.get("stop_hook_active") is True:
         return 0
 
-    greeting = _greeting(subscriber) if name == START else ""
+    greeting = _greeting(call, subscriber) if name == START else ""
 
     def answer(text: str) -> None:
         call.deliver(_envelope(host, name, greeting + text), deadline)
@@ -61,21 +61,20 @@ def hook(call: Call) -> int:
     return 0
 
 
-def _read_stdin(deadline: Deadline) -> list[bytes]:
+def _read_stdin(deadline: Deadline) -> bytes:
     """All of it, even when it is not wanted: a host may take a broken pipe for a failure."""
     try:
         with Alarm(deadline.left()):
-            return list(stdio.read_pieces())
+            return b"".join(stdio.read_pieces())
     except TimeoutError:
         raise InputError(f"no hook event ended on stdin within {DEADLINE_SECONDS} s") from None
 
 
-def _is_safe_to_skip(call: Call, pieces: list[bytes], subscriber: str, deadline: Deadline) -> bool:
+def _is_safe_to_skip(call: Call, data: bytes, subscriber: str, deadline: Deadline) -> bool:
     """A large event is a tool's output or a prompt. Looking for work costs less than parsing it."""
-    if sum(map(len, pieces)) <= _SMALL_EVENT_BYTES:
+    if len(data) <= _SMALL_EVENT_BYTES:
         return False
-    # Hosts name the event before or after its bulk.
-    if START.encode() in pieces[0] + b"".join(pieces[-2:]):
+    if START.encode() in data:
         return False
     try:
         return call.inbox.is_idle(subscriber, deadline)
@@ -95,10 +94,15 @@ def _parse(data: bytes) -> dict[str, Any]:
     return event
 
 
-def _greeting(subscriber: str) -> str:
+def _greeting(call: Call, subscriber: str) -> str:
     from tundish.cli.primer import PRIMER
 
-    return f"{PRIMER}\nYou are the subscriber {subscriber}: use --as {subscriber}\n"
+    flags = f"--as {subscriber}"
+    if call["db"] or call["config"]:
+        from tundish.hosts.commands import inbox_flags
+
+        flags += f", and give every command{inbox_flags(call)}"
+    return f"{PRIMER}\nYou are the subscriber {subscriber}: use {flags}\n"
 
 
 def _envelope(host: Host, event: object, text: str) -> bytes:

@@ -60,7 +60,8 @@ def _steps_left(call: Call, host: Host) -> list[str]:
         if subscriber is not None:
             call.inbox.is_idle(subscriber)
     except NotFoundError:
-        steps.append(f"Subscribe: tundish subscribe <name> --as {subscriber} --queue <queue>")
+        flags = f"--as {subscriber} --queue <queue>{commands.inbox_flags(call)}"
+        steps.append(f"Subscribe: tundish subscribe <name> {flags}")
     except TundishError as error:
         steps.append(f"Mend the inbox: {error}")
     if shutil.which("tundish") is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,8 @@ from tundish.hosts.commands import was_installed
 from tundish.hosts.table import Host
 
 Group = dict[str, Any]  # {"hooks": [{"type": "command", "command": …}]}, perhaps with a matcher
+# Gemini CLI allows comments, which a rewrite would lose.
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def host_home() -> Path:
@@ -35,11 +38,13 @@ def locate(host: Host, project: bool) -> Path:
 
 
 class Settings:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, only_to_read: bool = False) -> None:
         self.path = path
         try:
             self._original = path.read_bytes().decode()
             text = self._original.removeprefix("\ufeff")
+            if only_to_read:
+                text = _STRING_OR_COMMENT.sub(lambda match: match[1] or "", text)
             self._document = jsontext.parse(text) if text.strip() else {}
             if not isinstance(self._document, dict) or not isinstance(self._events(), dict):
                 raise ValueError('it must be an object, and so must its "hooks"')
@@ -80,6 +85,8 @@ class Settings:
         """Write the file if it has changed, and say whether it had."""
         if jsontext.compact(self._document) == self._before:
             return False
+        if self._before.count("\ufffd") > len(re.findall(r"\ufffd|\\u(?i:fffd)", self._original)):
+            raise self._unparsable("a string holds half of a surrogate pair")
         second_line = [*self._original.split("\n"), ""][1]
         indent = second_line[: len(second_line) - len(second_line.lstrip(" \t"))] or "  "
         text = jsontext.indented(self._document, indent) + "\n"
@@ -100,7 +107,8 @@ class Settings:
 
     def _unparsable(self, cause: object) -> TundishError:
         return TundishError(
-            f"cannot parse {self.path}: {cause}; mend it, or add by hand what install --print shows"
+            f"cannot parse {self.path}: {cause}; "
+            "mend it, or edit the hooks by hand: install --print shows them"
         )
 
 

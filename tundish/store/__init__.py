@@ -22,11 +22,7 @@ def engine_for(database: str, clock: Callable[[], float] | None = None) -> Engin
         from tundish.store.postgres import PostgresEngine
 
         return PostgresEngine(database, clock)
-    # Taken for a path, a mistyped URL would make a local file with the password in its name.
-    if (
-        database.lower().lstrip().startswith(("postgresql:", "postgres:"))
-        or "password=" in database
-    ):
+    if _is_mistyped_url(database):
         raise UsageError("a PostgreSQL database is written postgresql://user@host/name")
     scheme, separator, _ = database.partition("://")
     if not database or "\0" in database or (separator and "/" not in scheme):
@@ -34,3 +30,11 @@ def engine_for(database: str, clock: Callable[[], float] | None = None) -> Engin
     from tundish.store.sqlite import SqliteEngine
 
     return SqliteEngine(database, clock)
+
+
+def _is_mistyped_url(database: str) -> bool:
+    """Taken for a path, such a thing would make a local file with the password in its name."""
+    first, separator, _ = database.lower().lstrip().replace("//", ":").partition(":")
+    has_scheme = bool(separator) and first in ("postgres", "postgresql")
+    has_login = "@" in database.partition("/")[0].partition(":")[2]
+    return has_scheme or has_login or "password=" in database

@@ -17,8 +17,8 @@ def without_secrets(url: str) -> str:
     is_misread = "@" in login or "/" in login or "=" in login.partition("?")[2] + shown
     if is_misread or ports.strip("0123456789"):
         raise UsageError(
-            "the URL is not of the form postgresql://user@host:5432/database?name=value; "
-            "within a password or any other part, write @ as %40, / as %2F and = as %3D"
+            "the URL is ambiguous: in a password or any other part, write @ as %40, / as %2F and "
+            "= as %3D, so that it has the form postgresql://user@host:5432/database?name=value"
         )
     return f"{scheme}://{shown}"
 
