@@ -14,6 +14,7 @@ from support.agents import Claude
 pytestmark = pytest.mark.slow
 # On a loaded machine a pull may run out of time. It must then leave its items for the next.
 TRIES = 40
+OUT_OF_TIME = " delivered=0 more=1 unacked=0 parked=0 errors=0 dropped=0 "
 STATUS = (
     "tundish: subscription=s subscriber=reviewer "
     "delivered={} more=0 unacked=0 parked=0 errors=0 dropped=0 lease=0"
@@ -39,7 +40,8 @@ class Gaff:
         return reply and json.loads(reply)["hookSpecificOutput"]["additionalContext"]
 
     def fire_until_it_delivers(self, event):
-        return next(filter(None, (self.fire(event) for _ in range(TRIES))), None)
+        replies = (self.fire(event) for _ in range(TRIES))
+        return next((text for text in replies if text and OUT_OF_TIME not in text), None)
 
     def _hook(self, event):
         fields = {"session_id": "one", "tool_name": "Bash", "tool_use_id": f"t{next(self._calls)}"}
