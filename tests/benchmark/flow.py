@@ -28,7 +28,11 @@ db.close()"""
 
 def stream(make_user, options):
     plain = b"".join(map(inboxes.event, range(100_000)))
-    inputs = {"Plain": plain, "With `\\u` escapes": plain.replace(b'"xxxxxx', b'"\\u00e9')}
+    inputs = {
+        "Compact": plain,
+        "With spaces": plain.replace(b'":', b'": ').replace(b'xxxxxx"', b'"'),
+        "With `\\u` escapes": plain.replace(b'"xxxxxx', b'"\\u00e9'),
+    }
     rows = [[name, *_stream(make_user(), data, options)] for name, data in inputs.items()]
     title = "`publish --each` of 100,000 lines as a multiple of `executemany`"
     print_table(title, ["Lines", "CPU", "Wall", "Peak memory"], rows)

@@ -36,6 +36,7 @@ def commands(user):
         "Idle `hook claude`": Job(user, hook, user.work / "small.json", piped=True),
         "Idle `hook claude`, 1 MiB event": Job(user, hook, user.work / "large.json", piped=True),
         "`publish`, with a trim": Job(user, publish, expect=b"\n"),
+        # Five whole events do not fit in the default budget.
         "Pull of 5": Job(user, [*pull, "plain", "--max-bytes=2000"], expect=b"delivered=5"),
         "Pull of 5, filter and template": Job(user, [*pull, "shaped"], expect=b"delivered=5"),
     }
@@ -80,4 +81,11 @@ def at_scale(make_user, options):
     pairs = list(zip(commands(small).items(), commands(large).values()))
     interleave([job for (_, base), big in pairs for job in (base, big)], options.rounds)
     rows = [[n, f"{b.cpu / a.cpu:.2f}", f"{b.wall / a.wall:.2f}"] for (n, a), b in pairs]
+    # Last, because it gives the idle subscriber something to read.
+    publish = [str(small.program), "publish", "events", "{}"]
+    a, b = (Job(user, publish, expect=b"\n") for user in (small, large))
+    interleave([a, b], options.rounds)
+    rows.append(
+        ["`publish` to the abandoned queue", f"{b.cpu / a.cpu:.2f}", f"{b.wall / a.wall:.2f}"]
+    )
     print_table("A million items as a multiple of 10,000", ["Work", "CPU", "Wall"], rows)
