@@ -202,7 +202,8 @@ class PostgresEngine(Engine):
     def _begin_sql(self, write: bool, stall_seconds: int) -> str:
         begin = _BEGIN.format(
             isolation="READ COMMITTED" if write else "REPEATABLE READ READ ONLY",
-            lock_milliseconds=max(int(self._patience(LOCK_WAIT_SECONDS) * 1000), 1),
+            # Rounded up, or the server could give up just before the deadline and hide the cause.
+            lock_milliseconds=int(self._patience(LOCK_WAIT_SECONDS) * 1000) + 1,
             stall_seconds=stall_seconds,
         )
         return begin + _FOR_WRITES if write else begin
