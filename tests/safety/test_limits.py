@@ -24,7 +24,7 @@ def endless(text):
         pytest.param("--text", "yes", "16 MiB", id="text"),
         pytest.param("--text --each", endless("é"), "16 MiB", id="line"),
         pytest.param("--text", "head -c 16000000 /dev/zero", "16 MiB", id="text-once-escaped"),
-        pytest.param("--jq 'tostring * 17e6'", "echo 1", "16 MiB", id="jq-output"),
+        pytest.param("--jq '[128512] | implode * 43e5'", "echo 1", "16 MiB", id="jq-output"),
         pytest.param("", endless("["), "256", id="arrays"),
         pytest.param("--each", endless('{"a":'), "256", id="objects"),
         pytest.param("--jq 'reduce range(257) as $_ (.; [.])'", "echo 1", "256", id="jq-nesting"),
