@@ -72,6 +72,15 @@ def user(make_user):
     return make_user()
 
 
+@pytest.fixture
+def closed_pipe():
+    """The writing end of a pipe whose reader has gone."""
+    reader, writer = os.pipe()
+    os.close(reader)
+    yield writer
+    os.close(writer)
+
+
 @pytest.fixture(scope="session")
 def server():
     """Shared by the tests. One that stops or kills a server starts its own."""

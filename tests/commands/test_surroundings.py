@@ -1,20 +1,10 @@
 """Locales, closed streams, and other things about the place where a command runs."""
 
-import os
 import stat
 
 import pytest
 from support.printed import batch, ids, listed
 from support.user import Result
-
-
-@pytest.fixture
-def deaf_pipe():
-    """The writing end of a pipe whose reader has gone."""
-    reader, writer = os.pipe()
-    os.close(reader)
-    yield writer
-    os.close(writer)
 
 
 @pytest.mark.parametrize(
@@ -40,26 +30,28 @@ def test_text_is_utf8_whatever_the_locale(user, env, launch):
     assert listed(user, "büro", "key") == ["ключ"]
 
 
-def test_a_command_that_only_reads_is_silent_on_a_closed_stdout(user, deaf_pipe):
+def test_a_command_that_only_reads_is_silent_on_a_closed_stdout(user, closed_pipe):
     user("subscribe", "inbox", "--as", "w1", "--queue", "q")
     user.publish("q", 1)
     for line in ("list", "list q", "show 1", "status", "check", "prime", "docs --all", "--help"):
-        assert user.run(*line.split(), stdout=deaf_pipe) == Result(0, "", ""), line
+        assert user.run(*line.split(), stdout=closed_pipe) == Result(0, "", ""), line
         assert user.shell(f"tundish {line} >&-") == Result(0, "", ""), line
 
 
-def test_a_pull_that_cannot_print_exits_1_and_consumes_nothing(anyone, deaf_pipe):
+def test_a_pull_that_cannot_print_exits_1_and_consumes_nothing(anyone, closed_pipe):
     anyone("subscribe", "inbox", "--as", "w1", "--queue", "q")
     anyone.publish("q", 1)
-    assert "nothing was consumed" in anyone.fails(1, "pull", "--due", "--as=w1", stdout=deaf_pipe)
+    assert "nothing was consumed" in anyone.fails(1, "pull", "--due", "--as=w1", stdout=closed_pipe)
     assert anyone.shell("tundish pull inbox --as w1 >&-").code == 1
     assert anyone.shell("tundish pull inbox --as w1 >/dev/full").code == 1
     assert ids(anyone("pull", "inbox", "--as", "w1")) == [1]
 
 
-def test_a_stream_goes_on_when_nobody_reads_its_ids(user, deaf_pipe):
+def test_a_stream_goes_on_when_nobody_reads_its_ids(user, closed_pipe):
     numbers = "1\n" * 9000 + " " * 2_000_000 + "2"
-    assert user.run("publish", "q", "--each", stdin=numbers, stdout=deaf_pipe) == Result(0, "", "")
+    assert user.run("publish", "q", "--each", stdin=numbers, stdout=closed_pipe) == Result(
+        0, "", ""
+    )
     assert user("list") == "q\t9001\n"
 
 

@@ -122,9 +122,8 @@ class _Wheel:
         entries = tail.split(_DIRECTORY_ENTRY)[1:]
         for entry in entries:
             if entry[42:].startswith(_MEMBER.encode()):
-                return int.from_bytes(entry[12:16], "little"), int.from_bytes(
-                    entry[20:24], "little"
-                )
+                checksum, size = entry[12:16], entry[20:24]
+                return int.from_bytes(checksum, "little"), int.from_bytes(size, "little")
         raise NoJqError("is for another Python or platform" if entries else "is damaged")
 
     def _extract(self) -> bytes:
