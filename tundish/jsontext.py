@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any, NoReturn
 
 _OPEN, _CLOSE = "\ud800", "\udfff"
+_DIVIDER = "\udffe"
 WHITESPACE = " \t\r\n"
 
 
@@ -71,6 +72,7 @@ __all__ = [
     "WHITESPACE",
     "NotANumberError",
     "compact",
+    "compact_each",
     "indented",
     "number",
     "parse",
@@ -116,6 +118,20 @@ def compact(value: object) -> str:
     return _unmark("".join(_encode(value, 0)))
 
 
+def compact_each(documents: list[str]) -> list[str] | None:
+    """The compact form of each, or None unless each is one valid value. Faster than one by one."""
+    between = f',"{_DIVIDER}",'
+    try:
+        values = parse(f"[{between.join(documents)}]")
+    except ValueError:
+        return None
+    # The dividers fall in every other place only if no value spans two documents or shares one.
+    count = len(documents)
+    if len(values) != 2 * count - 1 or values[1::2].count(_DIVIDER) != count - 1:
+        return None
+    return compact(values)[1:-1].split(between)
+
+
 def indented(value: object, indent: str = "  ") -> str:
     import json
 
@@ -127,11 +143,12 @@ def _unmark(text: str) -> str:
 
 
 def _mend_surrogates(source: str) -> str | None:
-    """Valid JSON with U+FFFD for each unpaired surrogate escape; None if it has no surrogates."""
+    """Valid JSON with U+FFFD for each unpaired surrogate escape; None if there is none."""
     if "\\ud" not in source and "\\uD" not in source:
         return None
     # With escaped backslashes respelt, each remaining \u starts an escape.
-    parts = source.replace("\\\\", "\\u005c").split("\\u")
+    source = source.replace("\\\\", "\\u005c")
+    parts = source.split("\\u")
     index = 1
     while index < len(parts):
         part = parts[index]
@@ -142,4 +159,5 @@ def _mend_surrogates(source: str) -> str | None:
         elif 0xD800 <= code < 0xE000:
             parts[index] = "fffd" + part[4:]
         index += 1
-    return "\\u".join(parts)
+    mended = "\\u".join(parts)
+    return None if mended == source else mended

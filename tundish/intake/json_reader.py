@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from itertools import chain
+
 from tundish import jsontext
 from tundish.errors import InputError
 from tundish.intake.reader import Reader
 from tundish.jsontext import WHITESPACE
-from tundish.text import quoted
 from tundish.values import MAX_NESTING, MAX_PAYLOAD_BYTES
 
 TYPE_CHECKING = False
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 
 _VALUE_STARTS = '{["-0123456789tfn'
 _SELF_DELIMITING = '{["'
-_MANY_LINES = 10
-_LONGEST_TOKEN = len("-Infinity")
+_TOO_SHORT_TO_NEST = 2 * MAX_NESTING
+_LINES_AT_ONCE = 200  # More would no longer fit in the processor's cache once parsed.
 
 
 def canonical(text: str) -> str:
@@ -33,7 +34,7 @@ class JsonReader(Reader):
         self._only_payload: str | None = None
         self._unfinished: UnfinishedValue | None = None
         self._text = ""
-        self._origin = (1, 1)  # the line and column at which `_text` begins
+        self._line = self._column = 1  # where `_text` begins
         self._start = 0  # where in `_text` the latest value begins
         self._only_line = 0
 
@@ -46,13 +47,20 @@ class JsonReader(Reader):
         return self._place(len(self._text))
 
     def feed(self, text: str, last: bool) -> Iterator[str]:
+        if self._unfinished and self._each:
+            # The value that the last piece began most likely ends with its line.
+            line, line_end, text = text.partition("\n")
+            return chain(self._feed(line + line_end, last=False), self._feed(text, last))
+        return self._feed(text, last)
+
+    def _feed(self, text: str, last: bool) -> Iterator[str]:
         if self._unfinished:
             if not self._unfinished.add(text) and not last:
                 self._refuse_if_too_large()
                 return
             text = "".join(self._unfinished.pieces)
         self._text, self._start = text, 0
-        if self._each and text.count("\n") >= _MANY_LINES:
+        if self._each:
             yield from self._json_lines()
         for payload in self._values(last):
             if self._each:
@@ -68,14 +76,21 @@ class JsonReader(Reader):
             yield self._only_payload
 
     def _json_lines(self) -> Iterator[str]:
-        """The complete lines of `_text` by the short cut, or else nothing."""
-        from tundish.intake.json_lines import compact_lines
-
-        lines = self._text.split("\n")[:-1]
-        if all(map(_is_plainly_within_limits, lines)):
-            for line, payload in zip(lines, compact_lines(lines) or ()):
+        """A short cut that takes lines off `_text`, for as long as each holds one value."""
+        lines, used = self._text.split("\n")[:-1], 0
+        for first in range(0, len(lines), _LINES_AT_ONCE):
+            some = lines[first : first + _LINES_AT_ONCE]
+            sizes = list(map(len, some))
+            is_safe = max(sizes) <= _TOO_SHORT_TO_NEST or all(map(_is_plainly_within_limits, some))
+            payloads = jsontext.compact_each(some) if is_safe else None
+            if payloads is None:
+                break
+            for payload in payloads:
                 yield payload
-                self._start += len(line) + 1
+                self._line += 1
+            self._column = 1
+            used += sum(sizes) + len(sizes)
+        self._text = self._text[used:]
 
     def _values(self, last: bool) -> Iterator[str]:
         """The complete values of `_text`. It leaves `_start` at the first text not used."""
@@ -116,27 +131,15 @@ class JsonReader(Reader):
         return True
 
     def _raise_unless_unfinished(self, error: ValueError, last: bool) -> None:
-        from json import JSONDecodeError
+        from tundish.intake import json_faults
 
-        if not isinstance(error, JSONDecodeError):
-            import re
-
-            # Python's parser names the constant, but not its place.
-            tokens = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(-?Infinity|NaN)')
-            found = next(token for token in tokens.finditer(self._text, self._start) if token[1])
-            raise self._invalid(found.start(), f"JSON does not allow {found[1]}")
-        rest = self._text[error.pos : error.pos + _LONGEST_TOKEN]
-        is_cut_short = error.msg.startswith("Unterminated") or (
-            len(rest) < _LONGEST_TOKEN and not any(space in rest for space in WHITESPACE)
-        )
-        if last or not is_cut_short:
-            cause = error.msg.removesuffix(" at").removesuffix(" starting")
-            raise self._invalid(error.pos, cause[0].lower() + cause[1:]) from None
+        if last or not json_faults.may_be_unfinished(error, self._text):
+            raise self._invalid(*json_faults.explain(error, self._text, self._start)) from None
 
     def _keep_rest(self) -> None:
         """Drop the text that was used, and hold on to a value that has only begun."""
         used = self._start
-        self._origin = self._locate(used)
+        self._line, self._column = self._locate(used)
         self._text, self._start = self._text[used:], 0
         if not self._text:
             self._unfinished = None
@@ -153,7 +156,7 @@ class JsonReader(Reader):
             raise self.too_large()
 
     def _locate(self, offset: int) -> tuple[int, int]:
-        line, column = self._origin
+        line, column = self._line, self._column
         breaks = self._text.count("\n", 0, offset)
         if breaks:
             return line + breaks, offset - self._text.rfind("\n", 0, offset)
@@ -163,13 +166,9 @@ class JsonReader(Reader):
         return "line {}, column {}".format(*self._locate(offset))
 
     def _invalid(self, offset: int, cause: str) -> InputError:
-        if "\0" in self._text[offset : offset + 2]:
-            cause = "a NUL byte, as in UTF-16 without a byte order mark; convert it to UTF-8"
-        elif offset == len(self._text):
-            cause = f"the input ends too soon ({cause})"
-        elif cause.startswith("expecting"):
-            found = self._text[offset]
-            cause += f", found {quoted(found) if found.isprintable() else f'U+{ord(found):04X}'}"
+        from tundish.intake import json_faults
+
+        cause = json_faults.describe(cause, self._text, offset)
         first_line = self._locate(self._start)[0]
         if first_line != self._locate(offset)[0]:
             cause += f", in the value that starts on line {first_line}"
@@ -182,7 +181,7 @@ class JsonReader(Reader):
 
 
 def _is_plainly_within_limits(text: str) -> bool:
-    if len(text) <= 2 * MAX_NESTING:
+    if len(text) <= _TOO_SHORT_TO_NEST:
         return True
     return len(text) <= MAX_PAYLOAD_BYTES // 4 and text.count("[") + text.count("{") <= MAX_NESTING
 
