@@ -57,10 +57,9 @@ def _copy_items(source: Engine, target: Engine, queue: str) -> int:
     size = 0
     for item, _ in items.scan(source, queue, after=0):
         if len(rows) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
-            items.add(target, queue, rows)
+            items.add(target, queue, *zip(*rows))
             rows, size = [], 0
-        length = len(item.payload_json)
-        rows.append((item.id, queue, item.key, item.created_at, length, item.payload_json))
-        size += length
-    items.add(target, queue, rows)
+        rows.append((item.id, item.key, item.created_at, item.payload_json))
+        size += len(item.payload_json)
+    items.add(target, queue, *zip(*rows))
     return items.count(target, queue)

@@ -130,9 +130,9 @@ class Publisher:
     def _insert(self, batch: list[tuple[str | None, str]], now: int) -> Sequence[int]:
         if not batch:
             return []
-        queue, ids = self._queue, self._db.take_ids(len(batch))
-        rows = [(n, queue, key, now, len(text), text) for n, (key, text) in zip(ids, batch)]
-        items.add(self._db, queue, rows)
+        keys, payloads = zip(*batch)
+        ids = self._db.take_ids(len(batch))
+        items.add(self._db, self._queue, ids, keys, [now] * len(batch), payloads)
         self._db.announce()
         return ids
 

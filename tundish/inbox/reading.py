@@ -8,6 +8,7 @@ from tundish.errors import UsageError
 from tundish.inbox.lookup import no_item, rules_of
 from tundish.records import Status
 from tundish.store import acks, cursors, items, leases, subscriptions
+from tundish.store.listing import Selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def list_items(
     pool: Pool, queue: str, unacked: bool, subscription: str | None, limit: int
 ) -> Iterator[Item]:
     check_listing(unacked, subscription, limit)
-    selection = items.Selection(values.check_queue(queue), unacked, subscription)
+    selection = Selection(values.check_queue(queue), unacked, subscription)
     with pool.borrow() as db, db.read():
         if subscription is not None:
             rules_of(db, subscription)

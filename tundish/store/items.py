@@ -7,23 +7,39 @@ from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator, Sequence
 
     from tundish.store.engine import Engine, Row
 
 # Pages start small because most pulls want few items. A large payload is fetched on its own
 # when its turn comes, so a page stays within a few megabytes.
 _FIRST_PAGE = 16
-_LARGEST_PAGE = 256
-_COLUMNS = "id, key, created_at, CASE WHEN size <= 8192 THEN payload END"
+LARGEST_PAGE = 256
+COLUMNS = "id, key, created_at, CASE WHEN size <= 8192 THEN payload END"
 
 
-def add(db: Engine, queue: str, rows: list[Row]) -> None:
-    """Each row is an id, the queue, a key, a time, the payload's length and the payload."""
-    db.insert("items (id, queue, key, created_at, size, payload)", rows)
+def add(
+    db: Engine,
+    queue: str,
+    ids: Sequence[int],
+    keys: Sequence[str | None],
+    times: Sequence[int],
+    payloads: Sequence[str],
+) -> None:
+    columns: dict[str, Iterable[object]] = {
+        "id": ids,
+        "queue": [queue] * len(ids),
+        "created_at": times,
+        "size": map(len, payloads),
+        "payload": payloads,
+    }
+    # `sqlite3` takes nearly as long to bind a None as all the rest of a row.
+    if keys.count(None) < len(keys):
+        columns["key"] = keys
+    db.insert(f"items ({', '.join(columns)})", list(zip(*columns.values())))
     db.insert(
         "queues (name, item_count)",
-        [(queue, len(rows))],
+        [(queue, len(ids))],
         "ON CONFLICT (name) DO UPDATE SET item_count = queues.item_count + excluded.item_count",
     )
 
@@ -115,7 +131,7 @@ def scan(
 ) -> Iterator[tuple[Item, bool]]:
     """Items, each with whether the subscription `acked_in` has acked it."""
     acked = "EXISTS (SELECT 1 FROM acks WHERE subscription = :acked_in AND item_id = items.id)"
-    sql = f"""SELECT {acked if acked_in else "0"}, {_COLUMNS} FROM items
+    sql = f"""SELECT {acked if acked_in else "0"}, {COLUMNS} FROM items
         WHERE queue = :queue AND id > :after AND id <= :through
         ORDER BY id {"DESC" if newest_first else ""} LIMIT :page"""
     page = _FIRST_PAGE
@@ -124,60 +140,17 @@ def scan(
             sql, queue=queue, after=after, through=through, page=page, acked_in=acked_in
         )
         for row in rows:
-            yield _item(db, queue, row[1:]), bool(row[0])
+            yield from_row(db, queue, row[1:]), bool(row[0])
         if len(rows) < page:
             return
         if newest_first:
             through = rows[-1][1] - 1
         else:
             after = rows[-1][1]
-        page = min(page * 4, _LARGEST_PAGE)
+        page = min(page * 4, LARGEST_PAGE)
 
 
-class Selection:
-    """The items of a queue that `list` shows: all, or those without an ack."""
-
-    def __init__(self, queue: str, unacked: bool, subscription: str | None) -> None:
-        self._queue = queue
-        self._subscription = subscription
-        self._unacked = unacked
-
-    def _where(self, db: Engine) -> str:
-        if not self._unacked:
-            return "queue = :queue"
-        which = "name = :subscription" if self._subscription else "queue = :queue"
-        readers = db.among(f"SELECT name FROM subscriptions WHERE {which}")
-        # Not NOT EXISTS, which PostgreSQL may turn into a walk through every ack for each item.
-        return f"""queue = :queue AND (
-            SELECT 1 FROM acks WHERE subscription {readers} AND item_id = items.id LIMIT 1
-        ) IS NULL"""
-
-    def before_newest(self, db: Engine, count: int) -> int:
-        """An id after which the newest `count` items lie."""
-        last_left_out = db.value(
-            f"SELECT id FROM items WHERE {self._where(db)} ORDER BY id DESC LIMIT 1 OFFSET :count",
-            queue=self._queue,
-            subscription=self._subscription,
-            count=count,
-        )
-        return last_left_out or 0
-
-    def page(self, db: Engine, after: int, through: int) -> list[Item]:
-        """The next few items: a page, or as far as the first large one."""
-        rows = db.query(
-            f"""SELECT {_COLUMNS} FROM items
-            WHERE {self._where(db)} AND id > :after AND id <= :through ORDER BY id LIMIT :page""",
-            queue=self._queue,
-            subscription=self._subscription,
-            after=after,
-            through=through,
-            page=_LARGEST_PAGE,
-        )
-        end = next((index + 1 for index, row in enumerate(rows) if row[3] is None), len(rows))
-        return [_item(db, self._queue, row) for row in rows[:end]]
-
-
-def _item(db: Engine, queue: str, row: Row) -> Item:
+def from_row(db: Engine, queue: str, row: Row) -> Item:
     item_id, key, created_at, payload = row
     if payload is None:
         payload = db.value("SELECT payload FROM items WHERE id = :id", id=item_id)
