@@ -60,13 +60,16 @@ class Evaluator:
 
     def check(self, what: str, expression: str, use: str) -> None:
         """Raise ExpressionError unless the expression compiles and keeps to its input."""
+        self.check_program(what, programs.bare(expression))
+        self.check_program(what, programs.wrap(expression, use))
+
+    def check_program(self, what: str, program: str) -> None:
         try:
-            self._compile(programs.bare(expression))
-            self._compile(programs.wrap(expression, use))
+            self._compile(program)
         except ExpressionError as error:
             raise ExpressionError(f"{what} does not compile: {error}") from None
 
-    def run(self, expression: str, use: str, document: str) -> str | None:
+    def run(self, program: str, document: str) -> str | None:
         """The first output for a JSON document, if there is one.
 
         ExpressionError is the document's fault, and EvaluatorError is not.
@@ -76,7 +79,7 @@ class Evaluator:
             raise CutShortError
         self._ready_process()
         try:
-            slot = self._compile(programs.wrap(expression, use))
+            slot = self._compile(program)
         except ExpressionError as error:
             raise EvaluatorError(
                 f"an expression no longer compiles ({error}); replace it with tundish subscribe"

@@ -26,11 +26,36 @@ KEY = f"first({{}}) | select(. != null) | {_AS_TEXT}"
 
 
 def wrap(expression: str, use: str) -> str:
+    return _program(_body(expression, use))
+
+
+def for_rules(filter: str | None, template: str | None) -> str:
+    """One program for both, since each compilation reads all of jq's library again.
+
+    Its input comes from `to_filter` or `to_render`.
+    """
+    # Each is a function because jq limits the size of one.
+    test = "def _test: " + _body("." if filter is None else filter, FILTER)
+    render = "def _render: " + _body("." if template is None else template, TEMPLATE)
+    return _program(f"{test}; {render}; if .[0] then .[1] | _test else .[1] | _render end")
+
+
+def to_filter(document: str) -> str:
+    return f"[true,{document}]"
+
+
+def to_render(document: str) -> str:
+    return f"[false,{document}]"
+
+
+def _body(expression: str, use: str) -> str:
     # Two newlines end a last comment, even one that ends with a backslash.
-    body = use.replace("{}", f"(\n{expression}\n\n)")
-    return (
-        f'{_PRELUDE}{{}} as $ENV | try ({body} | "{VALUE}" + .) catch ("{FAILURE}" + ({_AS_TEXT}))'
-    )
+    return use.replace("{}", f"(\n{expression}\n\n)")
+
+
+def _program(body: str) -> str:
+    result = f'try ({body} | "{VALUE}" + .) catch ("{FAILURE}" + ({_AS_TEXT}))'
+    return f"{_PRELUDE}{{}} as $ENV | {result}"
 
 
 def bare(expression: str) -> str:

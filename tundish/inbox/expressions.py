@@ -21,7 +21,8 @@ class ExpressionRunner:
         self._until = until
         self._evaluator: Evaluator | None = None
         self._filter: str | None = None
-        self._template = ""
+        self._template: str | None = None
+        self._program = ""
         self._first_id: int | None = None
         self._first_cpu_seconds = self._turn_began = 0.0
 
@@ -33,26 +34,28 @@ class ExpressionRunner:
             self._evaluator.close()
 
     def for_turn(self, rules: Rules) -> ExpressionRunner:
-        self._filter, self._template, self._first_id = rules.filter, rules.template or "", None
+        self._filter, self._template = rules.filter, rules.template
+        self._first_id = None
         self._turn_began = time.process_time()
         return self
 
     def matches(self, item: Item) -> bool:
-        return self._filter is None or self._run(self._filter, True, item) is not None
+        return self._filter is None or self._run(item, is_filter=True) is not None
 
     def render(self, item: Item) -> str:
-        return self._run(self._template, False, item) or ""
+        return self._run(item, is_filter=False) or ""
 
-    def _run(self, expression: str, is_filter: bool, item: Item) -> str | None:
+    def _run(self, item: Item, is_filter: bool) -> str | None:
         from tundish.evaluator import guard, programs
 
         if self._evaluator is None:
             self._evaluator = guard.Evaluator(self._until)
         if self._first_id is None:
             self._first_id, self._first_cpu_seconds = item.id, 0.0
-        use = programs.FILTER if is_filter else programs.TEMPLATE
+            self._program = programs.for_rules(self._filter, self._template)
+        as_input = programs.to_filter if is_filter else programs.to_render
         try:
-            return self._evaluator.run(expression, use, item.to_json())
+            return self._evaluator.run(self._program, as_input(item.to_json()))
         except guard.LimitError as error:
             raise ExpressionError(f"item {item.id}: {error}") from None
         except guard.CutShortError:

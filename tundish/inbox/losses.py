@@ -61,13 +61,14 @@ def _discount_mismatches(
         for name, reader, filter_jq, cursor in behind:
             if filter_jq is None:
                 continue
+            program = programs.wrap(filter_jq, programs.FILTER)
             acked_in = name if reader == SHARED else None
             for item, acked in items.scan(db, queue, cursor.position, last_id, acked_in):
                 if acked:
                     continue
                 if (filter_jq, item.id) not in verdicts:
                     try:
-                        output = evaluator.run(filter_jq, programs.FILTER, item.to_json())
+                        output = evaluator.run(program, item.to_json())
                     except ExpressionError:
                         output = None  # A pull would not have delivered it either.
                     except (EvaluatorError, guard.CutShortError):

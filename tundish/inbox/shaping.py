@@ -58,11 +58,11 @@ class Shaper:
     def _payloads(self, value: str) -> list[str]:
         if self._jq is None:
             return [value]
-        outputs = self._evaluator.run(self._jq, programs.PAYLOADS, value)
+        outputs = self._evaluator.run(programs.wrap(self._jq, programs.PAYLOADS), value)
         return [canonical(output) for output in outputs.split("\n")] if outputs else []
 
     def _key_of(self, payload: str) -> str | None:
         if self._key_from is None:
             return self._key
-        key = self._evaluator.run(self._key_from, programs.KEY, payload)
+        key = self._evaluator.run(programs.wrap(self._key_from, programs.KEY), payload)
         return None if key is None else values.check_key(key)

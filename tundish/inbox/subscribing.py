@@ -84,6 +84,9 @@ def _compile(evaluator: Evaluator, rules: Rules) -> None:
         evaluator.check("--filter", rules.filter, programs.FILTER)
     if rules.template is not None:
         evaluator.check("--template", rules.template, programs.TEMPLATE)
+    if rules.filter is not None and rules.template is not None:
+        both = programs.for_rules(rules.filter, rules.template)
+        evaluator.check_program("--filter with --template", both)
 
 
 def _join(db: Engine, name: str, subscriber: str) -> Subscribed:
