@@ -35,6 +35,7 @@ def _all_the_time_in_the_world(monkeypatch):
     """The model has no stopwatch, so a busy machine must not cut filters or batches short."""
     monkeypatch.setattr(delivering, "EVALUATION_SECONDS", 600)
     monkeypatch.setattr(losses, "FILTER_SECONDS", 600)
+    monkeypatch.setattr(losses, "_START_SECONDS", 600)
     monkeypatch.setattr(publishing, "_BATCH_SECONDS", 600)
 
 
