@@ -7,10 +7,12 @@ build needs the network.
 
 from __future__ import annotations
 
+import _imp
 import argparse
 import hashlib
 import io
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -18,9 +20,12 @@ import sys
 import tempfile
 import zipfile
 from fnmatch import filter as matching
+from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
+from tundish import cache
 from tundish.evaluator.wheel import EMBEDDED_FOLDER, JQ_VERSION, wanted_name
+from tundish.evaluator.zips import ENTRY_HEADER_BYTES
 from tundish.files import replace_file
 from tundish.launcher import BOOT, HEADER_BYTES, image
 
@@ -34,7 +39,9 @@ PLATFORMS = {
     "macos-x86_64": "macosx_*_x86_64",
     "macos-arm64": "macosx_*_arm64",
 }
-ZIP_ENTRY_HEADER_BYTES = 30
+PYC_HEADER = MAGIC_NUMBER + b"\1".ljust(
+    12, b"\0"
+)  # The flag says that there is no source to check.
 
 
 class BuildError(Exception):
@@ -106,17 +113,24 @@ def build(embedded: list[Path]) -> bytes:
     sources = {name: content.decode() for name, content in files.items() if name.endswith(".py")}
     build_id = hashlib.sha256(repr(sources).encode()).hexdigest()[:24]
 
-    # The image is the first member, so that the header knows where it is.
-    tag = sys.implementation.cache_tag
     # `marshal` marks a name that has other references, such as a folder in the checkout's path.
     # While these copies live, every name has.
     copies = [compile(source, name, "exec") for name, source in sources.items()]
-    image_name, bytecode = f"tundish.{tag}.pyc", image.build(sources, build_id)
+    bytecode = image.link(sources, compiled=True)
     del copies
-    image_start = HEADER_BYTES + ZIP_ENTRY_HEADER_BYTES + len(image_name)
-    stamps = repr((build_id, tag, image_start, len(bytecode)))
-    script = sources["tundish/launcher/header.py"].replace('"", "", 0, 0', stamps)
-    members = {image_name: bytecode, "__main__.py": script.encode(), **files}
+    # The image is the first member, so that the header knows where it is.
+    tag = sys.implementation.cache_tag
+    image_name = f"tundish.{tag}.pyc"
+    script = fill_in(
+        sources["tundish/launcher/header.py"],
+        BUILD=f"{build_id}.",
+        BUILT_FOR=f"{build_id}.{tag}.pyc",
+        IMAGE_START=HEADER_BYTES + ENTRY_HEADER_BYTES + len(image_name) + len(PYC_HEADER),
+        IMAGE_SIZE=len(bytecode),
+        IMAGE_HASH=_imp.source_hash(0, bytecode),
+        SEAL=cache.SEAL,
+    )
+    members = {image_name: PYC_HEADER + bytecode, "__main__.py": script.encode(), **files}
     members |= {f"tundish/docs/{p.name}": p.read_bytes() for p in sorted(ROOT.glob("docs/*.md"))}
     members |= {EMBEDDED_FOLDER + wheel.name: wheel.read_bytes() for wheel in embedded}
     if embedded:
@@ -132,9 +146,17 @@ def build(embedded: list[Path]) -> bytes:
     return output.getvalue()
 
 
+def fill_in(script: str, **values: object) -> str:
+    """The script with each value in place of its name, and without the block that declares them."""
+    script = re.sub(r"TYPE_CHECKING = False\n.*?\n\n", "", script, flags=re.DOTALL)
+    return re.sub(rf"\b({'|'.join(values)})\b", lambda name: repr(values[name[0]]), script)
+
+
 def header(script: str) -> bytes:
     """To the shell, line 2 starts Python. To Python, it is a string, and the script follows."""
-    start = f'#!/bin/sh\n"exec" "python3" "-ISc" {shlex.quote(BOOT)} "$0" "$@"\n{script}'.encode()
+    # In UTF-8 mode, Python converts the paths that it searches at start-up faster.
+    command = f'"exec" "python3" "-Xutf8" "-ISc" {shlex.quote(BOOT)} "$0" "$@"'
+    start = f"#!/bin/sh\n{command}\n{script}".encode()
     assert len(start) < HEADER_BYTES
     return start.ljust(HEADER_BYTES - 1, b"#") + b"\n"
 

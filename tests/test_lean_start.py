@@ -3,26 +3,34 @@
 import json
 
 import pytest
+from support import program
 
 from tundish.launcher import BOOT
 
 # Modules that are built into Python or written in C, and cost next to nothing.
 CHEAP = {"_functools", "_json", "_sqlite3", "gc", "itertools", "pwd"}
-SHARED = """cli cli.call cli.parser cli.router cli.stdio cli.table config deadline errors home inbox
-    lean signals store store.engine store.pool store.schema store.sqlite text values yaml_subset"""
-LOOKING = "inbox.pulling records store.outlook store.leases"
+SHARED = """cli cli.call cli.parser cli.router cli.stdio cli.table config deadline home inbox lean
+    signals store store.engine store.pool store.schema store.sqlite values yaml_subset"""
+LOOKING = "inbox.pulling store.outlook store.leases"
 EVENT = {"hook_event_name": "PostToolBatch"}
+# A process notes its modules as it leaves and as it writes, since the evaluator is killed.
+SPY = """import posix, sys
+def noting(call, before=set(sys.modules)):
+    def note_and_call(*arguments):
+        with open("loaded", "a") as notes:
+            print(*set(sys.modules) - before, file=notes)
+        return call(*arguments)
+    return note_and_call
+posix.write, posix._exit = noting(posix.write), noting(posix._exit)
+"""
 
 
 def imports(user, *args, stdin=""):
     """The modules that the command loads beyond Python's own start, the evaluator's included."""
-
-    def traced(*words):
-        result = user.run("-IS", "-X", "importtime", "-c", *words, program="python3", stdin=stdin)
-        assert result.code == 0, result
-        return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-
-    loaded = traced(BOOT, user.program, *args) - traced("pass") - {"tundish"}
+    notes = user.work / "loaded"
+    notes.write_text("")
+    user("-ISc", SPY + BOOT, user.program, *args, program="python3", stdin=stdin)
+    loaded = set(notes.read_text().split()) - {"tundish"}
     ours = {name.removeprefix("tundish.") for name in loaded if name.startswith("tundish.")}
     return ours, {name for name in loaded if not name.startswith("tundish.")}
 
@@ -37,7 +45,7 @@ def user(user):
 
 def test_an_idle_pull(user):
     ours, others = imports(user, "pull", "--due", "--as", "agent")
-    assert ours == set(f"{SHARED} {LOOKING} cli.handlers cli.handlers.pull".split())
+    assert ours == set(f"{SHARED} {LOOKING} cli.handlers.pull records".split())
     assert others <= CHEAP - {"_json", "itertools"}
 
 
@@ -45,8 +53,8 @@ def test_an_idle_pull(user):
 def test_an_idle_hook(user, size):
     event = json.dumps({**EVENT, "output": "x" * size})
     ours, others = imports(user, "hook", "claude", "--as", "agent", stdin=event)
-    hosts = "hosts hosts.hook hosts.identity hosts.table"
-    assert ours == set(f"{SHARED} {LOOKING} {hosts} {'' if size else 'jsontext'}".split())
+    hosts = "alarm hosts.hook hosts.identity hosts.table"
+    assert ours == set(f"{SHARED} {LOOKING} {hosts} {'' if size else 'jsontext records'}".split())
     assert others <= CHEAP
 
 
@@ -64,8 +72,12 @@ def test_a_publish_and_a_pull_without_expressions(user):
     assert imports(user, "pull", "tasks", "--as", "agent")[1] <= CHEAP
 
 
-def test_a_pull_through_a_filter(user):
+@pytest.mark.parametrize("embedded", [False, True], ids=["beside", "embedded"])
+def test_a_pull_through_a_filter(user, embedded):
+    if embedded:
+        user.program = program.build(user.work, "--embed")
     user.publish("q", 1)
     ours, others = imports(user, "pull", "news", "--as", "agent")
     assert "evaluator.child" in ours
-    assert others <= CHEAP | {"resource", "select", "zlib"}
+    others = {name for name in others if "cython" not in name}
+    assert others <= CHEAP | {"jq", "resource", "select", "zlib"}

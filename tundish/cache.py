@@ -6,6 +6,10 @@ import posix
 
 from tundish import home
 
+# The date that a finished file is given. Any later write changes it, so a stat shows damage that
+# a checksum would take a millisecond to find.
+SEAL = 1_000_000_000
+
 
 def folder() -> str | None:
     """The cache folder, made if need be, or None if there is none to trust."""
@@ -30,7 +34,7 @@ def open_file(name: str) -> int | None:
         descriptor = posix.open(f"{parent}/{name}", posix.O_RDONLY | posix.O_NONBLOCK)
     except OSError:
         return None
-    if _is_private(descriptor):
+    if _is_private(descriptor) and posix.stat(descriptor).st_mtime == SEAL:
         return descriptor
     posix.close(descriptor)
     return None
@@ -44,7 +48,7 @@ def store(name: str, content: bytes) -> bool:
     if parent is None:
         return False
     try:
-        replace_file(f"{parent}/{name}", content, 0o600)
+        replace_file(f"{parent}/{name}", content, 0o600, SEAL)
     except OSError:
         return False
     return True

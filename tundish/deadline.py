@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import posix
-import sys
 import time
 
 from tundish.errors import DeadlineError
@@ -26,7 +24,11 @@ class Deadline:
     def from_gaff(cls, milliseconds: str) -> Deadline:
         """The deadline of a handler, whose time has been running since its process began."""
         allowed = parse_digits(milliseconds)
-        return cls() if allowed is None else cls(allowed / 1000, spent=_process_age())
+        if allowed is None:
+            return cls()
+        from tundish import process_age
+
+        return cls(allowed / 1000, spent=process_age.seconds())
 
     def left(self) -> float:
         return self.commit_by - time.monotonic()
@@ -36,27 +38,3 @@ class Deadline:
             raise DeadlineError(
                 f"the deadline of {self.seconds * 1000:.0f} ms passed {doing}; nothing was consumed"
             )
-
-
-def _process_age() -> float:
-    """Seconds since the fork that made this process, so wrapper scripts count too."""
-    if sys.platform == "darwin":
-        return _process_age_on_macos()
-    try:
-        with open("/proc/self/stat", "rb") as file:
-            started_tick = int(file.read().rpartition(b")")[2].split()[19])
-    except OSError:
-        return time.process_time()
-    since_boot = time.clock_gettime(time.CLOCK_BOOTTIME)
-    return max(since_boot - started_tick / posix.sysconf("SC_CLK_TCK"), 0.0)
-
-
-def _process_age_on_macos() -> float:
-    import ctypes
-
-    # struct proc_bsdinfo (flavor 3) is 17 words long and ends with the start time.
-    info = (ctypes.c_uint64 * 17)()
-    size = ctypes.sizeof(info)
-    if ctypes.CDLL(None).proc_pidinfo(posix.getpid(), 3, ctypes.c_uint64(0), info, size) != size:
-        return time.process_time()
-    return max(time.time() - float(info[15] + info[16] / 1e6), 0.0)

@@ -31,6 +31,10 @@ class OutputError(TundishError):
     """Output could not be written."""
 
 
+class ClosedError(OutputError):
+    """Nobody is reading stdout."""
+
+
 class DeadlineError(TundishError):
     """The deadline passed before the commit."""
 

@@ -101,10 +101,11 @@ class _Line:
         self.number = number
         self.text = text
         self.indent = self.position = len(text) - len(text.lstrip(" "))
-        if self.peek() == "\t":
+        first = self.peek()
+        if first == "\t":
             raise self.error("a tab cannot indent; use spaces")
-        if self.peek().isspace():
-            raise self.error(f"U+{ord(self.peek()):04X} cannot indent; use plain spaces")
+        if first.isspace():
+            raise self.error(f"U+{ord(first):04X} cannot indent; use plain spaces")
         if not text.isprintable():
             for character in text.replace("\t", ""):
                 if _is_forbidden(character):
@@ -118,12 +119,13 @@ class _Line:
 
     def at_end(self) -> bool:
         """Skip spaces, and say whether only a comment is left."""
-        while self.peek() == " ":
+        while (character := self.peek()) == " ":
             self.position += 1
-        if self.peek() == "\t":
+        if character == "\t":
             raise self.error("a tab is allowed only in quotes and comments; use spaces")
-        starts_comment = self.peek() == "#" and (self.position == 0 or self.peek(-1) == " ")
-        return starts_comment or not self.peek()
+        if character == "#":
+            return self.position == 0 or self.peek(-1) == " "
+        return not character
 
     def expect_end(self) -> None:
         if self.at_end():
@@ -201,14 +203,19 @@ class _Line:
             raise self.error(f"{_UNSUPPORTED[first]} are not supported")
         if first in ",]{}#@`%" or (first in "?:" and (in_flow or self.peek(1) in " \t")):
             raise self.error(f"text that starts with {first} needs quotes")
-        start = self.position
-        while (character := self.peek()) and character not in stops:
-            if character == ":" and self.peek(1) in " " + stops.replace("?", ""):
+        text, start = self.text, self.position
+        for end in range(start, len(text)):
+            character = text[end]
+            if (
+                character in stops
+                or (character == ":" and text[end + 1 : end + 2] in " " + stops.replace("?", ""))
+                or (character == " " and text.startswith("#", end + 1))
+            ):
                 break
-            if character == " " and self.peek(1) == "#":
-                break
-            self.position += 1
-        return self.text[start : self.position].rstrip(" ")
+        else:
+            end = len(text)
+        self.position = end
+        return text[start:end].rstrip(" ")
 
     def _quoted(self) -> str:
         mark = self.peek()

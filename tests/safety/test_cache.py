@@ -1,6 +1,5 @@
 """The cache holds code. What is damaged, or open to another user, is never run."""
 
-import _imp
 import os
 import re
 import shutil
@@ -10,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import hazards
 from support.hazards import item_lines, pull, subscribe
+
+from tundish.cache import SEAL
 
 NOBODY = 65534
 
@@ -94,7 +95,7 @@ class TestBytecode:
     @pytest.fixture
     def user(self, make_user, built, tmp_path):
         program = hazards.copy_of(built, tmp_path / "copy")
-        tag = f"'{sys.implementation.cache_tag}'".encode()
+        tag = f".{sys.implementation.cache_tag}.pyc'".encode()
         assert tag in program.read_bytes()[:4096]
         program.write_bytes(program.read_bytes().replace(tag, tag.upper(), 1))
         return make_user(program)
@@ -118,9 +119,8 @@ class TestBytecode:
 
     @exposures
     def test_an_image_that_another_user_can_write_is_not_run(self, user, image, expose):
-        content = image.read_bytes()
-        body = content[16:].replace(b"no item ", b"NO ITEM ")
-        image.write_bytes(content[:8] + _imp.source_hash(int(image.name[:7], 16), body) + body)
+        image.write_bytes(image.read_bytes().replace(b"no item ", b"NO ITEM "))
+        os.utime(image, (SEAL, SEAL))
         assert user.fails(2, "show", 9) == "NO ITEM 9"
         expose(image)
         assert user.fails(2, "show", 9) == "no item 9"

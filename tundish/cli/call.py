@@ -5,11 +5,11 @@ from __future__ import annotations
 import posix
 import sys
 
+from tundish.alarm import Alarm
 from tundish.cli import stdio
 from tundish.deadline import Deadline
 from tundish.errors import OutputError
 from tundish.inbox import Inbox
-from tundish.signals import Alarm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from tundish.cli import stdio
 from tundish.cli.call import Call
 from tundish.cli.parser import parse
 from tundish.cli.table import COMMANDS
-from tundish.errors import ConflictError, OutputError, TundishError, UsageError
+from tundish.errors import ClosedError, ConflictError, OutputError, TundishError, UsageError
 from tundish.signals import set_up_for_a_command
 
 
@@ -18,7 +18,7 @@ def main() -> int:
     argv = sys.argv[1:]
     try:
         return _route(argv)
-    except stdio.ClosedError:
+    except ClosedError:
         return 0
     except ConflictError as conflict:
         try:

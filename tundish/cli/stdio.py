@@ -6,7 +6,7 @@ import posix
 import sys
 import time
 
-from tundish.errors import InputError, OutputError
+from tundish.errors import ClosedError, InputError, OutputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,10 +16,6 @@ _EBADF = 9
 _READ_BYTES = 1 << 16
 _GATHER_BYTES = 1 << 20
 _GATHER_SECONDS = 0.005
-
-
-class ClosedError(OutputError):
-    """Nobody is reading stdout."""
 
 
 def reserve_closed_descriptors() -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from tundish.alarm import Alarm
 from tundish.cli import stdio
 from tundish.deadline import Deadline
 from tundish.errors import InputError, TundishError
 from tundish.hosts.identity import find_subscriber
 from tundish.hosts.table import HOSTS, START
-from tundish.signals import Alarm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,16 +61,19 @@ def hook(call: Call) -> int:
     return 0
 
 
-def _read_stdin(deadline: Deadline) -> bytes:
+def _read_stdin(deadline: Deadline) -> bytearray:
     """All of it, even when it is not wanted: a host may take a broken pipe for a failure."""
+    data = bytearray()
     try:
         with Alarm(deadline.left()):
-            return b"".join(stdio.read_pieces())
+            for piece in stdio.read_pieces():
+                data += piece
     except TimeoutError:
         raise InputError(f"no hook event ended on stdin within {DEADLINE_SECONDS} s") from None
+    return data
 
 
-def _is_safe_to_skip(call: Call, data: bytes, subscriber: str, deadline: Deadline) -> bool:
+def _is_safe_to_skip(call: Call, data: bytearray, subscriber: str, deadline: Deadline) -> bool:
     """A large event is a tool's output or a prompt. Looking for work costs less than parsing it."""
     if len(data) <= _SMALL_EVENT_BYTES:
         return False
@@ -82,7 +85,7 @@ def _is_safe_to_skip(call: Call, data: bytes, subscriber: str, deadline: Deadlin
         return False  # The pull will report it, if the event turns out to call for one.
 
 
-def _parse(data: bytes) -> dict[str, Any]:
+def _parse(data: bytearray) -> dict[str, Any]:
     from tundish import jsontext
 
     try:

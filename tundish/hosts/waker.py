@@ -14,6 +14,7 @@ from tundish import cache
 from tundish.cli import stdio
 from tundish.cli.call import Call
 from tundish.errors import InputError, TundishError, UsageError
+from tundish.files import replace_file
 from tundish.hosts.lifeline import Lifeline
 from tundish.hosts.table import HOSTS, WAKE_EXIT, WAKE_LINE, WAKER_SECONDS
 
@@ -76,14 +77,14 @@ class _Post:
     """
 
     def __init__(self, agent: str) -> None:
-        self._name = f"waiter-{hashlib.sha256(agent.encode()).hexdigest()[:32]}"
+        name = f"waiter-{hashlib.sha256(agent.encode()).hexdigest()[:32]}"
         self._token = os.urandom(16)
-        self._path = Path(cache.folder() or "/dev/null", self._name)
+        self._path = Path(cache.folder() or "/dev/null", name)
 
     def __enter__(self) -> _Post:
-        cache.store(self._name, self._token)
-        # A host that kills its waiter leaves the post behind.
         with contextlib.suppress(OSError):
+            replace_file(str(self._path), self._token, 0o600)
+            # A host that kills its waiter leaves the post behind.
             for post in self._path.parent.glob("waiter-*"):
                 if post.stat().st_mtime < time.time() - WAKER_SECONDS:
                     post.unlink()

@@ -38,7 +38,7 @@ class Inbox:
         clock: Callable[[], float] | None = None,
     ) -> None:
         """`database` and `config` are `--db` and `--config`. `clock` is for tests."""
-        if not hasattr(__spec__.loader, "exec_module"):
+        if __spec__ and not hasattr(__spec__.loader, "exec_module"):
             with _preloading:
                 import tundish.inbox.preload  # noqa: F401
         self.config = configuration.load(

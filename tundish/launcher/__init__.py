@@ -12,7 +12,7 @@ BOOT = f'import sys;exec(open(sys.argv[1],"rb").read({HEADER_BYTES}))#tundish'
 
 def package_root() -> str:
     """The folder or archive that holds the `tundish` package."""
-    return __file__.rsplit("/", 3)[0]
+    return __path__[0].rsplit("/", 2)[0]
 
 
 def archive_path() -> str | None:

@@ -1,37 +1,37 @@
-# The start of the .pyz, and its __main__.py. Python compiles this on every run, so all it does is
-# find an image: the program as bytecode for this Python. The build fills in the values below.
+# The start of the .pyz, and its __main__.py. Python compiles every line of this on every run, so
+# all it does is find an image: the program as bytecode for this Python.
 import _imp
 import marshal
 import posix
+import pwd
 import sys
 
-if sys.hexversion < 0x03090000:
-    sys.exit("tundish: Python 3.9 or later is needed")
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # The build writes these values where they are used.
+    BUILD, BUILT_FOR, IMAGE_START, IMAGE_SIZE, IMAGE_HASH, SEAL = "", "", 0, 0, b"", 0
 
-BUILD, BUILT_FOR, IMAGE_START, IMAGE_SIZE = "", "", 0, 0
-ARCHIVE = sys.argv.pop(1) if sys.argv[0] == "-c" else sys.argv[0]
-TAG = sys.implementation.cache_tag
-NAME = f"{BUILD}.{TAG}.pyc"
-
+archive = sys.argv.pop(1) if sys.argv[0] == "-c" else sys.argv[0]
+name = BUILD + sys.implementation.cache_tag + ".pyc"
 try:
-    if TAG == BUILT_FOR:
-        image = posix.pread(posix.open(ARCHIVE, 0), IMAGE_SIZE, IMAGE_START)
+    if name == BUILT_FOR:
+        image = posix.pread(posix.open(archive, 0), IMAGE_SIZE, IMAGE_START)
+        sound = _imp.source_hash(0, image) == IMAGE_HASH
     else:
-        import pwd
-
+        # This is `cache.open_file`, which cannot be imported yet.
         uid = posix.geteuid()
         folder = pwd.getpwuid(uid).pw_dir + "/.cache/tundish/"
-        file = posix.open(folder + NAME, posix.O_NONBLOCK)
+        file = posix.open(folder + name, posix.O_NONBLOCK)
         a, b = posix.stat(file), posix.stat(folder)
-        private = a.st_uid == b.st_uid == uid and not (a.st_mode | b.st_mode) & 0o022
-        image = posix.read(file, a.st_size) if private else b""
-except (OSError, KeyError):
-    image = b""
-
-body = memoryview(image)[16:]
-if image[8:16] != _imp.source_hash(int(BUILD[:7], 16), body):
-    sys.path.insert(0, ARCHIVE)
+        sound = a.st_uid == b.st_uid == uid and not (a.st_mode | b.st_mode) & 0o022
+        sound &= a.st_mtime == SEAL
+        image = posix.read(file, sound * a.st_size)
+except Exception:
+    sound = False
+if not sound:
+    if sys.hexversion < 0x03090000:
+        sys.exit("tundish: Python 3.9 or later is needed")
+    sys.path.insert(0, archive)
     from tundish.launcher.image import prepare
 
-    body = memoryview(prepare(ARCHIVE, BUILD, NAME))
-exec(marshal.loads(body))
+    image = prepare(archive, name)
+exec(marshal.loads(image))

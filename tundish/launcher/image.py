@@ -1,33 +1,29 @@
-"""Making an image: all of tundish as one .pyc, for the Python that is running."""
+"""Making an image: all of tundish as one piece of bytecode, for the Python that is running."""
 
 from __future__ import annotations
-import __future__
 
-import _imp
 import marshal
 import posix
+import sys
 import zipfile
-from importlib.util import MAGIC_NUMBER
 
 from tundish import cache
 from tundish.signals import set_up_for_a_command
 
 _IMPORTER = "tundish/launcher/importer.py"
-# Scripts, and the docs package, which `importlib.resources` must find through zipimport.
-_LEFT_OUT = (_IMPORTER, "tundish/launcher/header.py", "tundish/docs/__init__.py")
-_UNCHECKED_HASH_FLAG = b"\1\0\0\0"
+# What runs before there is an image, and the docs package, which `importlib.resources` must find
+# through zipimport.
+_LEFT_OUT = (
+    _IMPORTER,
+    "tundish/launcher/header.py",
+    "tundish/launcher/image.py",
+    "tundish/launcher/slimming.py",
+    "tundish/docs/__init__.py",
+)
 
 
-def build(sources: dict[str, str], build_id: str) -> bytes:
-    """The header checks the hash, which ties the image to the build and shows any damage."""
-    body = _link(sources, compiled=True)
-    return (
-        MAGIC_NUMBER + _UNCHECKED_HASH_FLAG + _imp.source_hash(int(build_id[:7], 16), body) + body
-    )
-
-
-def prepare(archive: str, build_id: str, cached_name: str) -> bytes:
-    """The body of an image, for a Python that has none yet. It is cached for the next run."""
+def prepare(archive: str, cached_name: str) -> bytes:
+    """An image for a Python that has none yet. It is cached for the next run."""
     set_up_for_a_command()
     with zipfile.ZipFile(archive) as bundle:
         paths = [path for path in bundle.namelist() if path.startswith("tundish/")]
@@ -35,27 +31,32 @@ def prepare(archive: str, build_id: str, cached_name: str) -> bytes:
     folder = cache.folder()
     # Compiling everything would spend a handler's deadline, and is wasted if it cannot be kept.
     if b"GAFF_TIMEOUT_MS" in posix.environ or not (folder and posix.access(folder, posix.W_OK)):
-        return _link(sources, compiled=False)
-    image = build(sources, build_id)
-    cache.store(cached_name, image)
-    return image[16:]
+        image = link(sources, compiled=False)
+    else:
+        image = link(sources, compiled=True)
+        cache.store(cached_name, image)
+    # These came through zipimport, and the image has its own.
+    for name in [name for name in sys.modules if name.partition(".")[0] == "tundish"]:
+        del sys.modules[name]
+    return image
 
 
-def _link(sources: dict[str, str], compiled: bool) -> bytes:
+def link(sources: dict[str, str], compiled: bool) -> bytes:
     """The importer's bytecode, and after it each module's bytecode or source."""
-    modules, codes, distance = {}, [], 0
+    modules, packages, codes, distance = {}, set(), [], 0
     for path in sorted(sources.keys() - _LEFT_OUT):
         code = _compile(sources[path], path) if compiled else sources[path].encode()
         codes.append(code)
         distance += len(code)
         name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        modules[name] = (path, distance, len(code))
-    importer = f"IS_COMPILED, MODULES = {compiled}, {modules!r}; {sources[_IMPORTER]}"
-    return b"".join([_compile(importer, _IMPORTER), *reversed(codes)])
+        modules[name] = (distance, len(code))
+        if path.endswith("/__init__.py"):
+            packages.add(name)
+    contents = f"IS_COMPILED, MODULES = {compiled}, {modules}; PACKAGES = set({sorted(packages)})"
+    return b"".join([_compile(f"{contents}; {sources[_IMPORTER]}", _IMPORTER), *reversed(codes)])
 
 
 def _compile(source: str, path: str) -> bytes:
-    # As a flag, this future import does not have to load its module at run time.
-    source = source.replace("from __future__ import annotations\n", "\n", 1)
-    flags = __future__.annotations.compiler_flag
-    return marshal.dumps(compile(source, path, "exec", flags, dont_inherit=True, optimize=2))
+    from tundish.launcher.slimming import slim
+
+    return marshal.dumps(compile(slim(source), path, "exec", dont_inherit=True, optimize=2))

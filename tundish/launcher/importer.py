@@ -1,58 +1,109 @@
 """The code of an image. It imports tundish from memory and runs it.
 
-That is faster than `zipimport`, and a new file copied over this one cannot change the modules of
-a command that is still running.
+That way, a new file copied over this one cannot change the modules of a running command. It
+replaces `__import__`, because `importlib` takes longer to arrange for a small module than the
+module takes to run. It needs no locks, since a command has one thread.
 """
 
-import gc
+from __future__ import annotations
+
+import _imp
+import builtins
 import marshal
 import posix
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import Any
 
     # The header sets the first two. The image sets the others, and ends with the modules' code.
-    ARCHIVE = ""
-    body = memoryview(b"")
+    archive = ""
+    image = b""
     IS_COMPILED = True
-    MODULES: dict[str, tuple[str, int, int]] = {}  # a path, a distance from the end, and a size
+    PACKAGES: set[str] = set()
+    MODULES: dict[str, tuple[int, int]] = {}  # a distance from the end, and a size
 else:
-    ModuleSpec = type(sys.__spec__)
+    ModuleSpec, ModuleType = type(sys.__spec__), type(sys)
+
+# The standard modules on the hot paths that have no Python code.
+_IN_C = {
+    "_json",
+    "_sqlite3",
+    "_thread",
+    "gc",
+    "itertools",
+    "posix",
+    "resource",
+    "select",
+    "sys",
+    "time",
+    "zlib",
+}
+_loaded = sys.modules
+_standard_import = builtins.__import__
 
 
-class Importer:
-    @classmethod
-    def find_spec(cls, name: str, *_: object) -> "ModuleSpec | None":
-        if name not in MODULES:
+def _import(
+    name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
+) -> ModuleType:
+    if level or name not in MODULES:
+        if name in _IN_C and not level and (module := _loaded.get(name) or _load_c(name)):
+            return module
+        return _standard_import(name, globals, locals, fromlist, level)
+    module = _loaded.get(name) or _load(name)
+    if not fromlist:
+        return _loaded["tundish"]
+    if name in PACKAGES:
+        for member in fromlist:
+            if (inner := f"{name}.{member}") in MODULES:
+                setattr(module, member, _loaded.get(inner) or _load(inner))
+            elif member not in module.__dict__:
+                _standard_import(inner)  # The docs package is not in the image.
+    return module
+
+
+def _load(name: str) -> ModuleType:
+    distance, size = MODULES[name]
+    code = image[-distance : size - distance or None]
+    module = _loaded[name] = ModuleType(name)
+    if name in PACKAGES:
+        module.__path__ = [f"{archive}/{name.replace('.', '/')}"]
+    try:
+        exec(marshal.loads(code) if IS_COMPILED else compile(code, name, "exec"), module.__dict__)
+    except BaseException:
+        del _loaded[name]
+        raise
+    return module
+
+
+def _load_c(name: str) -> ModuleType | None:
+    """Load a C module with no search of folders. If it is not there, `importlib` will search."""
+    if name in sys.builtin_module_names:
+        module = _imp.create_builtin(ModuleSpec(name, None))
+        _imp.exec_builtin(module)
+    else:
+        folder = f"{sys.base_exec_prefix}/{sys.platlibdir}/python3.{sys.version_info[1]}"
+        path = f"{folder}/lib-dynload/{name}{_imp.extension_suffixes()[0]}"
+        try:
+            module = _imp.create_dynamic(ModuleSpec(name, None, origin=path))
+        except ImportError:
             return None
-        path = f"{ARCHIVE}/{MODULES[name][0]}"
-        spec = ModuleSpec(name, cls, origin=path)  # type: ignore[arg-type]
-        if path.endswith("/__init__.py"):
-            spec.submodule_search_locations = [path.removesuffix("/__init__.py")]
-        return spec
-
-    @staticmethod
-    def create_module(_spec: object) -> None:
-        return None
-
-    @staticmethod
-    def exec_module(module: "ModuleType") -> None:
-        path, distance, size = MODULES[module.__name__]
-        module.__file__ = f"{ARCHIVE}/{path}"
-        code = body[-distance:][:size]
-        exec(marshal.loads(code) if IS_COMPILED else compile(code, path, "exec"), vars(module))
+        _imp.exec_dynamic(module)
+    _loaded[name] = module
+    return module
 
 
 def run() -> None:
+    builtins.__import__ = _import  # type: ignore[assignment]
+    import gc
+
     # Imports make many objects and no garbage.
     gc.set_threshold(50_000)
-    # The header may have imported parts of the package through zipimport.
-    for name in [name for name in sys.modules if name.partition(".")[0] == "tundish"]:
-        del sys.modules[name]
-    sys.meta_path.insert(0, Importer)
+    _load("tundish")
     from tundish.cli.router import main
 
     # Output is unbuffered and the database is closed, so Python's own shutdown has nothing to do.

@@ -7,9 +7,9 @@ import posix
 import time
 
 from tundish import home, lean
-from tundish.errors import DatabaseError
 from tundish.store import schema
 from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
+from tundish.store.sqlite_faults import damaged, explain, foreign, inherited, locked, unusable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class SqliteEngine(Engine):
         try:
             self.location = path if path.startswith("/") else f"{posix.getcwd()}/{path}"
         except OSError:
-            raise self._unusable("the working directory is gone") from None
+            raise unusable(self.name, "the working directory is gone") from None
         self._connection: sqlite3.Connection | None = None
         self._file: tuple[int, int] | None = None  # None while an empty stand-in is connected
         self._is_durable = False
@@ -62,13 +62,13 @@ class SqliteEngine(Engine):
         try:
             return self._db().execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
-            raise self._explain(error) from None
+            raise explain(self.name, error) from None
 
     def execute(self, sql: str, **parameters: object) -> int:
         try:
             return self._db().execute(sql, parameters).rowcount
         except sqlite3.Error as error:
-            raise self._explain(error) from None
+            raise explain(self.name, error) from None
 
     def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
         # Many rows to a statement are twice as fast. The rest go singly, because each size of
@@ -86,7 +86,7 @@ class SqliteEngine(Engine):
                     sql = f"INSERT INTO {into} VALUES {marks} {on_conflict}"
                     written += max(self._db().executemany(sql, parameters).rowcount, 0)
         except sqlite3.Error as error:
-            raise self._explain(error) from None
+            raise explain(self.name, error) from None
         return written
 
     def commit(self) -> None:
@@ -135,7 +135,7 @@ class SqliteEngine(Engine):
             return f"{self.name} (the first publish or subscribe creates it)"
         verdict = self.value("PRAGMA quick_check(1)")
         if verdict != "ok":
-            raise self._damaged(verdict)
+            raise damaged(self.name, verdict)
         return f"{self.name} (SQLite {sqlite3.sqlite_version}, schema {schema.VERSION})"
 
     def _now(self) -> int:
@@ -197,10 +197,7 @@ class SqliteEngine(Engine):
         if application == schema.APPLICATION_ID and version > 0:
             return int(version)
         if application or version or db.execute("SELECT 1 FROM sqlite_master").fetchall():
-            raise DatabaseError(
-                f"{self.name} is another program's database; "
-                "name another with --db or in the config"
-            )
+            raise foreign(self.name)
         return 0
 
     def _patiently(self, attempt: Callable[[], T]) -> T:
@@ -215,13 +212,10 @@ class SqliteEngine(Engine):
                 return attempt()
             except sqlite3.Error as error:
                 if "lock" not in str(error):
-                    raise self._explain(error) from None
+                    raise explain(self.name, error) from None
             self._deadline.check(f"while {self.name} was locked")
             if time.monotonic() > give_up:
-                raise DatabaseError(
-                    f"{self.name}: the database is locked, and has been for {LOCK_WAIT_SECONDS} s; "
-                    "end the process that holds it"
-                )
+                raise locked(self.name, LOCK_WAIT_SECONDS)
             time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
 
     def _identify_file(self, is_new: bool = False) -> tuple[int, int] | None:
@@ -231,14 +225,14 @@ class SqliteEngine(Engine):
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise self._unusable(error.strerror) from None
+            raise unusable(self.name, error.strerror) from None
         if status.st_mode & 0o170000 != 0o100000:
-            raise self._unusable("it is not a regular file")
+            raise unusable(self.name, "it is not a regular file")
         # SQLite reads the missing end of a page as zeros, and takes a lone byte or an emptied file
         # for a new database. A part of a page is harmless only while the log holds all of it.
         is_cut = status.st_size < _PAGE_BYTES if log_size else status.st_size % _PAGE_BYTES
         if is_cut and not is_new:
-            raise self._damaged("it is truncated, or is not a tundish database")
+            raise damaged(self.name, "it is truncated, or is not a tundish database")
         return status.st_dev, status.st_ino
 
     def _size_beside(self, suffix: str) -> int | None:
@@ -263,10 +257,7 @@ class SqliteEngine(Engine):
                 self._refuse_strangers("ro&immutable=1")
             self._file = self._identify_file(is_new=not exists)
             if any(file == self._file for file, _ in _open_at_fork):
-                raise DatabaseError(
-                    f"{self.name} was in use when this process was forked, so it is not safe here; "
-                    "start the process with spawn, or fork while no call is running"
-                )
+                raise inherited(self.name)
             self._connection = self._open("rw")
 
     def _refuse_strangers(self, mode: str) -> None:
@@ -289,7 +280,7 @@ class SqliteEngine(Engine):
             # SQLite would make it 0644. Its log and index files copy this mode.
             posix.close(posix.open(self.location, posix.O_CREAT | posix.O_RDONLY, 0o600))
         except OSError as error:
-            raise self._unusable(error.strerror) from None
+            raise unusable(self.name, error.strerror) from None
 
     def _open(self, mode: str) -> sqlite3.Connection:
         escaped = self.location.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
@@ -299,28 +290,4 @@ class SqliteEngine(Engine):
                 uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
             )
         except sqlite3.Error as error:
-            raise self._explain(error) from None
-
-    def _explain(self, error: sqlite3.Error) -> DatabaseError:
-        cause = str(error)
-        if "malformed" in cause or "not a database" in cause or "decode" in cause:
-            return self._damaged(cause)
-        if "full" in cause or "I/O" in cause:
-            return DatabaseError(
-                f"cannot use {self.name}: {cause}; "
-                "if the disk is full, free some space and try again"
-            )
-        if "readonly" in cause or "unable to open" in cause:
-            return self._unusable(cause)
-        return DatabaseError(f"{self.name}: {cause}")
-
-    def _damaged(self, cause: str) -> DatabaseError:
-        return DatabaseError(
-            f"{self.name} is damaged ({cause}); restore a backup, or move it aside to start afresh"
-        )
-
-    def _unusable(self, cause: str | None) -> DatabaseError:
-        return DatabaseError(
-            f"cannot use {self.name}: {cause}; it needs a writable folder with free space, "
-            "so mend that or name another database with --db or in the config"
-        )
+            raise explain(self.name, error) from None

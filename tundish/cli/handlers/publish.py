@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from tundish.cli import stdio
-from tundish.errors import OutputError
+from tundish.errors import ClosedError, OutputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ def publish(call: Call) -> None:
     def print_ids(ids: list[int]) -> None:
         try:
             call.print("\n".join(map(str, ids)))
-        except stdio.ClosedError:
+        except ClosedError:
             pass  # The items matter more than their ids.
         except OutputError as error:
             raise OutputError(f"{error}; items up to id {max(ids)} were published") from None

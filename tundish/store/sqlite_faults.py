@@ -1,0 +1,52 @@
+"""What can be wrong with a SQLite database, each with what to do about it."""
+
+from __future__ import annotations
+
+from tundish.errors import DatabaseError
+
+
+def explain(name: str, error: Exception) -> DatabaseError:
+    """SQLite's own error. Python gives its code only from 3.11, so this goes by the words."""
+    cause = str(error)
+    if "malformed" in cause or "not a database" in cause or "decode" in cause:
+        return damaged(name, cause)
+    if "full" in cause or "I/O" in cause:
+        return DatabaseError(
+            f"cannot use {name}: {cause}; if the disk is full, free some space and try again"
+        )
+    if "readonly" in cause or "unable to open" in cause:
+        return unusable(name, cause)
+    return DatabaseError(f"{name}: {cause}")
+
+
+def damaged(name: str, cause: str) -> DatabaseError:
+    return DatabaseError(
+        f"{name} is damaged ({cause}); restore a backup, or move it aside to start afresh"
+    )
+
+
+def unusable(name: str, cause: str | None) -> DatabaseError:
+    return DatabaseError(
+        f"cannot use {name}: {cause}; it needs a writable folder with free space, "
+        "so mend that or name another database with --db or in the config"
+    )
+
+
+def foreign(name: str) -> DatabaseError:
+    return DatabaseError(
+        f"{name} is another program's database; name another with --db or in the config"
+    )
+
+
+def locked(name: str, seconds: int) -> DatabaseError:
+    return DatabaseError(
+        f"{name}: the database is locked, and has been for {seconds} s; "
+        "end the process that holds it"
+    )
+
+
+def inherited(name: str) -> DatabaseError:
+    return DatabaseError(
+        f"{name} was in use when this process was forked, so it is not safe here; "
+        "start the process with spawn, or fork while no call is running"
+    )
