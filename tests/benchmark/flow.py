@@ -11,14 +11,15 @@ from pathlib import Path
 from support.user import finish
 
 from benchmark import inboxes
-from benchmark.timing import Job, interleave, print_table
+from benchmark.timing import Job, interleave
 from tundish import Inbox
 
 BARE_INSERT = """import sqlite3, sys, time
 db = sqlite3.connect('bare/bare.db')
 db.executescript('''PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;
-    CREATE TABLE items (id INTEGER PRIMARY KEY AUTOINCREMENT, queue, key, created_at, payload);
-    CREATE INDEX items_in_queue ON items (queue, id)''')
+    CREATE TABLE IF NOT EXISTS items
+        (id INTEGER PRIMARY KEY AUTOINCREMENT, queue, key, created_at, payload);
+    CREATE INDEX IF NOT EXISTS items_in_queue ON items (queue, id)''')
 now = int(time.time())
 with db:
     db.executemany('INSERT INTO items (queue, created_at, payload) VALUES (?, ?, ?)',
@@ -26,47 +27,61 @@ with db:
 db.close()"""
 
 
-def stream(make_user, options):
-    plain = b"".join(map(inboxes.event, range(100_000)))
-    inputs = {
-        "Compact": plain,
-        "With spaces": plain.replace(b'":', b'": ').replace(b'xxxxxx"', b'"'),
-        "With `\\u` escapes": plain.replace(b'"xxxxxx', b'"\\u00e9'),
+def stream(user, options):
+    compact = b"".join(map(inboxes.event, range(100_000)))
+    spaced = compact.replace(b'":', b'": ').replace(b',"', b', "').replace(b'xxxxxxxxxxx"', b'"')
+    escaped = spaced.replace(b'"xxxxxx', b'"\\u00e9')
+    inboxes.fill(user, 10_000)
+    insert = [user.bin / "python3", "-ISc", BARE_INSERT]
+    (user.work / "bare").mkdir()
+    (user.work / "first").write_bytes(compact[: len(compact) // 10])
+    Job(user, insert, user.work / "first").run()
+    folders = {
+        folder: shutil.copytree(folder, f"{folder}.kept")
+        for folder in (user.database.parent, user.work / "bare")
     }
-    rows = [[name, *_stream(make_user(), data, options)] for name, data in inputs.items()]
-    title = "`publish --each` of 100,000 lines as a multiple of `executemany`"
-    print_table(title, ["Lines", "CPU", "Wall", "Peak memory"], rows)
+
+    def restore():
+        for folder, kept in folders.items():
+            shutil.rmtree(folder)
+            shutil.copytree(kept, folder)
+        os.sync()  # Or the job's first sync would pay for writing the copy.
+
+    pairs = {}
+    for name, data in {
+        "Compact": compact,
+        "With spaces": spaced,
+        "And `\\u` escapes": escaped,
+    }.items():
+        lines = user.work / f"lines{len(pairs)}"
+        lines.write_bytes(data)
+        publish = [user.program, "publish", "events", "--each"]
+        pairs[name] = (
+            Job(user, publish, lines, piped=True, expect=b"\n120000\n", before=restore),
+            Job(user, insert, lines, piped=True, before=restore),
+        )
+    for pair in pairs.values():
+        interleave(pair, max(options.rounds // 20, 3))
+    ratios = {name: ours.against(bare) for name, (ours, bare) in pairs.items()}
+    return {
+        **ratios,
+        "Peak memory": f"{max(_peak_mb(user, data) for data in (compact, escaped))} MB",
+    }
 
 
-def _stream(user, data, options):
-    user.configure("queues:\n  q: {}\n")
-    lines = user.work / "lines"
-    lines.write_bytes(data)
-
-    def start_afresh():
-        for folder in (user.database.parent, user.work / "bare"):
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir(parents=True)
-
-    publish = [str(user.program), "publish", "q", "--each"]
-    ours = Job(user, publish, lines, piped=True, expect=b"\n100000\n", before=start_afresh)
-    insert = [str(user.bin / "python3"), "-ISc", BARE_INSERT]
-    bare = Job(user, insert, lines, piped=True, before=start_afresh)
-    interleave([ours, bare], max(options.rounds // 20, 3))
-
+def _peak_mb(user, data):
     # A child's rusage includes the memory of the process that forked it, so ask the kernel.
     with (user.work / "ids").open("wb") as ids:
-        process = user.start("publish", "q", "--each", stdout=ids)
+        process = user.start("publish", "events", "--each", stdout=ids)
         process.stdin.write(data)
         process.stdin.flush()
         time.sleep(1)
         peak = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]
         finish(process)
-    return f"{ours.cpu / bare.cpu:.2f}", f"{ours.wall / bare.wall:.2f}", f"{int(peak) >> 10} MB"
+    return int(peak) >> 10
 
 
-def waiter(make_user, options):
-    user = make_user()
+def waiter(user, options):
     inboxes.fill(user, 10_000)
     user("subscribe", "news", "--as", "waiter", "--queue", "news")
     delays = []
@@ -85,12 +100,13 @@ def waiter(make_user, options):
     time.sleep(10)
     share = (_cpu_seconds(process.pid) - before) / 10
     finish(process)
-    row = [f"{statistics.median(delays) * 1000:.1f} ms", f"{share:.1%}"]
-    print_table("A waiting pull", ["From commit to output, median", "Of a core, idle"], [row])
+    return {
+        "From a commit to the output, median": f"{statistics.median(delays) * 1000:.1f} ms",
+        "Of a core, while idle": f"{share:.1%}",
+    }
 
 
-def race(make_user, options):
-    user = make_user()
+def race(user, options):
     inboxes.fill(user, 10_000)
 
     def publisher(_):
@@ -103,9 +119,10 @@ def race(make_user, options):
 
     with ThreadPoolExecutor(16) as pool:
         waits = [wait for some in pool.map(publisher, range(16)) for wait in some]
-    row = [len(waits), f"{statistics.median(waits):.2f} s", f"{max(waits):.2f} s"]
-    title = f"16 racing publishers on {os.cpu_count()} cores, whole processes"
-    print_table(title, ["Publishes", "Median", "Longest"], [row])
+    return {
+        f"Median of {len(waits)}": f"{statistics.median(waits):.2f} s",
+        "Longest": f"{max(waits):.2f} s",
+    }
 
 
 def _cpu_seconds(pid):

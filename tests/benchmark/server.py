@@ -13,23 +13,22 @@ from tundish import Inbox
 SECONDS = 3
 
 
-def postgresql(make_user, options):
+def against_the_floor(user, options):
     with Server() as server:
-        user = make_user()
         user.connect(server.new_database())
         inboxes.fill(user, 10_000)
         base, jobs = floor(user), commands(user)
         interleave([base, *jobs.values()], options.rounds)
-        rows = [
-            [n, f"{j.cpu / base.cpu:.2f}", f"{j.wall / base.wall:.2f}"] for n, j in jobs.items()
-        ]
-        print_table("On PostgreSQL, as a multiple of F", ["Work", "Client's CPU", "Wall"], rows)
+    return {name: job.against(base) for name, job in jobs.items()}
 
+
+def print_throughput():
+    with Server() as server:
         rows = [
             [clients, *(_throughput(server, clients, *load) for load in _LOADS.values())]
             for clients in (1, 2, 4, 8, 16)
         ]
-        print_table("Items a second, over kept connections", ["Clients", *_LOADS], rows)
+    print_table("Items a second, over kept connections", ["Clients", *_LOADS], rows)
 
 
 def _publish(inbox, queue):

@@ -2,12 +2,13 @@
 
 import json
 import shutil
-import sys
-from pathlib import Path
+import subprocess
 
 from benchmark import inboxes
-from benchmark.timing import Job, interleave, print_table
+from benchmark.timing import Job, interleave
 
+# Its last release for Python 3.9 imports the second without asking for it.
+SIMPLEBROKER = ["simplebroker<=8.7.2", "typing_extensions"]
 FLOOR = "import _sqlite3,sys;_sqlite3.connect(sys.argv[1]).execute('SELECT * FROM t').fetchall()"
 MAKE_FLOOR = (
     "import sqlite3,sys;sqlite3.connect(sys.argv[1])"
@@ -17,7 +18,7 @@ MAKE_FLOOR = (
 
 def floor(user):
     """The same interpreter importing `_sqlite3`, opening a WAL database and running one SELECT."""
-    python = str((user.bin / "python3").resolve())
+    python = str(user.bin / "python3")
     Job(user, [python, "-ISc", MAKE_FLOOR, "floor.db"]).run()
     return Job(user, [python, "-ISc", FLOOR, "floor.db"])
 
@@ -42,50 +43,43 @@ def commands(user):
     }
 
 
-def against_the_floor(make_user, options):
-    columns = {}
-    for python in options.python:
-        user = make_user(python=python)
-        inboxes.fill(user, 10_000)
-        base, jobs = floor(user), commands(user)
-        interleave([base, *jobs.values()], options.rounds)
-        version = user("-V", program="python3").split()[1]
-        columns[version] = {
-            "F": f"{base.cpu * 1000:.1f} ms ({base.wall * 1000:.1f} ms)",
-            **{n: f"{j.cpu / base.cpu:.2f} ({j.wall / base.wall:.2f})" for n, j in jobs.items()},
-        }
-    works = next(iter(columns.values()))
-    rows = [[work, *(column[work] for column in columns.values())] for work in works]
-    print_table("CPU time as a multiple of F (wall time in brackets)", ["Work", *columns], rows)
-
-
-def against_simplebroker(make_user, options):
-    broker = shutil.which("broker", path=Path(sys.executable).parent)
-    assert broker, "this needs simplebroker: pip install simplebroker"
-    user = make_user()
-    inboxes.fill(user, 10_000)
+def simplebroker(user):
+    """Its version and its empty read, from the newest release that this user's Python can run."""
+    venv = user.root / "simplebroker"
+    subprocess.run([(user.bin / "python3").resolve(), "-m", "venv", venv], check=True)
+    pip = [venv / "bin/pip", "--quiet", "--disable-pip-version-check"]
+    subprocess.run([*pip, "install", *SIMPLEBROKER], check=True)
+    broker = str(venv / "bin/broker")
     Job(user, [broker, "write", "other", "hello"]).run()
-    ours, theirs = (
-        commands(user)["Idle `pull --due`"],
-        Job(user, [broker, "read", "q"], exit_code=2),
+    version = user("--version", program=broker).split()[-1]
+    return version, Job(user, [broker, "read", "q"], exit_code=2)
+
+
+def against_the_floor(user, options):
+    inboxes.fill(user, 10_000)
+    base, jobs, (version, peer) = floor(user), commands(user), simplebroker(user)
+    shaped = jobs["Pull of 5, filter and template"]
+    jobs["The same, with the wheel embedded"] = Job(
+        user, [options.embedded, *shaped.argv[1:]], expect=shaped.expect
     )
-    interleave([ours, theirs], options.rounds)
-    row = ["Empty `broker read`", f"{theirs.cpu / ours.cpu:.1f}", f"{theirs.wall / ours.wall:.1f}"]
-    print_table("simplebroker as a multiple of the idle pull", ["Work", "CPU", "Wall"], [row])
+    interleave([base, peer, *jobs.values()], options.rounds)
+    return {
+        "F": f"{base.cpu * 1000:.1f} ms ({base.wall * 1000:.1f} ms)",
+        **{name: job.against(base) for name, job in jobs.items()},
+        "simplebroker": version,
+        "Its empty read, against the idle pull": peer.against(jobs["Idle `pull --due`"]),
+    }
 
 
-def at_scale(make_user, options):
-    small, large = make_user(), make_user()
+def at_scale(user, options):
+    small, large = user, options.make_user(python=user.python)
     inboxes.fill(small, 10_000)
     inboxes.fill(large, 1_000_000, others=100)
-    pairs = list(zip(commands(small).items(), commands(large).values()))
-    interleave([job for (_, base), big in pairs for job in (base, big)], options.rounds)
-    rows = [[n, f"{b.cpu / a.cpu:.2f}", f"{b.wall / a.wall:.2f}"] for (n, a), b in pairs]
+    before, after = commands(small), commands(large)
+    interleave([*before.values(), *after.values()], options.rounds)
     # Last, because it gives the idle subscriber something to read.
-    publish = [str(small.program), "publish", "events", "{}"]
-    a, b = (Job(user, publish, expect=b"\n") for user in (small, large))
-    interleave([a, b], options.rounds)
-    rows.append(
-        ["`publish` to the abandoned queue", f"{b.cpu / a.cpu:.2f}", f"{b.wall / a.wall:.2f}"]
-    )
-    print_table("A million items as a multiple of 10,000", ["Work", "CPU", "Wall"], rows)
+    name, publish = "`publish` to the abandoned queue", [user.program, "publish", "events", "{}"]
+    before[name], after[name] = (Job(each, publish, expect=b"\n") for each in (small, large))
+    interleave([before[name], after[name]], options.rounds)
+    shutil.rmtree(large.root)
+    return {name: after[name].against(before[name]) for name in before}

@@ -54,6 +54,14 @@ class Job:
     def wall(self):
         return statistics.median(wall for _, wall in self.samples)
 
+    def against(self, other):
+        """The median ratio of CPU times within a round, with that of wall times in brackets.
+
+        A shared machine's speed shifts from second to second, which would upset a ratio of medians.
+        """
+        rounds = [(a / c, b / d) for (a, b), (c, d) in zip(self.samples, other.samples)]
+        return "{:.2f} ({:.2f})".format(*map(statistics.median, zip(*rounds)))
+
 
 def interleave(jobs, rounds):
     """Run each job once unmeasured, then all in each round, so that drift falls on them alike."""

@@ -26,7 +26,7 @@ class User:
     """Has a passwd home, a $HOME that differs from it, a work folder, and `tundish` on PATH."""
 
     def __init__(self, root, program, pretence, python=PYTHON):
-        self.root, self.program = root, program
+        self.root, self.program, self.python = root, program, python
         self.home, self.work, self.bin = root / "home", root / "work", root / "bin"
         self.config = self.home / ".config/tundish/config.yml"
         self.database = self.home / ".local/state/tundish/tundish.db"
