@@ -66,8 +66,10 @@ def _read(path: str, must_exist: bool) -> bytes | None:
     if "\0" in path:
         raise ConfigError("a config file's path cannot contain NUL")
     try:
-        with open(path, "rb") as file:
-            content = file.read(values.MIB + 1)
+        content = b""
+        with open(path, "rb", buffering=0) as file:
+            while len(content) <= values.MIB and (piece := file.read(1 << 14)):
+                content += piece
     except OSError as error:
         if not must_exist and isinstance(error, (FileNotFoundError, NotADirectoryError)):
             return None

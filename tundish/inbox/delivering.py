@@ -10,7 +10,7 @@ from tundish.errors import EvaluatorError
 from tundish.inbox.expressions import ExpressionRunner
 from tundish.inbox.lookup import rules_of
 from tundish.records import Delivery
-from tundish.store import acks, cursors, items, subscriptions
+from tundish.store import cursors, items, subscriptions
 from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
@@ -117,6 +117,8 @@ def _offer(db: Engine, prospect: Prospect, subscriber: str, now: int) -> Offer:
         if rules.max_held is not None:
             offer.held = leases.count_held(db, name, subscriber, now)
     elif rules.consume == "on_ack":
+        from tundish.store import acks
+
         offer.unacked = acks.awaited_from(db, name, subscriber)
     return offer
 
@@ -131,11 +133,13 @@ def _record(db: Engine, turn: Turn, now: int) -> None:
     if rules.share == "one":
         _record_claims(db, turn, now)
     elif ids and rules.consume == "on_ack":
+        from tundish.store import acks
+
         acks.expect(db, name, subscriber, ids)
 
 
 def _record_claims(db: Engine, turn: Turn, now: int) -> None:
-    from tundish.store import leases
+    from tundish.store import acks, leases
 
     offer, ids = turn.offer, turn.batch.ids
     name = offer.subscription

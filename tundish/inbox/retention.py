@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish import values
 from tundish.config import Retention
-from tundish.store import acks, items, sightings
+from tundish.store import items, sightings
 from tundish.store.readers import Readers
 
 TYPE_CHECKING = False
@@ -68,5 +68,8 @@ def _remove(db: Engine, queue: str, readers: Readers, last_id: int, now: int) ->
         from tundish.inbox import losses
 
         losses.count(db, queue, last_id, now)
-    acks.remove_through(db, queue, last_id)
+    if readers.lowest_acked_or_awaited <= last_id:
+        from tundish.store import acks
+
+        acks.remove_through(db, queue, last_id)
     return items.remove_through(db, queue, last_id)

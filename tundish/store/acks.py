@@ -92,16 +92,6 @@ def remove_all(db: Engine, subscription: str) -> None:
 
 
 def remove_through(db: Engine, queue: str, last_id: int) -> None:
-    # Most trims remove no ack, and asking costs less than preparing the statements below.
-    if not db.query(
-        """SELECT 1 FROM subscriptions s WHERE queue = :queue AND (
-            (SELECT MIN(item_id) FROM acks WHERE subscription = s.name) <= :last_id
-            OR (SELECT MIN(item_id) FROM awaited_acks WHERE subscription = s.name) <= :last_id
-        ) LIMIT 1""",
-        queue=queue,
-        last_id=last_id,
-    ):
-        return
     where = f"subscription {db.among(_READERS)} AND item_id <= :last_id"
     db.execute(f"DELETE FROM acks WHERE {where}", queue=queue, last_id=last_id)
     _stop_awaiting(db, where, queue=queue, last_id=last_id)
