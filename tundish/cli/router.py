@@ -45,7 +45,7 @@ def explain(failure: Exception) -> TundishError:
     place = ""
     frame = failure.__traceback__
     while frame is not None:
-        place = f" at {frame.tb_frame.f_code.co_filename}:{frame.tb_lineno}"
+        place = f" at {frame.tb_frame.f_globals.get('__name__')}:{frame.tb_lineno}"
         frame = frame.tb_next
     return TundishError(f"internal error{place}: {type(failure).__name__}: {failure}")
 

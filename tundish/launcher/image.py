@@ -6,10 +6,14 @@ import marshal
 import posix
 import sys
 import zipfile
+from types import CodeType
 
 from tundish import cache
 from tundish.signals import set_up_for_a_command
 
+# What nearly every command loads. In one parcel, these modules share their names and constants.
+_CORE = """tundish cli cli.call cli.parser cli.router cli.stdio cli.table config deadline home inbox
+    lean signals store store.engine store.pool store.schema store.sqlite values yaml_subset"""
 _IMPORTER = "tundish/launcher/importer.py"
 # What runs before there is an image, and the docs package, which `importlib.resources` must find
 # through zipimport.
@@ -42,21 +46,26 @@ def prepare(archive: str, cached_name: str) -> bytes:
 
 
 def link(sources: dict[str, str], compiled: bool) -> bytes:
-    """The importer's bytecode, and after it each module's bytecode or source."""
-    modules, packages, codes, distance = {}, set(), [], 0
+    """The importer's bytecode, and after it parcels that hold each module's bytecode or source."""
+    parcels: dict[str, dict[str, object]] = {}
+    packages = []
     for path in sorted(sources.keys() - _LEFT_OUT):
-        code = _compile(sources[path], path) if compiled else sources[path].encode()
-        codes.append(code)
-        distance += len(code)
         name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        modules[name] = (distance, len(code))
+        is_core = name.removeprefix("tundish.") in _CORE.split()
+        parcel = parcels.setdefault("core" if is_core else name, {})
+        parcel[name] = _compile(sources[path], path) if compiled else sources[path]
         if path.endswith("/__init__.py"):
-            packages.add(name)
-    contents = f"IS_COMPILED, MODULES = {compiled}, {modules}; PACKAGES = set({sorted(packages)})"
-    return b"".join([_compile(f"{contents}; {sources[_IMPORTER]}", _IMPORTER), *reversed(codes)])
+            packages.append(name)
+    places, tail = {}, b""
+    for parcel in parcels.values():
+        packed = marshal.dumps(parcel)
+        tail = packed + tail
+        places.update(dict.fromkeys(parcel, (len(tail), len(packed))))
+    importer = f"MODULES, PACKAGES = {places}, set({packages}); {sources[_IMPORTER]}"
+    return marshal.dumps(_compile(importer, _IMPORTER)) + tail
 
 
-def _compile(source: str, path: str) -> bytes:
+def _compile(source: str, path: str) -> CodeType:
     from tundish.launcher.slimming import slim
 
-    return marshal.dumps(compile(slim(source), path, "exec", dont_inherit=True, optimize=2))
+    return compile(slim(source), path, "exec", dont_inherit=True, optimize=2)

@@ -17,15 +17,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
-    from types import ModuleType
+    from types import CodeType, ModuleType
     from typing import Any
 
     # The header sets the first two. The image sets the others, and ends with the modules' code.
     archive = ""
     image = b""
-    IS_COMPILED = True
     PACKAGES: set[str] = set()
-    MODULES: dict[str, tuple[int, int]] = {}  # a distance from the end, and a size
+    MODULES: dict[str, tuple[int, int]] = {}  # each parcel's distance from the end, and its size
 else:
     ModuleSpec, ModuleType = type(sys.__spec__), type(sys)
 
@@ -44,6 +43,7 @@ _IN_C = {
     "zlib",
 }
 _loaded = sys.modules
+_unpacked: dict[str, CodeType | str] = {}
 _standard_import = builtins.__import__
 
 
@@ -67,13 +67,14 @@ def _import(
 
 
 def _load(name: str) -> ModuleType:
-    distance, size = MODULES[name]
-    code = image[-distance : size - distance or None]
+    if name not in _unpacked:
+        distance, size = MODULES[name]
+        _unpacked.update(marshal.loads(image[-distance : size - distance or None]))
     module = _loaded[name] = ModuleType(name)
     if name in PACKAGES:
         module.__path__ = [f"{archive}/{name.replace('.', '/')}"]
     try:
-        exec(marshal.loads(code) if IS_COMPILED else compile(code, name, "exec"), module.__dict__)
+        exec(_unpacked[name], module.__dict__)
     except BaseException:
         del _loaded[name]
         raise
