@@ -111,7 +111,8 @@ def build(embedded: list[Path]) -> bytes:
     package = sorted([*ROOT.glob("tundish/**/*.py"), ROOT / "tundish/py.typed"])
     files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in package}
     sources = {name: content.decode() for name, content in files.items() if name.endswith(".py")}
-    build_id = hashlib.sha256(repr(sources).encode()).hexdigest()[:24]
+    # A Python's tag completes the name of its image in the cache.
+    build_id = f"image-{hashlib.sha256(repr(sources).encode()).hexdigest()[:24]}."
 
     # `marshal` marks a name that has other references, such as a folder in the checkout's path.
     # While these copies live, every name has.
@@ -121,14 +122,18 @@ def build(embedded: list[Path]) -> bytes:
     # The image is the first member, so that the header knows where it is.
     tag = sys.implementation.cache_tag
     image_name = f"tundish.{tag}.pyc"
+    uncached = fill_in(
+        sources["tundish/launcher/uncached.py"],
+        BUILT_FOR=build_id + tag,
+        START=HEADER_BYTES + ENTRY_HEADER_BYTES + len(image_name) + len(PYC_HEADER),
+        SIZE=len(bytecode),
+        HASH=_imp.source_hash(0, bytecode),
+    )
     script = fill_in(
         sources["tundish/launcher/header.py"],
-        BUILD=f"{build_id}.",
-        BUILT_FOR=f"{build_id}.{tag}.pyc",
-        IMAGE_START=HEADER_BYTES + ENTRY_HEADER_BYTES + len(image_name) + len(PYC_HEADER),
-        IMAGE_SIZE=len(bytecode),
-        IMAGE_HASH=_imp.source_hash(0, bytecode),
+        BUILD=build_id,
         SEAL=cache.SEAL,
+        UNCACHED=uncached,
     )
     members = {image_name: PYC_HEADER + bytecode, "__main__.py": script.encode(), **files}
     members |= {f"tundish/docs/{p.name}": p.read_bytes() for p in sorted(ROOT.glob("docs/*.md"))}

@@ -84,7 +84,7 @@ def stranger(make_user, built_for_other, other_python):
 
 def test_another_python_compiles_the_program_once_and_caches_it(stranger, built_for_other, launch):
     assert stranger("--version") == VERSION_LINE
-    (image,) = stranger.cache.glob("*.pyc")
+    (image,) = stranger.cache.glob("image-*")
     written = image.stat()
     filtered_round_trip(stranger, *launch, built_for_other)
     assert stranger("docs", "what-is-tundish").startswith("# ")
@@ -93,10 +93,16 @@ def test_another_python_compiles_the_program_once_and_caches_it(stranger, built_
 
 def test_another_python_replaces_a_damaged_image(stranger):
     stranger("--version")
-    (image,) = stranger.cache.glob("*.pyc")
+    (image,) = stranger.cache.glob("image-*")
     image.write_bytes(image.read_bytes()[:5000])
     assert stranger.run("--version") == Result(0, VERSION_LINE, "")
     assert image.stat().st_size > 5000
+
+
+def test_a_damaged_image_in_the_archive_is_not_run(make_user, built, tmp_path):
+    copy = copy_into(tmp_path / "opt", built)
+    copy.write_bytes(copy.read_bytes().replace(b"no item ", b"NO ITEM ", 1))
+    assert make_user(copy).fails(2, "show", 9) == "no item 9"
 
 
 def test_another_python_needs_no_cache(stranger):

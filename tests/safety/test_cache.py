@@ -95,7 +95,7 @@ class TestBytecode:
     @pytest.fixture
     def user(self, make_user, built, tmp_path):
         program = hazards.copy_of(built, tmp_path / "copy")
-        tag = f".{sys.implementation.cache_tag}.pyc'".encode()
+        tag = sys.implementation.cache_tag.encode()
         assert tag in program.read_bytes()[:4096]
         program.write_bytes(program.read_bytes().replace(tag, tag.upper(), 1))
         return make_user(program)
@@ -103,7 +103,7 @@ class TestBytecode:
     @pytest.fixture
     def image(self, user):
         assert user.publish("q", 1) == [1]
-        (image,) = user.cache.glob("*.pyc")
+        (image,) = user.cache.glob("image-*")
         return image
 
     @damages

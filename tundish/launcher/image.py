@@ -22,6 +22,7 @@ _LEFT_OUT = (
     "tundish/launcher/header.py",
     "tundish/launcher/image.py",
     "tundish/launcher/slimming.py",
+    "tundish/launcher/uncached.py",
     "tundish/docs/__init__.py",
 )
 
