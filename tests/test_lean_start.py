@@ -81,3 +81,11 @@ def test_a_pull_through_a_filter(user, embedded):
     assert "evaluator.child" in ours
     others = {name for name in others if "cython" not in name}
     assert others <= CHEAP | {"jq", "resource", "select", "zlib"}
+
+
+def test_an_idle_pull_from_postgresql(user, server):
+    user.connect(server.new_database())
+    user("subscribe", "news", "--as", "agent", "--queue", "q")
+    others = imports(user, "pull", "--due", "--as", "agent")[1]
+    for_libpq = {"_ctypes", "_struct", "ctypes", "ctypes._endian", "select", "struct"}
+    assert others <= {"gc", "pwd"} | for_libpq

@@ -6,8 +6,8 @@ import posix
 
 from tundish import home
 
-# The date that a finished file is given. Any later write changes it, so a stat shows damage that
-# a checksum would take a millisecond to find.
+# A finished file is dated this many seconds plus its size. Any later write changes the date, so a
+# stat shows damage that a checksum would take a millisecond to find.
 SEAL = 1_000_000_000
 
 
@@ -20,7 +20,7 @@ def folder() -> str | None:
     try:
         posix.stat(user_home)  # A missing home is not ours to create for a cache.
         home.make_private_folders(path)
-        return path if _is_private(path) else None
+        return path if _is_private(posix.stat(path)) else None
     except OSError:
         return None
 
@@ -34,7 +34,8 @@ def open_file(name: str) -> int | None:
         descriptor = posix.open(f"{parent}/{name}", posix.O_RDONLY | posix.O_NONBLOCK)
     except OSError:
         return None
-    if _is_private(descriptor) and posix.stat(descriptor).st_mtime == SEAL:
+    status = posix.stat(descriptor)
+    if _is_private(status) and status.st_mtime == SEAL + status.st_size:
         return descriptor
     posix.close(descriptor)
     return None
@@ -48,12 +49,11 @@ def store(name: str, content: bytes) -> bool:
     if parent is None:
         return False
     try:
-        replace_file(f"{parent}/{name}", content, 0o600, SEAL)
+        replace_file(f"{parent}/{name}", content, 0o600, SEAL + len(content))
     except OSError:
         return False
     return True
 
 
-def _is_private(file: str | int) -> bool:
-    status = posix.stat(file)
+def _is_private(status: posix.stat_result) -> bool:
     return status.st_uid == posix.geteuid() and not status.st_mode & 0o022

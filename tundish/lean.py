@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import posix
 import sys
 
 TYPE_CHECKING = False
@@ -17,7 +18,7 @@ class StandIn:
     Asking it for any other imports the real one, so a wrong guess costs time and nothing else.
     """
 
-    def __init__(self, name: str, **known: object) -> None:
+    def __init__(self, name: str, /, **known: object) -> None:
         self._name = name
         self._module = type(sys)(name)
         self._module.__dict__.update(known, __getattr__=self._from_the_real_one)
@@ -44,6 +45,17 @@ def import_sqlite() -> Any:
             return __import__("_sqlite3")
     except ImportError:
         return __import__("sqlite3")
+
+
+def import_ctypes() -> Any:
+    """`ctypes`, which wants `os` only to learn what system this is, and `types` for one class."""
+    os = StandIn("os", name="posix", fspath=posix.fspath)
+    types = StandIn("types", GenericAlias=type(list[int]))
+    try:
+        with os, types:
+            return __import__("ctypes")
+    except ImportError:  # This version wants `os.path` too.
+        return __import__("ctypes")
 
 
 def _lru_cache(size: int) -> Callable[[Any], Any]:

@@ -109,6 +109,8 @@ def waiter(user, options):
 def race(user, options):
     inboxes.fill(user, 10_000)
 
+    user("publish", "builds", "{}")  # Another Python's first run compiles the program.
+
     def publisher(_):
         waits = []
         for _ in range(max(options.rounds // 4, 5)):

@@ -63,9 +63,13 @@ def against_the_floor(user, options):
         user, [options.embedded, *shaped.argv[1:]], expect=shaped.expect
     )
     interleave([base, peer, *jobs.values()], options.rounds)
+    first = Job(user, jobs["Idle `pull --due`"].argv)
+    first.before = lambda: shutil.rmtree(user.cache, ignore_errors=True)
+    interleave([first], 5)
     return {
         "F": f"{base.cpu * 1000:.1f} ms ({base.wall * 1000:.1f} ms)",
         **{name: job.against(base) for name, job in jobs.items()},
+        "A first idle pull, with no cache": f"{first.cpu * 1000:.0f} ms",
         "simplebroker": version,
         "Its empty read, against the idle pull": peer.against(jobs["Idle `pull --due`"]),
     }

@@ -10,8 +10,6 @@ import pytest
 from support import hazards
 from support.hazards import item_lines, pull, subscribe
 
-from tundish.cache import SEAL
-
 NOBODY = 65534
 
 
@@ -19,6 +17,12 @@ def give_away(path):
     if os.geteuid() != 0:
         pytest.skip("only root can give a file to another user")
     os.chown(path, NOBODY, NOBODY)
+
+
+def rewrite_keeping_the_date(path, content):
+    date = path.stat().st_mtime
+    path.write_bytes(content)
+    os.utime(path, (date, date))
 
 
 exposures = pytest.mark.parametrize(
@@ -75,6 +79,11 @@ def test_a_damaged_library_is_replaced(user, library, damage):
     assert library.read_bytes() == sound
 
 
+def test_a_truncated_library_is_replaced_whatever_its_date(user, library):
+    rewrite_keeping_the_date(library, library.read_bytes()[:100_000])
+    assert item_lines(pull(user)) == ['{"text":"a"}']
+
+
 def test_a_library_with_a_bad_block_blames_no_item(user, library):
     sound, expected = library.read_bytes(), pull(user, "--peek")
     for start in range(0, 800_000, 40_960):
@@ -113,14 +122,17 @@ class TestBytecode:
         assert user("list") == "q\t1\n"
         assert image.read_bytes() != damaged
 
+    def test_a_truncated_image_is_replaced_whatever_its_date(self, user, image):
+        rewrite_keeping_the_date(image, image.read_bytes()[:100_000])
+        assert user("list") == "q\t1\n"
+
     def test_an_image_with_one_wrong_word_is_not_run(self, user, image):
         image.write_bytes(image.read_bytes().replace(b"no item ", b"NO ITEM "))
         assert user.fails(2, "show", 9) == "no item 9"
 
     @exposures
     def test_an_image_that_another_user_can_write_is_not_run(self, user, image, expose):
-        image.write_bytes(image.read_bytes().replace(b"no item ", b"NO ITEM "))
-        os.utime(image, (SEAL, SEAL))
+        rewrite_keeping_the_date(image, image.read_bytes().replace(b"no item ", b"NO ITEM "))
         assert user.fails(2, "show", 9) == "NO ITEM 9"
         expose(image)
         assert user.fails(2, "show", 9) == "no item 9"

@@ -18,7 +18,8 @@ try:
     folder = pwd.getpwuid(uid).pw_dir + "/.cache/tundish/"
     file = posix.open(folder + name, posix.O_NONBLOCK)
     a, b = posix.stat(file), posix.stat(folder)
-    if a.st_uid == b.st_uid == uid and not (a.st_mode | b.st_mode) & 0o022 and a.st_mtime == SEAL:
+    is_private = a.st_uid == b.st_uid == uid and not (a.st_mode | b.st_mode) & 0o022
+    if is_private and a.st_mtime == SEAL + a.st_size:
         image = posix.read(file, a.st_size)
 except Exception:
     pass

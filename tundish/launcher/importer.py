@@ -30,18 +30,9 @@ else:
 
 # The standard modules on the hot paths that have no Python code.
 _IN_C = {
-    "_json",
-    "_sqlite3",
-    "_thread",
-    "gc",
-    "itertools",
-    "posix",
-    "resource",
-    "select",
-    "sys",
-    "time",
-    "zlib",
-}
+    "_ctypes", "_json", "_sqlite3", "_struct", "_thread", "gc", "itertools", "posix", "resource",
+    "select", "sys", "time", "zlib",
+}  # fmt: skip
 _loaded = sys.modules
 _unpacked: dict[str, CodeType | str] = {}
 _standard_import = builtins.__import__

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import _thread
-import ctypes
 import select
 import sys
 import time
-from ctypes import c_char_p, c_int, c_uint, c_void_p
 
+from tundish import lean
 from tundish.errors import DatabaseError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    import ctypes
     from collections.abc import Sequence
     from typing import Any
 
     from tundish.store.engine import Row
+else:
+    ctypes = lean.import_ctypes()
+
+c_char_p, c_int, c_uint, c_void_p = ctypes.c_char_p, ctypes.c_int, ctypes.c_uint, ctypes.c_void_p
 
 _LIBRARY_NAMES = (
     (
@@ -100,7 +104,7 @@ def _library() -> ctypes.CDLL:
     )
 
 
-def _strings(values: Sequence[bytes | None]) -> ctypes.Array[c_char_p]:
+def _strings(values: Sequence[bytes | None]) -> ctypes.Array[ctypes.c_char_p]:
     return (c_char_p * len(values))(*values)
 
 
