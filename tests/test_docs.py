@@ -159,7 +159,8 @@ def test_the_python_page_has_every_method():
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = (page.parent / file if file else page).read_text().lower()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target, (file, anchor)
+        anchors = [heading.replace(" ", "-") for heading in re.findall(r"(?m)^#+ (.*)", target)]
+        assert not anchor or anchor in anchors, (file, anchor)
 
 
 def test_the_readme_lists_every_page():

@@ -86,3 +86,18 @@ def test_an_emptied_queue_reuses_no_id_that_a_position_would_hide(anyone):
     assert anyone("purge", "q") == "purged 2 from q\n"
     assert anyone.publish("q", "new") == [3]
     assert hazards.item_lines(hazards.pull(anyone)) == ['[q#3] "new"']
+
+
+@pytest.mark.parametrize("acked", [True, False])
+def test_acks_go_with_their_item_even_when_the_subscriber_has_left(user, acked):
+    user.configure("queues:\n  q: {max_items: 1}\n")
+    subscribe(user, "--consume", "on-ack")
+    user.publish("q", "old")
+    hazards.pull(user)
+    if acked:
+        user("ack", 1, "--as", "reviewer")
+        user("unsubscribe", "s", "--as", "reviewer")
+    left = "SELECT item_id FROM acks UNION ALL SELECT item_id FROM awaited_acks"
+    assert hazards.sql(user.database, left) == [(1,)]
+    user.publish("q", "new")
+    assert hazards.sql(user.database, left) == []
