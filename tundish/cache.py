@@ -7,7 +7,7 @@ import posix
 from tundish import home
 
 # A finished file is dated this many seconds plus its size. Any later write changes the date, so a
-# stat shows damage that a checksum would take a millisecond to find.
+# stat is enough to show it. Only a checksum shows a disk's own faults.
 SEAL = 1_000_000_000
 
 

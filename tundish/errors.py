@@ -23,6 +23,10 @@ class ExpressionError(TundishError):
     """A jq expression that does not compile, or that failed on one input."""
 
 
+class LimitError(ExpressionError):
+    """The input took jq past a limit, or crashed it."""
+
+
 class EvaluatorError(TundishError):
     """jq could not be started, which is no item's fault."""
 

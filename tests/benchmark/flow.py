@@ -47,24 +47,20 @@ def stream(user, options):
             shutil.copytree(kept, folder)
         os.sync()  # Or the job's first sync would pay for writing the copy.
 
-    pairs = {}
-    for name, data in {
-        "Compact": compact,
-        "With spaces": spaced,
-        "And `\\u` escapes": escaped,
-    }.items():
-        lines = user.work / f"lines{len(pairs)}"
+    def ratio(queue, data):
+        lines = user.work / "lines"
         lines.write_bytes(data)
-        publish = [user.program, "publish", "events", "--each"]
-        pairs[name] = (
-            Job(user, publish, lines, piped=True, expect=b"\n120000\n", before=restore),
-            Job(user, insert, lines, piped=True, before=restore),
-        )
-    for pair in pairs.values():
-        interleave(pair, max(options.rounds // 20, 3))
-    ratios = {name: ours.against(bare) for name, (ours, bare) in pairs.items()}
+        publish = [user.program, "publish", queue, "--each"]
+        ours = Job(user, publish, lines, piped=True, expect=b"\n120000\n", before=restore)
+        bare = Job(user, insert, lines, piped=True, before=restore)
+        interleave([ours, bare], max(options.rounds // 20, 3))
+        return ours.against(bare)
+
     return {
-        **ratios,
+        "Compact": ratio("events", compact),
+        "With spaces": ratio("events", spaced),
+        "And `\\u` escapes": ratio("events", escaped),
+        "Compact, to a queue without readers, which trims": ratio("unread", compact),
         "Peak memory": f"{max(_peak_mb(user, data) for data in (compact, escaped))} MB",
     }
 

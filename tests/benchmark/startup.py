@@ -82,6 +82,7 @@ def at_scale(user, options):
     before, after = commands(small), commands(large)
     interleave([*before.values(), *after.values()], options.rounds)
     # Last, because it gives the idle subscriber something to read.
+    small("subscribe", "abandoned", "--as", "gone", "--queue", "events")  # So that neither trims.
     name, publish = "`publish` to the abandoned queue", [user.program, "publish", "events", "{}"]
     before[name], after[name] = (Job(each, publish, expect=b"\n") for each in (small, large))
     interleave([before[name], after[name]], options.rounds)

@@ -87,7 +87,7 @@ def test_a_truncated_library_is_replaced_whatever_its_date(user, library):
 def test_a_library_with_a_bad_block_blames_no_item(user, library):
     sound, expected = library.read_bytes(), pull(user, "--peek")
     for start in range(0, 800_000, 40_960):
-        library.write_bytes(sound[:start] + bytes(4096) + sound[start + 4096 :])
+        rewrite_keeping_the_date(library, sound[:start] + bytes(4096) + sound[start + 4096 :])
         assert pull(user, "--peek") == expected, start
 
 

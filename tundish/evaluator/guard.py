@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from tundish.deadline import NEVER
-from tundish.errors import EvaluatorError, ExpressionError
+from tundish.errors import EvaluatorError, ExpressionError, LimitError
 from tundish.evaluator import programs, protocol
 from tundish.evaluator.process import DiedError, Process
 from tundish.signals import signal
@@ -21,10 +21,6 @@ _SILENCE_SECONDS = 30
 FAIR_CPU_SECONDS = 0.05
 _SLOW_SECONDS = 0.02
 _LONGEST_ERROR = 200
-
-
-class LimitError(ExpressionError):
-    """The input took jq past a limit, or crashed it."""
 
 
 class CutShortError(Exception):

@@ -6,6 +6,7 @@ import _imp
 import _thread
 import posix
 import sys
+import zlib
 
 from tundish import cache
 from tundish.evaluator.zips import ENTRY_HEADER_BYTES, Zip
@@ -82,11 +83,11 @@ def _load_wheel(wheel: Zip) -> ModuleType:
             raise NoJqError("is for another Python or platform" if members else "is damaged")
         checksum, size, _ = members[_MEMBER]
         cached_name = f"{checksum:08x}-{size}-{_MEMBER}"
-        jq = _load_cached(cached_name)
+        jq = _load_cached(cached_name, checksum)
         if jq is None:
             library = _extract(wheel)
             if cache.store(cached_name, library):
-                jq = _load_cached(cached_name)
+                jq = _load_cached(cached_name, checksum)
             jq = jq or _load_from_memory(library)
     except ImportError as error:
         raise NoJqError(f"does not load: {str(error).rpartition(': ')[2]}") from None
@@ -99,7 +100,6 @@ def _load_wheel(wheel: Zip) -> ModuleType:
 def _extract(wheel: Zip) -> bytes:
     import io
     import zipfile
-    import zlib
 
     try:
         with zipfile.ZipFile(io.BytesIO(wheel.read())) as archive:
@@ -148,9 +148,10 @@ def _likeliest_first(names: list[str]) -> list[str]:
     return sorted(wheels, key=lambda name: (python not in name, JQ_VERSION not in name, name))
 
 
-def _load_cached(name: str) -> ModuleType | None:
+def _load_cached(name: str, checksum: int) -> ModuleType | None:
     descriptor = cache.open_file(name)
-    if descriptor is None:
+    # A bad block of the disk would crash jq, or give wrong answers, and items would take the blame.
+    if descriptor is None or _checksum(descriptor) != checksum:
         return None
     # By descriptor where that is possible, so that the file that was checked is the one loaded.
     path = f"/proc/self/fd/{descriptor}"
@@ -158,6 +159,13 @@ def _load_cached(name: str) -> ModuleType | None:
         return _load_library(path if _has_proc() else f"{cache.folder()}/{name}")
     except ImportError:
         return None
+
+
+def _checksum(descriptor: int) -> int:
+    checksum, buffer = 0, memoryview(bytearray(1 << 16))
+    while count := posix.readv(descriptor, [buffer]):
+        checksum = zlib.crc32(buffer[:count], checksum)
+    return checksum
 
 
 def _load_from_memory(library: bytes) -> ModuleType:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from tundish.delivery.scan import OutOfTimeError
-from tundish.errors import ExpressionError
+from tundish.errors import ExpressionError, LimitError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class ExpressionRunner:
         as_input = programs.to_filter if is_filter else programs.to_render
         try:
             return self._evaluator.run(self._program, as_input(item.to_json()))
-        except guard.LimitError as error:
+        except LimitError as error:
             raise ExpressionError(f"item {item.id}: {error}") from None
         except guard.CutShortError:
             used = self._first_cpu_seconds + self._evaluator.cpu_seconds

@@ -84,9 +84,11 @@ def _compile(evaluator: Evaluator, rules: Rules) -> None:
         evaluator.check("--filter", rules.filter, programs.FILTER)
     if rules.template is not None:
         evaluator.check("--template", rules.template, programs.TEMPLATE)
-    if rules.filter is not None and rules.template is not None:
-        both = programs.for_rules(rules.filter, rules.template)
-        evaluator.check_program("--filter with --template", both)
+    given = [f"--{rule}" for rule in ("filter", "template") if getattr(rules, rule) is not None]
+    if given:
+        evaluator.check_program(
+            " with ".join(given), programs.for_rules(rules.filter, rules.template)
+        )
 
 
 def _join(db: Engine, name: str, subscriber: str) -> Subscribed:
