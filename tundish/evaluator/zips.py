@@ -6,7 +6,7 @@ import posix
 
 ENTRY_HEADER_BYTES = 30
 _DIRECTORY_ENTRY = b"PK\1\2"
-_TAIL_BYTES = 1 << 16  # enough for the directory of a wheel, or of the .pyz
+_TAIL_BYTES = 1 << 14  # enough for the directory of a wheel, or for the wheels that end the .pyz
 
 
 class Zip:
@@ -25,7 +25,7 @@ class Zip:
             return posix.pread(file.fileno(), end - start, start)
 
     def directory(self) -> dict[str, tuple[int, int, int]]:
-        """The CRC-32, the size and the offset of each member."""
+        """The CRC-32, the size and the offset of the last hundred or so members."""
         members = {}
         for entry in self.read(_TAIL_BYTES).split(_DIRECTORY_ENTRY)[1:]:
             checksum, size, offset = (_number(entry[at : at + 4]) for at in (12, 20, 38))
