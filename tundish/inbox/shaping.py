@@ -22,6 +22,8 @@ class Shaper:
         self._key_from = (
             None if key_from is None else values.check_expression("--key-from", key_from)
         )
+        self._to_payloads = None if jq is None else programs.wrap(jq, programs.PAYLOADS)
+        self._to_key = None if key_from is None else programs.wrap(key_from, programs.KEY)
         self._evaluator = Evaluator(when_slow=when_slow)
 
     def __enter__(self) -> Shaper:
@@ -56,13 +58,13 @@ class Shaper:
             yield from zip(keys, payloads)
 
     def _payloads(self, value: str) -> list[str]:
-        if self._jq is None:
+        if self._to_payloads is None:
             return [value]
-        outputs = self._evaluator.run(programs.wrap(self._jq, programs.PAYLOADS), value)
+        outputs = self._evaluator.run(self._to_payloads, value)
         return [canonical(output) for output in outputs.split("\n")] if outputs else []
 
     def _key_of(self, payload: str) -> str | None:
-        if self._key_from is None:
+        if self._to_key is None:
             return self._key
-        key = self._evaluator.run(programs.wrap(self._key_from, programs.KEY), payload)
+        key = self._evaluator.run(self._to_key, payload)
         return None if key is None else values.check_key(key)
