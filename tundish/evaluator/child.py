@@ -45,11 +45,10 @@ def _isolate(requests: int, replies: int) -> None:
     posix.dup2(replies, 1)
     posix.dup2(posix.open("/dev/null", posix.O_WRONLY), 2)
     try:
-        inherited = [number for number in map(int, posix.listdir("/dev/fd")) if number > 2]
+        highest = max(map(int, posix.listdir("/dev/fd")))
     except OSError:
-        inherited = list(range(3, 1025))
-    for number in inherited:
-        posix.closerange(number, number + 1)  # Unlike `close`, it allows for one that is closed.
+        highest = 1024
+    posix.closerange(3, highest + 1)
     # These reach the whole process group. The parent decides what they mean and ends the child,
     # whose death would otherwise be blamed on an item.
     for number in FATAL_SIGNALS:
