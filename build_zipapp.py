@@ -39,9 +39,8 @@ PLATFORMS = {
     "macos-x86_64": "macosx_*_x86_64",
     "macos-arm64": "macosx_*_arm64",
 }
-PYC_HEADER = MAGIC_NUMBER + b"\1".ljust(
-    12, b"\0"
-)  # The flag says that there is no source to check.
+# The flag says that there is no source to check.
+PYC_HEADER = MAGIC_NUMBER + b"\1".ljust(12, b"\0")
 
 
 class BuildError(Exception):

@@ -73,8 +73,7 @@ class _Slimmer(ast.NodeTransformer):
 
 
 def _is_abstract(function: ast.FunctionDef) -> bool:
-    """Whether its only statement, after any docstring, is `raise NotImplementedError`."""
-    first = function.body[ast.get_docstring(function) is not None :][:1]
-    return any(
-        isinstance(s, ast.Raise) and ast.unparse(s) == "raise NotImplementedError" for s in first
-    )
+    """Whether it begins, after any docstring, with `raise NotImplementedError`."""
+    body = function.body if ast.get_docstring(function) is None else function.body[1:]
+    first = body[0] if body else None
+    return isinstance(first, ast.Raise) and ast.unparse(first) == "raise NotImplementedError"
