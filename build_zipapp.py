@@ -23,11 +23,12 @@ from fnmatch import filter as matching
 from importlib.util import MAGIC_NUMBER
 from pathlib import Path
 
-from tundish import cache
 from tundish.evaluator.wheel import EMBEDDED_FOLDER, JQ_VERSION, wanted_name
 from tundish.evaluator.zips import ENTRY_HEADER_BYTES
-from tundish.files import replace_file
-from tundish.launcher import BOOT, HEADER_BYTES, image
+from tundish.launcher import image
+from tundish.system import cache
+from tundish.system.files import replace_file
+from tundish.system.program import BOOT, HEADER_BYTES
 
 ROOT = Path(__file__).resolve().parent
 VENDOR = ROOT / "vendor"

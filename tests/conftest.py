@@ -12,7 +12,7 @@ import pytest
 from support import postgres, program
 from support.user import User
 
-from tundish import home
+from tundish.system import home
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.register_profile("fuzz", max_examples=50_000, deadline=None, database=None)

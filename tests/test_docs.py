@@ -8,9 +8,10 @@ import pytest
 from support.program import ROOT
 from support.user import finish, wait_until
 
-from tundish import Inbox, config
+from tundish import Inbox
 from tundish.cli import help
-from tundish.cli.table import COMMANDS, GLOBAL_FLAGS
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS
+from tundish.config import settings as config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="the recipe uses the jq program")

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import program
 
-from tundish.launcher import BOOT
+from tundish.system.program import BOOT
 
 # Modules that are built into Python or written in C, and cost next to nothing.
 CHEAP = {"_functools", "_json", "_sqlite3", "gc", "itertools", "pwd"}

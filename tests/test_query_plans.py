@@ -6,7 +6,7 @@ import pytest
 from support.postgres import NO_SETTINGS
 
 from tundish import Inbox
-from tundish.store.sqlite import SqliteEngine
+from tundish.store.engines.sqlite import SqliteEngine
 
 GROWING = ("items", "acks", "awaited_acks", "leases", "sightings")
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
+from tundish.config.values import parse_digits
 from tundish.errors import DeadlineError
-from tundish.values import parse_digits
 
 NEVER = float("inf")
 
@@ -26,7 +26,7 @@ class Deadline:
         allowed = parse_digits(milliseconds)
         if allowed is None:
             return cls()
-        from tundish import process_age
+        from tundish.system import process_age
 
         return cls(allowed / 1000, spent=process_age.seconds())
 

@@ -45,7 +45,7 @@ class Item(Record):
         return json.loads(self.payload_json)
 
     def to_json(self) -> str:
-        from tundish import jsontext
+        from tundish.text import jsontext
 
         key = "null" if self.key is None else jsontext.quote(self.key)
         acks = f',"acks":{jsontext.compact([vars(ack) for ack in self.acks])}' if self.acks else ""
@@ -89,7 +89,7 @@ class Delivery(Record):
     @property
     def items(self) -> list[Item]:
         """The whole items of a pull that was made with `json=True`."""
-        from tundish import jsontext
+        from tundish.text import jsontext
 
         if not self.is_json:
             raise AttributeError("only a pull with json=True holds whole items")

@@ -11,7 +11,7 @@ from support.user import PYTHON, User
 
 from benchmark import flow, server, startup
 from benchmark.timing import print_table
-from tundish import home
+from tundish.system import home
 
 # Each takes a new user, and gives a column of figures for that user's Python.
 TABLES = {

@@ -7,7 +7,7 @@ import pytest
 from support.program import ROOT
 from support.user import Result
 
-from tundish.cli.table import COMMANDS
+from tundish.cli.commands import COMMANDS
 
 HIDDEN = ["gen-man", "gen-completions"]
 LISTED = [name for name in COMMANDS if name not in HIDDEN]

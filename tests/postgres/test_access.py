@@ -144,8 +144,8 @@ def test_the_sqlite_path_imports_nothing_of_postgresql(user):
         inbox.copy_to("backup.db")
         print(*sys.modules)"""
     modules = set(user("-c", script, program="python3").split())
-    assert "tundish.store.sqlite" in modules
-    assert not modules & {"tundish.store.postgres", "tundish.store.libpq"}
+    assert "tundish.store.engines.sqlite" in modules
+    assert not modules & {"tundish.store.engines.postgres", "tundish.store.engines.libpq"}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,8 @@ from support.user import finish
 
 from tundish import Inbox
 from tundish.errors import DatabaseError
-from tundish.store import engine, sqlite
+from tundish.store.engines import base as engine
+from tundish.store.engines import sqlite
 
 
 def race(user, commands, stdin=""):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from support.properties import examples
 
 from tundish import UsageError
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, NUMBER, SWITCH
 from tundish.cli.parser import parse
-from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, NUMBER, SWITCH
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from support.properties import examples
 from support.turns import make_budget, make_offer, plan, status
 
+from tundish.config.values import MAX_INTEGER, MAX_SECONDS
 from tundish.delivery import turn as turns
 from tundish.delivery.cursors import Cursor
-from tundish.values import MAX_INTEGER, MAX_SECONDS
 
 
 def runs(marks, lengths=(1, 1, 1, 2, 5, 9, 12)):

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tundish import ConfigError, config, home
+from tundish import ConfigError
+from tundish.config import settings as config
+from tundish.system import home
 
 
 @pytest.fixture

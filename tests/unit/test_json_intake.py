@@ -12,8 +12,8 @@ from support import intake
 from support.intake import cuts, given_out_before_waiting, pieces, split
 from support.properties import examples
 
-from tundish import jsontext
 from tundish.intake.json_reader import JsonReader
+from tundish.text import jsontext
 
 MIB = 1 << 20
 ENCODINGS = [("utf-8", b""), ("utf-8", codecs.BOM_UTF8)]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tundish.errors import InputError
 from tundish.intake.json_reader import JsonReader, canonical
-from tundish.jsontext import compact_each
+from tundish.text.jsontext import compact_each
 
 VALUES = st.recursive(
     st.none() | st.integers() | st.floats() | st.text(' :,"\\/\nNé[😀'),

@@ -10,7 +10,7 @@ from tundish.launcher.slimming import slim
 
 SOURCE = """from __future__ import annotations
 from tundish.errors import UsageError
-from tundish.values import MIB
+from tundish.config.values import MIB
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tundish import UsageError, values
+from tundish import UsageError
+from tundish.config import values
 
 
 def refusal(check, *args):

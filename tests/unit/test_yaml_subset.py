@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.properties import examples
 
-from tundish.yaml_subset import YamlError, parse
+from tundish.config.yaml_subset import YamlError, parse
 
 
 def read_with_pyyaml(text):

@@ -5,17 +5,17 @@ from __future__ import annotations
 import posix
 import sys
 
-from tundish.alarm import Alarm
-from tundish.cli import stdio
 from tundish.deadline import Deadline
 from tundish.errors import OutputError
 from tundish.inbox import Inbox
+from tundish.system import stdio
+from tundish.system.alarm import Alarm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from tundish.cli.table import Command
+    from tundish.cli.commands import Command
 
 READER_SECONDS = 5
 

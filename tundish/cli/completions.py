@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish import docs
 from tundish.cli.call import Call
-from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, SWITCH
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, SWITCH
 
 
 def print_script(call: Call) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, SWITCH, Command, Parameter
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, SWITCH, Command, Parameter
 
 TAGLINE = "an inbox for coding agents"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tundish import __version__
 from tundish.cli.call import Call
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, Parameter
 from tundish.cli.help import TAGLINE, label, usage
-from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, Parameter
 
 
 def write_pages(call: Call) -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sys
 
-from tundish import values
-from tundish.cli.table import COMMANDS, GLOBAL_FLAGS, NUMBER, PATH, SWITCH
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, NUMBER, PATH, SWITCH
+from tundish.config import values
 from tundish.errors import UsageError
 from tundish.text import quoted, suggestion
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from tundish.cli.table import Command, Parameter
+    from tundish.cli.commands import Command, Parameter
 
 
 def parse(argv: list[str]) -> tuple[Command | None, dict[str, Any]]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import sys
 
-from tundish.cli import stdio
 from tundish.cli.call import Call
+from tundish.cli.commands import COMMANDS
 from tundish.cli.parser import parse
-from tundish.cli.table import COMMANDS
 from tundish.errors import ClosedError, ConflictError, OutputError, TundishError, UsageError
-from tundish.signals import set_up_for_a_command
+from tundish.system import stdio
+from tundish.system.signals import set_up_for_a_command
 
 
 def main() -> int:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from tundish.config.values import MIB
 from tundish.text import escape_controls
-from tundish.values import MIB
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def status_line(batch: Batch) -> bytes:
 
 
 def json_line(batch: Batch, items: list[bytes]) -> bytes:
-    from tundish import jsontext
+    from tundish.text import jsontext
 
     fields = jsontext.compact({name: value for name, value in vars(batch).items() if name != "ids"})
     return b'%b,"items":[%b]}\n' % (fields[:-1].encode(), b",".join(items))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish import values
+from tundish.config import values
 from tundish.errors import UsageError
 from tundish.records import Record
 from tundish.text import quoted
@@ -44,7 +44,7 @@ class Rules(Record):
         return self.share == "one" and self.consume == "on_ack"
 
     def to_json(self) -> str:
-        from tundish import jsontext
+        from tundish.text import jsontext
 
         return jsontext.compact({k: value for k, value in vars(self).items() if value is not None})
 

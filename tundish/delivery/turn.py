@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from tundish.config.values import MAX_INTEGER
 from tundish.delivery import forms
 from tundish.delivery.cursors import Cursor
 from tundish.delivery.scan import SCAN_LIMIT, OutOfTimeError, Progress, Scan
 from tundish.errors import ExpressionError
 from tundish.records import Batch, Item
-from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import sys
 import time
 
 from tundish.evaluator import protocol, wheel
-from tundish.signals import FATAL_SIGNALS, signal
+from tundish.system.signals import FATAL_SIGNALS, signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

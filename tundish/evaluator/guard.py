@@ -8,7 +8,7 @@ from tundish.deadline import NEVER
 from tundish.errors import EvaluatorError, ExpressionError, LimitError
 from tundish.evaluator import programs, protocol
 from tundish.evaluator.process import DiedError, Process
-from tundish.signals import signal
+from tundish.system.signals import signal
 from tundish.text import shorten
 
 TYPE_CHECKING = False

@@ -9,8 +9,8 @@ import sys
 import time
 
 from tundish.evaluator import child, protocol
-from tundish.launcher import package_root
-from tundish.signals import FATAL_SIGNALS, die_of, signal
+from tundish.system.program import package_root
+from tundish.system.signals import FATAL_SIGNALS, die_of, signal
 
 _SPAWNED = (
     "import sys; sys.path[:] = sys.argv[1:]; from tundish.evaluator.child import main; main()"

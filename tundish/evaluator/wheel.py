@@ -8,10 +8,10 @@ import posix
 import sys
 import zlib
 
-from tundish import cache
 from tundish.evaluator.zips import ENTRY_HEADER_BYTES, Zip
-from tundish.launcher import archive_path
-from tundish.lean import StandIn
+from tundish.system import cache
+from tundish.system.lean import StandIn
+from tundish.system.program import archive_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

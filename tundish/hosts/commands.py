@@ -6,12 +6,12 @@ import os
 import shlex
 import sys
 
-from tundish import launcher
 from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hosts.table import HOSTS, WAKE_EXIT, Host
-from tundish.store import engine_for, is_server
-from tundish.store.postgres_url import holds_secret
+from tundish.store.engines import engine_for, is_server
+from tundish.store.engines.postgres_url import holds_secret
+from tundish.system import program
 from tundish.text import hide_passwords
 
 _MARK = "#tundish"
@@ -20,8 +20,8 @@ _BOOT_INSTALLED = f"import sys;sys.path.append(sys.argv.pop(1));import tundish._
 
 def launch_words(call: Call, *arguments: str) -> list[str]:
     """Run this tundish, on the same inbox, with no search of $PATH and no shim."""
-    boot = launcher.BOOT if launcher.archive_path() else _BOOT_INSTALLED
-    words = [sys.executable, "-ISc", boot, os.path.abspath(launcher.package_root()), *arguments]
+    boot = program.BOOT if program.archive_path() else _BOOT_INSTALLED
+    words = [sys.executable, "-ISc", boot, os.path.abspath(program.package_root()), *arguments]
     if call["as"] is not None:
         words += [f"--as={call['as']}"] if call["as"].startswith("-") else ["--as", call["as"]]
     if call["config"] is not None:

@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from tundish import __version__, launcher
+from tundish import __version__
 from tundish.cli.call import Call
 from tundish.errors import TundishError
 from tundish.evaluator.guard import Evaluator
@@ -18,7 +18,8 @@ from tundish.hosts.install import GAFF_HANDLERS
 from tundish.hosts.settings import Settings, host_home, locate
 from tundish.hosts.table import HOSTS
 from tundish.inbox import Inbox
-from tundish.store import is_server
+from tundish.store.engines import is_server
+from tundish.system import program
 from tundish.text import escape_controls
 
 # Enough YAML to find a handler's command: a list in brackets, or one word a line.
@@ -37,7 +38,7 @@ class _Doctor:
         self._faults: list[str] = []
 
     def examine(self) -> None:
-        self._note("tundish", f"{__version__} in {os.path.abspath(launcher.package_root())}")
+        self._note("tundish", f"{__version__} in {os.path.abspath(program.package_root())}")
         self._note("python", f"{platform.python_version()} at {sys.executable}")
         checks = {"jq": self._jq, "config": self._config, "database": self._database}
         for subject, check in checks.items():

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tundish.alarm import Alarm
-from tundish.cli import stdio
 from tundish.deadline import Deadline
 from tundish.errors import InputError, TundishError
 from tundish.hosts.identity import find_subscriber
 from tundish.hosts.table import HOSTS, START
+from tundish.system import stdio
+from tundish.system.alarm import Alarm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def _is_safe_to_skip(call: Call, data: bytearray, subscriber: str, deadline: Dea
 
 
 def _parse(data: bytearray) -> dict[str, Any]:
-    from tundish import jsontext
+    from tundish.text import jsontext
 
     try:
         event = jsontext.parse(data.decode(errors="replace").removeprefix("\ufeff"))
@@ -98,7 +98,7 @@ def _parse(data: bytearray) -> dict[str, Any]:
 
 
 def _greeting(call: Call, subscriber: str) -> str:
-    from tundish.cli.primer import PRIMER
+    from tundish.hosts.primer import PRIMER
 
     flags = f"--as {subscriber}"
     if call["db"] or call["config"]:
@@ -109,7 +109,7 @@ def _greeting(call: Call, subscriber: str) -> str:
 
 
 def _envelope(host: Host, event: object, text: str) -> bytes:
-    from tundish import jsontext
+    from tundish.text import jsontext
 
     reply: dict[str, object]
     if event == host.stop and host.blocks_at_stop:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import shutil
 
-from tundish import jsontext, values
 from tundish.cli.call import Call
+from tundish.config import values
 from tundish.errors import NotFoundError, TundishError, UsageError
 from tundish.hosts import commands
 from tundish.hosts.settings import Group, Settings, host_home, locate
 from tundish.hosts.table import HOSTS, WAKER_SECONDS, Host
+from tundish.text import jsontext
 
 GAFF_HANDLERS = ".config/gaff/handlers.yml"
 _HOOK_TIMEOUT_SECONDS = 10

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from tundish import home, jsontext
 from tundish.errors import TundishError, UsageError
-from tundish.files import replace_file
 from tundish.hosts.commands import was_installed
 from tundish.hosts.table import Host
+from tundish.system import home
+from tundish.system.files import replace_file
+from tundish.text import jsontext
 
 Group = dict[str, Any]  # {"hooks": [{"type": "command", "command": …}]}, perhaps with a matcher
 # Gemini CLI allows comments, which a rewrite would lose.

@@ -10,13 +10,12 @@ import subprocess
 import time
 from pathlib import Path
 
-from tundish import cache
-from tundish.cli import stdio
 from tundish.cli.call import Call
 from tundish.errors import InputError, TundishError, UsageError
-from tundish.files import replace_file
 from tundish.hosts.lifeline import Lifeline
 from tundish.hosts.table import HOSTS, WAKE_EXIT, WAKE_LINE, WAKER_SECONDS
+from tundish.system import cache, stdio
+from tundish.system.files import replace_file
 
 # The ordinary hook runs at the same stop, and what it delivers needs no wake.
 _HEAD_START_SECONDS = 0.5

@@ -9,10 +9,10 @@ from __future__ import annotations
 import _thread
 import posix
 
-from tundish import config as configuration
-from tundish import values
+from tundish.config import settings as configuration
+from tundish.config import values
 from tundish.errors import UsageError
-from tundish.store.pool import Pool
+from tundish.store.engines.pool import Pool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from tundish.errors import UsageError
-from tundish.store import engine_for, items, tables
+from tundish.store import items, tables
+from tundish.store.engines import engine_for
 from tundish.store.schema import SMALL_ROW_TABLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine, Row
+    from tundish.store.engines.base import Engine, Row
 
 _BATCH_ROWS = 1000
 _BATCH_CHARACTERS = 4 << 20

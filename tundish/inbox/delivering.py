@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 
+from tundish.config.values import MAX_INTEGER
 from tundish.delivery import turn as turns
 from tundish.delivery.cursors import reader_of
 from tundish.errors import EvaluatorError
@@ -11,7 +12,6 @@ from tundish.inbox.expressions import ExpressionRunner
 from tundish.inbox.lookup import rules_of
 from tundish.records import Delivery
 from tundish.store import cursors, items, subscriptions
-from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
     from tundish.delivery.turn import Offer, Turn
     from tundish.inbox.pulling import Pull
-    from tundish.store.engine import Engine
-    from tundish.store.outlook import Prospect
+    from tundish.store.engines.base import Engine
+    from tundish.store.pending import Prospect
 
 EVALUATION_SECONDS = 2
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish import values
+from tundish.config import values
 from tundish.errors import ConflictError, NotFoundError, UsageError
 from tundish.inbox.lookup import bound_rules, no_item, rules_of
 from tundish.store import acks, items, leases, subscriptions
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from tundish.records import Ack, Lease
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 
 def ack(db: Engine, item_id: int, subscriber: str, subscription: str | None) -> None:

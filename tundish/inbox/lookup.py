@@ -8,7 +8,7 @@ from tundish.store import subscriptions
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.delivery.rules import Rules
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 
 def rules_of(db: Engine, name: str) -> Rules:

@@ -11,7 +11,7 @@ from tundish.store import acks, cursors, items, leases
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.delivery.cursors import Cursor
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 FILTER_SECONDS = 0.1
 _START_SECONDS = 0.5  # enough to unpack the wheel

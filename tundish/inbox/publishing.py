@@ -5,18 +5,19 @@ from __future__ import annotations
 import time
 from itertools import repeat
 
-from tundish import values
+from tundish.config import values
 from tundish.errors import InputError, UsageError
 from tundish.inbox.retention import trim
-from tundish.store import items, sightings
+from tundish.store import dedupe as dedupe_memory
+from tundish.store import items
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    from tundish.config import Retention
+    from tundish.config.settings import Retention
     from tundish.intake.reader import Reader
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 # An item is to be visible within 100 ms, and a batch's size is all the memory that a stream needs.
 _BATCH_SECONDS = 0.03
@@ -123,7 +124,7 @@ class Publisher:
                 ids = self._insert(batch, now)
             else:
                 ids = self._insert_unseen(batch, fingerprints, self._dedupe, now)
-            sightings.forget_lapsed(db, queue, now, most=len(batch) + _SPARE_CLEANING)
+            dedupe_memory.forget_lapsed(db, queue, now, most=len(batch) + _SPARE_CLEANING)
             trim(db, queue, self._retention, now)
         self._committed(list(ids))
 
@@ -139,13 +140,13 @@ class Publisher:
     def _insert_unseen(
         self, batch: list[tuple[str | None, str]], fingerprints: list[str], seconds: int, now: int
     ) -> list[int]:
-        ids = sightings.recall(self._db, self._queue, fingerprints, since=now - seconds)
+        ids = dedupe_memory.recall(self._db, self._queue, fingerprints, since=now - seconds)
         unseen: dict[str, tuple[str | None, str]] = {}
         for fingerprint, entry in zip(fingerprints, batch):
             if fingerprint not in ids:
                 unseen.setdefault(fingerprint, entry)
         ids.update(zip(unseen, self._insert(list(unseen.values()), now)))
-        sightings.record(self._db, self._queue, ids, now, until=now + seconds)
+        dedupe_memory.record(self._db, self._queue, ids, now, until=now + seconds)
         return [ids[fingerprint] for fingerprint in fingerprints]
 
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from tundish import values
+from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import NotFoundError
 from tundish.records import Delivery
-from tundish.store import outlook
+from tundish.store import pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engine import Engine
-    from tundish.store.outlook import Prospect
+    from tundish.store.engines.base import Engine
+    from tundish.store.pending import Prospect
 
 DEFAULT_MAX_BYTES = 1024
 LEAST_MAX_BYTES = 400
@@ -55,7 +55,7 @@ class Pull:
 
     def prospects(self, db: Engine, now: int) -> list[Prospect]:
         """The subscriptions that may have something for this pull, in its order."""
-        held = outlook.survey(db, self.subscriber, now)
+        held = pending.survey(db, self.subscriber, now)
         if self.name is not None:
             held = [prospect for prospect in held if prospect.name == self.name]
             if not held:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish import values
+from tundish.config import values
 from tundish.delivery.cursors import reader_of
 from tundish.errors import UsageError
 from tundish.inbox.lookup import no_item, rules_of
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
     from tundish.delivery.rules import Rules
     from tundish.records import Item, Lease
-    from tundish.store.engine import Engine
-    from tundish.store.pool import Pool
+    from tundish.store.engines.base import Engine
+    from tundish.store.engines.pool import Pool
 
 
 def show(db: Engine, item_id: int) -> Item:

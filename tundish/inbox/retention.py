@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tundish import values
-from tundish.config import Retention
-from tundish.store import items, sightings
+from tundish.config import values
+from tundish.config.settings import Retention
+from tundish.store import dedupe, items
 from tundish.store.readers import Readers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 
 def trim(db: Engine, queue: str, retention: Retention, now: int) -> int:
@@ -31,7 +31,7 @@ def purge(db: Engine, queue: str, older_than: int | str | None) -> int:
     age = None if older_than is None else values.parse_duration("--older-than", older_than)
     with db.write():
         db.lock_queue(queue)
-        sightings.forget_lapsed(db, queue, db.now(), most=values.MAX_INTEGER)
+        dedupe.forget_lapsed(db, queue, db.now(), most=values.MAX_INTEGER)
         if age is not None:
             return trim(db, queue, Retention(max_age=age), db.now())
         return _remove(db, queue, _lock_readers(db, queue), items.newest_id(db, queue), db.now())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish import values
+from tundish.config import values
 from tundish.errors import ExpressionError, InputError, UsageError
 from tundish.evaluator import programs
 from tundish.evaluator.guard import Evaluator

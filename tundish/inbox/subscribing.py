@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish import values
+from tundish.config import values
 from tundish.delivery.cursors import SHARED, Cursor, merge
 from tundish.delivery.rules import make_rules
 from tundish.errors import EvaluatorError, ExpressionError, UsageError
@@ -15,7 +15,7 @@ from tundish.store import acks, cursors, items, leases, subscriptions
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.delivery.rules import Rules
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 
 def subscribe(

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tundish.delivery.turn import Turn
     from tundish.inbox.pulling import Pull
     from tundish.records import Delivery
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
     T = TypeVar("T")
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from json import JSONDecodeError
 
-from tundish.jsontext import WHITESPACE
 from tundish.text import quoted
+from tundish.text.jsontext import WHITESPACE
 
 _LONGEST_TOKEN = len("-Infinity")
 _STRING_OR_CONSTANT = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|(-?Infinity|NaN)')

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from itertools import chain
 
-from tundish import jsontext
+from tundish.config.values import MAX_NESTING, MAX_PAYLOAD_BYTES
 from tundish.errors import InputError
 from tundish.intake.reader import Reader
-from tundish.jsontext import WHITESPACE
-from tundish.values import MAX_NESTING, MAX_PAYLOAD_BYTES
+from tundish.text import jsontext
+from tundish.text.jsontext import WHITESPACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from tundish.config.values import MAX_PAYLOAD_BYTES
 from tundish.errors import InputError
 from tundish.intake.decoding import UndecodableError, decode
-from tundish.values import MAX_PAYLOAD_BYTES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from tundish.config.values import MAX_PAYLOAD_BYTES
 from tundish.intake.reader import Reader
-from tundish.jsontext import quote
-from tundish.values import MAX_PAYLOAD_BYTES
+from tundish.text.jsontext import quote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

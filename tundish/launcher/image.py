@@ -8,8 +8,8 @@ import sys
 import zipfile
 from types import CodeType
 
-from tundish import cache
-from tundish.signals import set_up_for_a_command
+from tundish.system import cache
+from tundish.system.signals import set_up_for_a_command
 
 # What nearly every command loads. In one parcel, these modules share their names and constants.
 _CORE = """tundish cli cli.call cli.parser cli.router cli.stdio cli.table config deadline home inbox

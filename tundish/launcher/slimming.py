@@ -7,10 +7,10 @@ import ast
 # Many modules import from these, but most runs use little or none of that. They only define things,
 # so it makes no difference when they are loaded.
 _LOADED_ON_USE = (
-    "tundish.alarm",
+    "tundish.system.alarm",
     "tundish.errors",
     "tundish.records",
-    "tundish.store.sqlite_faults",
+    "tundish.store.engines.sqlite_faults",
     "tundish.text",
 )
 

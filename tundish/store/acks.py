@@ -8,7 +8,7 @@ from tundish.records import Ack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from tundish.config.values import MAX_INTEGER
 from tundish.records import Item
-from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from tundish.store.engine import Engine, Row
+    from tundish.store.engines.base import Engine, Row
 
 # Pages start small because most pulls want few items. A large payload is fetched on its own
 # when its turn comes, so a page stays within a few megabytes.

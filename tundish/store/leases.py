@@ -6,14 +6,14 @@ whose last attempt has run out is parked too, from that second on, before any wr
 
 from __future__ import annotations
 
+from tundish.config.values import MAX_INTEGER
 from tundish.records import Lease
-from tundish.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 _ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"
 _OPEN = "subscription = :name AND state = 'open'"

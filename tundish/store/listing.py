@@ -7,7 +7,7 @@ from tundish.store.items import COLUMNS, LARGEST_PAGE, from_row
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.records import Item
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 
 class Selection:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tundish.values import MAX_INTEGER
+from tundish.config.values import MAX_INTEGER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 
 class Readers:

@@ -6,7 +6,7 @@ from tundish.delivery.rules import Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 # In the order of Rules' attributes.
 _RULES = """queue, filter_jq, selection, item_limit, consume, share, every_seconds, template_jq,

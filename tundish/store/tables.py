@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tundish.store.engine import Engine, Row
+    from tundish.store.engines.base import Engine, Row
 
 _PAGE = 500
 

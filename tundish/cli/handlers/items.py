@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-from tundish import jsontext
 from tundish.inbox import DEFAULT_LIST_LIMIT
 from tundish.inbox.reading import check_listing
-from tundish.store import engine_for
-from tundish.text import escape_controls
+from tundish.store.engines import engine_for
+from tundish.text import escape_controls, jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from tundish.cli import help as help_text
 from tundish.cli.call import Call
 from tundish.cli.parser import find_command
-from tundish.cli.primer import PRIMER
 from tundish.errors import UsageError
+from tundish.hosts.primer import PRIMER
 
 
 def prime(call: Call) -> None:

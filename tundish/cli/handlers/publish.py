@@ -1,7 +1,7 @@
 from __future__ import annotations
 
-from tundish.cli import stdio
 from tundish.errors import ClosedError, OutputError
+from tundish.system import stdio
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from tundish.cli import stdio
 from tundish.deadline import NEVER
 from tundish.errors import CommitUnknownError, UsageError
+from tundish.system import stdio
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

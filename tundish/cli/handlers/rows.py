@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from tundish import jsontext
-from tundish.text import escape_controls
+from tundish.text import escape_controls, jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
-from tundish.cli import stdio
 from tundish.cli.handlers.rows import print_rows
 from tundish.errors import UsageError
+from tundish.system import stdio
 from tundish.text import escape_controls
 
 TYPE_CHECKING = False

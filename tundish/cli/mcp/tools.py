@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tundish import jsontext
+from tundish.cli.commands import COMMANDS, DURATION, JSON, NUMBER, SWITCH, Command, Parameter
 from tundish.cli.parser import convert
-from tundish.cli.table import COMMANDS, DURATION, JSON, NUMBER, SWITCH, Command, Parameter
 from tundish.errors import UsageError
-from tundish.text import quoted, suggestion
+from tundish.text import jsontext, quoted, suggestion
 
 _READS, _ADDS, _DESTROYS = range(3)
 _EFFECTS = {

@@ -5,13 +5,13 @@ from __future__ import annotations
 import _weakref
 import posix
 
-from tundish.store import engine_for
+from tundish.store.engines import engine_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 _pools: set[_weakref.ReferenceType[Pool]] = set()
 

@@ -7,8 +7,8 @@ import select
 import sys
 import time
 
-from tundish import lean
 from tundish.errors import DatabaseError
+from tundish.system import lean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from tundish.store.engine import Row
+    from tundish.store.engines.base import Row
 else:
     ctypes = lean.import_ctypes()
 

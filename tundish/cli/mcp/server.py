@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tundish import __version__, jsontext, values
-from tundish.cli import stdio
+from tundish import __version__
 from tundish.cli.call import Call
+from tundish.cli.commands import Command
+from tundish.cli.mcp.tools import TOOLS, describe, read_arguments
 from tundish.cli.router import explain
-from tundish.cli.table import Command
+from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import OutputError, UsageError
 from tundish.hosts.identity import find_subscriber
-from tundish.hosts.mcp_tools import TOOLS, describe, read_arguments
+from tundish.system import stdio
+from tundish.text import jsontext
 
 _PROTOCOL_VERSIONS = ("2025-11-25", "2025-06-18")
 _PARSE_ERROR, _INVALID_REQUEST, _NO_SUCH_METHOD, _INVALID_PARAMS = -32700, -32600, -32601, -32602

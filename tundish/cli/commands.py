@@ -185,7 +185,7 @@ _COMMANDS = (
         _AGENT, _MAX_BYTES,
         P("--wake", SWITCH, "Wait for an item, then wake the idle agent"),
     ),
-    Command("mcp", "hosts.mcp:serve", "Serve the inbox as MCP tools on stdio", _AGENT),
+    Command("mcp", "cli.mcp.server:serve", "Serve the inbox as MCP tools on stdio", _AGENT),
     Command("doctor", "hosts.doctor:doctor", "Look over the installation and suggest remedies"),
     Command("prime", "cli.handlers.manual:prime", "Print what an agent needs to know of tundish"),
     Command(

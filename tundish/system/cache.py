@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posix
 
-from tundish import home
+from tundish.system import home
 
 # A finished file is dated this many seconds plus its size. Any later write changes the date, so a
 # stat is enough to show it. Only a checksum shows a disk's own faults.
@@ -43,7 +43,7 @@ def open_file(name: str) -> int | None:
 
 def store(name: str, content: bytes) -> bool:
     """Cache a file, whole or not at all, and say whether that worked."""
-    from tundish.files import replace_file
+    from tundish.system.files import replace_file
 
     parent = folder()
     if parent is None:

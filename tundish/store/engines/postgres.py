@@ -5,16 +5,17 @@ from __future__ import annotations
 import posix
 
 from tundish.errors import CommitUnknownError, DatabaseError, UnreachableError, UsageError
-from tundish.store import libpq, schema
-from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
-from tundish.store.postgres_url import without_secrets
+from tundish.store import schema
+from tundish.store.engines import libpq
+from tundish.store.engines.base import LOCK_WAIT_SECONDS, Engine
+from tundish.store.engines.postgres_url import without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from tundish.deadline import Deadline
-    from tundish.store.engine import Row
+    from tundish.store.engines.base import Row
 
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = LOCK_WAIT_SECONDS + 5

@@ -6,10 +6,17 @@ import _thread
 import posix
 import time
 
-from tundish import home, lean
 from tundish.store import schema
-from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
-from tundish.store.sqlite_faults import damaged, explain, foreign, inherited, locked, unusable
+from tundish.store.engines.base import LOCK_WAIT_SECONDS, Engine
+from tundish.store.engines.sqlite_faults import (
+    damaged,
+    explain,
+    foreign,
+    inherited,
+    locked,
+    unusable,
+)
+from tundish.system import home, lean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +25,7 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     from tundish.deadline import Deadline
-    from tundish.store.engine import Row
+    from tundish.store.engines.base import Row
 
     T = TypeVar("T")
 else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish.signals import signal
+from tundish.system.signals import signal
 
 
 class Alarm:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import posix
 import sys
 
-from tundish import home, values
+from tundish.config import values
+from tundish.config.yaml_subset import Mapping, YamlError, parse
 from tundish.errors import ConfigError, UsageError
+from tundish.system import home
 from tundish.text import quoted, suggestion
-from tundish.yaml_subset import Mapping, YamlError, parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 _PER_QUERY = 100
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+    from tundish.store.engines.base import Engine
 
 _OUTLOOK = """
     SELECT s.name, s.share, s.max_held, s.filter_jq, b.next_at, b.passed_over,

@@ -1,0 +1,1 @@
+"""The commands as MCP tools: a second front end on the command table."""

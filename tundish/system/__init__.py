@@ -1,0 +1,1 @@
+"""All that is about the machine: files, the home, the cache, signals, streams and git."""
