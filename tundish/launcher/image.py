@@ -11,9 +11,6 @@ from types import CodeType
 from tundish.system import cache
 from tundish.system.signals import set_up_for_a_command
 
-# What nearly every command loads. In one parcel, these modules share their names and constants.
-_CORE = """tundish cli cli.call cli.parser cli.router cli.stdio cli.table config deadline home inbox
-    lean signals store store.engine store.pool store.schema store.sqlite values yaml_subset"""
 _IMPORTER = "tundish/launcher/importer.py"
 # What runs before there is an image, and the docs package, which `importlib.resources` must find
 # through zipimport.
@@ -21,7 +18,6 @@ _LEFT_OUT = (
     _IMPORTER,
     "tundish/launcher/header.py",
     "tundish/launcher/image.py",
-    "tundish/launcher/slimming.py",
     "tundish/launcher/uncached.py",
     "tundish/docs/__init__.py",
 )
@@ -47,26 +43,18 @@ def prepare(archive: str, cached_name: str) -> bytes:
 
 
 def link(sources: dict[str, str], compiled: bool) -> bytes:
-    """The importer's bytecode, and after it parcels that hold each module's bytecode or source."""
-    parcels: dict[str, dict[str, object]] = {}
-    packages = []
+    """The importer's bytecode, and after it each module's bytecode or source."""
+    places, packages, tail = {}, [], b""
     for path in sorted(sources.keys() - _LEFT_OUT):
         name = path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        is_core = name.removeprefix("tundish.") in _CORE.split()
-        parcel = parcels.setdefault("core" if is_core else name, {})
-        parcel[name] = _compile(sources[path], path) if compiled else sources[path]
+        packed = marshal.dumps(_compile(sources[path], path) if compiled else sources[path])
+        tail = packed + tail
+        places[name] = (len(tail), len(packed))
         if path.endswith("/__init__.py"):
             packages.append(name)
-    places, tail = {}, b""
-    for parcel in parcels.values():
-        packed = marshal.dumps(parcel)
-        tail = packed + tail
-        places.update(dict.fromkeys(parcel, (len(tail), len(packed))))
-    importer = f"MODULES, PACKAGES = {places}, set({packages}); {sources[_IMPORTER]}"
+    importer = f"{sources[_IMPORTER]}\nrun(archive, image, {places}, set({packages}))"
     return marshal.dumps(_compile(importer, _IMPORTER)) + tail
 
 
 def _compile(source: str, path: str) -> CodeType:
-    from tundish.launcher.slimming import slim
-
-    return compile(slim(source), path, "exec", dont_inherit=True, optimize=2)
+    return compile(source, path, "exec", dont_inherit=True, optimize=2)
