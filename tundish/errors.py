@@ -47,6 +47,10 @@ class DatabaseError(TundishError):
     """The database cannot be opened, read or written."""
 
 
+class LockedError(DatabaseError):
+    """A lock stayed taken. Nothing was changed, so it is safe to try again."""
+
+
 class UnreachableError(DatabaseError):
     """The server is down or silent. Nothing was changed, so it is safe to try again."""
 

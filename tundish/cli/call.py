@@ -6,6 +6,7 @@ import posix
 import sys
 
 from tundish.deadline import Deadline
+from tundish.delivery.rules import as_flag
 from tundish.errors import OutputError
 from tundish.inbox import Inbox
 from tundish.system import stdio
@@ -37,11 +38,12 @@ class Call:
     def inbox(self) -> Inbox:
         if self._inbox is None:
             self._inbox = Inbox(self["db"], self["config"])
+            self._inbox.spell_rule = as_flag
         return self._inbox
 
     def run(self) -> int:
         """Import the command's handler and no other, and run it. Returns the exit code."""
-        module, _, function = f"tundish.{self.command.handler}".partition(":")
+        module, _, function = f"tundish.cli.handlers.{self.command.handler}".partition(":")
         __import__(module)
         try:
             return getattr(sys.modules[module], function)(self) or 0

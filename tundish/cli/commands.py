@@ -5,6 +5,9 @@ A default is only described here. The inbox applies it, and so can tell it from 
 
 from __future__ import annotations
 
+from tundish.delivery import rules
+from tundish.hosts import HOOK_HOSTS, INSTALL_HOSTS
+
 # The kinds of value. A PATH keeps the locale's encoding, and the others are read as UTF-8.
 SWITCH, TEXT, NUMBER, DURATION, PATH, JSON = "switch", "text", "number", "duration", "path", "json"
 
@@ -46,7 +49,7 @@ class Command:
         self, name: str, handler: str, summary: str, *parameters: Parameter, hidden: bool = False
     ) -> None:
         self.name = name
-        self.handler = handler  # a module of the package and its function
+        self.handler = handler  # a module of `handlers`, and its function
         self.summary = summary
         self.parameters = parameters
         self.hidden = hidden
@@ -69,8 +72,30 @@ GLOBAL_FLAGS = (
     P("--version", SWITCH, "Print the version", short="-V"),
 )
 
-_AS = P("--as", TEXT, "The subscriber", "<subscriber>", required=True)
-_AGENT = P("--as", TEXT, "The subscriber, unless $TUNDISH_AS names one", "<subscriber>")
+_RULE_KINDS = {
+    rules.QUEUE: (TEXT, "<q>"),
+    rules.JQ: (TEXT, "<jq>"),
+    rules.CHOICE: (TEXT, ""),
+    rules.COUNT: (NUMBER, "N"),
+    rules.INTEGER: (NUMBER, "N"),
+    rules.DURATION: (DURATION, ""),
+    rules.SWITCH: (SWITCH, ""),
+}
+
+
+def _rule_flag(rule: rules.Rule) -> Parameter:
+    kind, value = _RULE_KINDS[rule.kind]
+    return P(rules.as_flag(rule.name), kind, rule.help, value, choices=rule.choices)
+
+
+def _as(help: str, required: bool = False) -> Parameter:
+    return P("--as", TEXT, help, "<subscriber>", required=required)
+
+
+_QUEUE_FLAG, *_RULE_FLAGS = map(_rule_flag, rules.RULES)
+_AS = _as("The subscriber, or @here for this git branch's (default: $TUNDISH_AS)", required=True)
+_AGENT = _as("The subscriber or @here, unless $TUNDISH_AS names one")
+_ONLY_AS = _as("Only this subscriber's")
 _NAME = P("name", TEXT, "The subscription", required=True)
 _ID = P("id", NUMBER, "The item's id, as in [queue#id]", required=True)
 _THROUGH = P("--subscription", TEXT, "Needed if you hold several on the item's queue", "<name>")
@@ -78,9 +103,9 @@ _MAX_BYTES = P("--max-bytes", NUMBER, "The output's budget, 400 or more (default
 _LINES_OF_JSON = P("--json", SWITCH, "Print one JSON object a line")
 
 # fmt: off
-_COMMANDS = (
+_PUBLISHING = (
     Command(
-        "publish", "cli.handlers.publish:publish", "Add an item to a queue and print its id",
+        "publish", "publish:publish", "Add an item to a queue and print its id",
         P("queue", TEXT, "The queue", required=True),
         P("payload", JSON, "The payload: any JSON value (default: read stdin)", "<json>"),
         P("--key", TEXT, "A label for the item", "<key>"),
@@ -89,35 +114,50 @@ _COMMANDS = (
         P("--jq", TEXT, "Publish each output of this expression", "<jq>"),
         P("--key-from", TEXT, "Take the key from this expression on the payload", "<jq>"),
         P("--dedupe", DURATION, "Skip a key, or else a payload, seen within this time"),
+        P("--if-changed", SWITCH, "Skip a payload that equals the last one under its key"),
+        P("--keep-going", SWITCH, "With --each, report a bad line and go on from the next"),
+        P("--expect-every", DURATION, "Promise another run within this time, for doctor to check"),
     ),
     Command(
-        "subscribe", "cli.handlers.subscriptions:subscribe",
+        "github", "github:github", "Publish each branch's failed checks, reviews and conflicts",
+        P("--every", DURATION, "Poll at this interval until stopped (default: once)"),
+        P("--queue", TEXT, "The queue (default github)", "<q>"),
+        P("--trust", TEXT, "Also publish these logins' comments; a bot is name[bot]",
+          "<login>,..."),
+    ),
+)
+_SUBSCRIBING = (
+    Command(
+        "subscribe", "subscriptions:subscribe",
         "Bind a subscriber to a subscription; with --queue, set all of its rules first",
-        _NAME, _AS,
-        P("--queue", TEXT, "The queue to read. Rules that are left out take their defaults", "<q>"),
-        P("--filter", TEXT, "Deliver only the items for which this is true", "<jq>"),
-        P("--select", TEXT, "Oldest first, or only the newest --limit (default since-last-read)",
-          choices=("since-last-read", "latest")),
-        P("--limit", NUMBER, "The most items in one pull", "N"),
-        P("--consume", TEXT, "Whether an item is done when read or when acked (default on-read)",
-          choices=("on-read", "on-ack")),
-        P("--share", TEXT, "Whether each item goes to all subscribers or to one (default all)",
-          choices=("all", "one")),
-        P("--every", DURATION, "The least time between due pulls that deliver"),
-        P("--template", TEXT, "How an item is printed (default: [queue#id] key payload)", "<jq>"),
-        P("--lease", DURATION, "How long a worker holds an item (default 10m)"),
-        P("--max-attempts", NUMBER, "The leases an item gets before it is parked (default 3)", "N"),
-        P("--start", TEXT, "Begin with all retained items, or only new ones (default all)",
-          choices=("all", "new")),
-        P("--max-held", NUMBER, "The most live leases that one subscriber may hold", "N"),
+        _NAME, _as("The subscriber or @here (default: $TUNDISH_AS); --auto needs none"),
+        _QUEUE_FLAG, *_RULE_FLAGS,
     ),
     Command(
-        "unsubscribe", "cli.handlers.subscriptions:unsubscribe",
-        "Remove a subscriber's binding and position",
-        _NAME, _AS,
+        "change", "subscriptions:change", "Change some of a subscription's rules",
+        _NAME, *_RULE_FLAGS,
+        P("--unset", TEXT, "Put these rules back to their defaults", "<rule>,..."),
     ),
     Command(
-        "pull", "cli.handlers.pull:pull", "Print new items, within a byte budget",
+        "seek", "subscriptions:seek", "Start the next pull at an id, back or forward",
+        _NAME, _ID, _AS,
+    ),
+    Command(
+        "unsubscribe", "subscriptions:unsubscribe", "Remove a subscriber's binding and position",
+        P("name", TEXT, "The subscription"), _AS, P("--all", SWITCH, "Leave every subscription"),
+    ),
+    Command(
+        "delete", "subscriptions:delete", "Remove a subscription, with its acks and leases",
+        _NAME, P("--force", SWITCH, "Even if it has subscribers"),
+    ),
+    Command(
+        "subscriptions", "subscriptions:subscriptions",
+        "Print the commands that would make every subscription again", _LINES_OF_JSON,
+    ),
+)
+_READING = (
+    Command(
+        "pull", "pull:pull", "Print new items, within a byte budget",
         P("name", TEXT, "The one subscription to read, whatever its interval"),
         P("--due", SWITCH, "Read all of the subscriber's subscriptions that are due"),
         _AS, _MAX_BYTES,
@@ -125,86 +165,111 @@ _COMMANDS = (
         P("--wait", DURATION, "With nothing to print, wait this long for something"),
         P("--json", SWITCH, "Print whole items as JSON, one line for each subscription"),
     ),
-    Command("ack", "cli.handlers.leases:ack", "Mark an item as handled", _ID, _AS, _THROUGH),
     Command(
-        "release", "cli.handlers.leases:release", "Hand a leased item back for another attempt",
-        _ID, _AS, _THROUGH,
+        "recall", "items:recall", "Print again the newest items that a subscriber was given",
+        P("name", TEXT, "Only this subscription's"), _AS,
+        P("--limit", NUMBER, "The newest N items (default 10)", "N"),
+        P("--unacked", SWITCH, "Only those that still wait for this subscriber's ack"),
+        _MAX_BYTES,
     ),
     Command(
-        "extend", "cli.handlers.leases:extend", "Keep a leased item for longer",
-        _ID, _AS, _THROUGH,
-        P("--for", DURATION, "How long from now (default: the subscription's --lease)"),
+        "show", "items:show", "Print one whole item, with its acks", _ID,
+        P("--jq", TEXT, "Print this expression's outputs instead, as a template would", "<jq>"),
+        P("--wait", DURATION, "First wait this long for the item to have an ack"),
     ),
     Command(
-        "retry", "cli.handlers.leases:retry", "Offer parked items again",
-        _NAME, P("id", NUMBER, "The items (default: all that are parked)", many=True),
-    ),
-    Command(
-        "leases", "cli.handlers.leases:leases", "List held, waiting and parked items",
-        P("name", TEXT, "Only this subscription's"), _LINES_OF_JSON,
-    ),
-    Command("show", "cli.handlers.items:show", "Print one whole item, with its acks", _ID),
-    Command(
-        "list", "cli.handlers.items:list_", "List the queues, or the items of one",
+        "list", "items:list_", "List the queues or the items of one, and try rules on them",
         P("queue", TEXT, "The queue whose items to print"),
         P("--unacked", SWITCH, "Only items that no subscription has acked"),
         P("--subscription", TEXT, "With --unacked, count only this subscription's acks", "<name>"),
         P("--limit", NUMBER, "The newest N items (default 50); --limit=-1 gives all", "N"),
+        P("--key", TEXT, "Only items with this key", "<key>"),
+        P("--filter", TEXT, "Only items for which this is true", "<jq>"),
+        P("--template", TEXT, "Print each as a subscription with this template would", "<jq>"),
+        P("--brief", SWITCH, "Print each as a subscription with --brief would"),
+        _as("The subscriber for $subscriber, $repo and $branch"),
+    ),
+)
+_WORKING = (
+    Command(
+        "ack", "leases:ack", "Mark items as handled",
+        P("id", NUMBER, "The items' ids, as in [queue#id]", required=True, many=True),
+        _AS, _THROUGH, P("--result", JSON, "An answer to keep with the ack", "<json>"),
     ),
     Command(
-        "status", "cli.handlers.subscriptions:status", "Show where each subscriber stands",
-        _LINES_OF_JSON,
+        "release", "leases:release", "Hand a leased item back for another attempt",
+        _ID, _AS, _THROUGH, P("--reason", TEXT, "Why, for why and leases to show", "<text>"),
     ),
     Command(
-        "delete", "cli.handlers.subscriptions:delete",
-        "Remove a subscription, with its acks and leases",
-        _NAME, P("--force", SWITCH, "Even if it has subscribers"),
+        "extend", "leases:extend", "Keep a leased item for longer",
+        _ID, _AS, _THROUGH,
+        P("--for", DURATION, "How long from now (default: the subscription's --lease)"),
     ),
     Command(
-        "purge", "cli.handlers.items:purge", "Remove a queue's items",
+        "retry", "leases:retry", "Offer parked items again",
+        _NAME, P("id", NUMBER, "The items (default: all that are parked)", many=True),
+    ),
+    Command(
+        "leases", "leases:leases", "List held, waiting and parked items",
+        P("name", TEXT, "Only this subscription's"), _LINES_OF_JSON,
+    ),
+)
+_LOOKING_AFTER = (
+    Command("status", "status:status", "Show where each subscriber stands",
+            _ONLY_AS, _LINES_OF_JSON),
+    Command("why", "status:why", "Tell what became of an item, for each subscriber",
+            _ID, _ONLY_AS, _LINES_OF_JSON),
+    Command("doctor", "hosts:doctor", "Look over the installation and suggest remedies"),
+    Command("check", "subscriptions:check", "Check the config and every subscription"),
+    Command(
+        "purge", "upkeep:purge", "Remove a queue's items",
         P("queue", TEXT, "The queue", required=True),
         P("--older-than", DURATION, "Only those older than this"),
     ),
     Command(
-        "copy-to", "cli.handlers.items:copy_to", "Copy the whole inbox into an empty database",
+        "copy-to", "upkeep:copy_to", "Copy the whole inbox into an empty database",
         P("database", PATH, "A path or a postgresql:// URL", required=True),
     ),
-    Command("check", "cli.handlers.subscriptions:check", "Check the config and every subscription"),
+)
+_AGENTS = (
     Command(
-        "install", "hosts.install:install", "Put tundish's hooks in an agent host's settings",
-        P("host", TEXT, "The host", required=True, choices=("claude", "codex", "gemini", "gaff")),
-        _AGENT,
+        "install", "hosts:install", "Put tundish's hooks in an agent host's settings",
+        P("host", TEXT, "The host", required=True, choices=INSTALL_HOSTS),
+        _AGENT, _MAX_BYTES,
         P("--project", SWITCH, "Use this folder's settings, not the user's"),
-        P("--wake", SWITCH, "Also wake an idle agent when an item arrives (claude, codex)"),
+        P("--wake", SWITCH, "Also wake an idle agent when an item arrives, if the host can"),
+        P("--max-wakes", NUMBER, "With --wake, the most wakes between prompts (default 10)", "N"),
+        P("--quiet", SWITCH, "Show the person no notices"),
         P("--print", SWITCH, "Print the hooks, and change nothing"),
         P("--remove", SWITCH, "Take the hooks out again"),
     ),
     Command(
-        "hook", "hosts.hook:hook", "Answer a host's hook event on stdin with a due pull",
-        P("host", TEXT, "The host", required=True, choices=("claude", "codex", "gemini")),
+        "hook", "hosts:hook", "Answer a host's hook event on stdin with a due pull",
+        P("host", TEXT, "The host", required=True, choices=HOOK_HOSTS),
         _AGENT, _MAX_BYTES,
+        P("--receipts", SWITCH, "Give an item again unless the model is seen to run after it"),
+        P("--notify", SWITCH, "Tell the person what was delivered, and of faults"),
         P("--wake", SWITCH, "Wait for an item, then wake the idle agent"),
+        P("--max-wakes", NUMBER, "With --wake, the most wakes between a person's prompts", "N"),
     ),
-    Command("mcp", "cli.mcp.server:serve", "Serve the inbox as MCP tools on stdio", _AGENT),
-    Command("doctor", "hosts.doctor:doctor", "Look over the installation and suggest remedies"),
-    Command("prime", "cli.handlers.manual:prime", "Print what an agent needs to know of tundish"),
+    Command("mcp", "mcp:serve", "Serve the inbox as MCP tools on stdio", _AGENT),
+    Command("prime", "manual:prime", "Print what an agent needs to know of tundish"),
+)
+_MANUAL = (
     Command(
-        "docs", "cli.handlers.manual:docs", "Read the manual",
+        "docs", "manual:docs", "Read the manual",
         P("topic", TEXT, "A page, or list, or search (default list)"),
         P("query", TEXT, "What to search for", many=True),
         P("--all", SWITCH, "Print every page", short="-a"),
     ),
+    Command("help", "manual:help_", "Print help for a command", P("command", TEXT, "The command")),
     Command(
-        "help", "cli.handlers.manual:help_", "Print help for a command",
-        P("command", TEXT, "The command"),
-    ),
-    Command(
-        "gen-man", "cli.manpages:write_pages", "Write man pages",
+        "gen-man", "manual:gen_man", "Write man pages",
         P("dir", PATH, "The folder to write them in", required=True),
         hidden=True,
     ),
     Command(
-        "gen-completions", "cli.completions:print_script", "Print a shell's completions",
+        "gen-completions", "manual:gen_completions", "Print a shell's completions",
         P("shell", TEXT, "The shell", required=True,
           choices=("bash", "elvish", "fish", "powershell", "zsh")),
         hidden=True,
@@ -212,4 +277,13 @@ _COMMANDS = (
 )
 # fmt: on
 
-COMMANDS = {command.name: command for command in _COMMANDS}
+GROUPS = {
+    "Publishing": _PUBLISHING,
+    "Subscribing": _SUBSCRIBING,
+    "Reading": _READING,
+    "Working on items": _WORKING,
+    "Looking after the inbox": _LOOKING_AFTER,
+    "Agent hosts": _AGENTS,
+    "The manual": _MANUAL,
+}
+COMMANDS = {command.name: command for group in GROUPS.values() for command in group}

@@ -1,1 +1,4 @@
 """Reaching an agent: hooks in its host, the settings that install them, and an MCP server."""
+
+HOOK_HOSTS = ("claude", "codex", "gemini")
+INSTALL_HOSTS = (*HOOK_HOSTS, "gaff")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tundish.errors import UsageError
 from tundish.store import items, tables
 from tundish.store.engines import engine_for
-from tundish.store.schema import SMALL_ROW_TABLES
+from tundish.store.tables import SMALL_ROW_TABLES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

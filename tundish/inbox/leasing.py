@@ -28,7 +28,7 @@ def ack(db: Engine, item_id: int, subscriber: str, subscription: str | None) -> 
             return
         if _unless_anothers(leases.get(db, name, item_id, now), subscriber):
             leases.remove(db, name, item_id)
-            db.announce()  # It may have been what kept a waiter at --max-held.
+            db.announce(None)  # It may have been what kept a waiter at --max-held.
         acks.add(db, name, [item_id], subscriber, now)
 
 
@@ -37,7 +37,7 @@ def release(db: Engine, item_id: int, subscriber: str, subscription: str | None)
     with db.write():
         lease, now = _own_lease(db, item_id, subscriber, subscription)
         leases.set_expiry(db, lease.subscription, item_id, min(lease.until, now))
-        db.announce()
+        db.announce(None)
 
 
 def extend(
@@ -72,7 +72,7 @@ def retry(db: Engine, name: str, item_ids: Iterable[int] | None) -> list[int]:
                 )
             # The old time stays, unless a clock that stepped back would make it a live lease.
             leases.reopen(db, name, item_id, min(parked[item_id].until, now))
-        db.announce()
+        db.announce(None)
         return chosen
 
 
@@ -136,3 +136,11 @@ def _find_subscription(db: Engine, item_id: int, subscriber: str, subscription: 
             "name one with --subscription"
         )
     return names[0]
+
+
+def list_leases(db: Engine, name: str | None) -> list[Lease]:
+    with db.read():
+        if name is not None:
+            rules_of(db, values.check_name("subscription", name))
+        names, now = list(subscriptions.everything(db)) if name is None else [name], db.now()
+        return [lease for each in names for lease in leases.of_subscription(db, each, now)]

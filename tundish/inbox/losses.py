@@ -24,7 +24,7 @@ def count(db: Engine, queue: str, last_id: int, now: int) -> None:
     if behind or leasing:
         _count_unread(db, queue, last_id, behind)
         _count_leased(db, leasing, last_id, now)
-        db.announce()
+        db.announce(queue)
 
 
 def _count_unread(

@@ -134,7 +134,7 @@ class Publisher:
         keys, payloads = zip(*batch)
         ids = self._db.take_ids(len(batch))
         items.add(self._db, self._queue, ids, keys, [now] * len(batch), payloads)
-        self._db.announce()
+        self._db.announce(self._queue)
         return ids
 
     def _insert_unseen(

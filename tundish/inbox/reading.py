@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from tundish.config import values
-from tundish.delivery.cursors import reader_of
 from tundish.errors import UsageError
 from tundish.inbox.lookup import no_item, rules_of
-from tundish.records import Status
-from tundish.store import acks, cursors, items, leases, subscriptions
+from tundish.store import acks, items
 from tundish.store.listing import Selection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from tundish.delivery.rules import Rules
-    from tundish.records import Item, Lease
+    from tundish.records import Item
     from tundish.store.engines.base import Engine
     from tundish.store.engines.pool import Pool
 
@@ -62,43 +59,6 @@ def list_items(
             after = page[-1].id if page else end
 
     return pages(start)
-
-
-def status(db: Engine) -> list[Status]:
-    with db.read():
-        rules, now = subscriptions.everything(db), db.now()
-        return [
-            _status(db, name, rules[name], subscriber, next_at, now)
-            for name, subscriber, next_at in subscriptions.bindings(db)
-        ]
-
-
-def list_leases(db: Engine, name: str | None) -> list[Lease]:
-    with db.read():
-        if name is not None:
-            rules_of(db, values.check_name("subscription", name))
-        names, now = list(subscriptions.everything(db)) if name is None else [name], db.now()
-        return [lease for each in names for lease in leases.of_subscription(db, each, now)]
-
-
-def _status(db: Engine, name: str, rules: Rules, subscriber: str, next_at: int, now: int) -> Status:
-    cursor = cursors.get(db, name, reader_of(rules.share, subscriber))
-    states = leases.count_by_state(db, name, now, values.MAX_INTEGER)
-    unread = items.count_between(db, rules.queue, cursor.position) + states.get("waiting", 0)
-    if rules.share == "one":
-        unread -= acks.count_between(db, name, cursor.position, values.MAX_INTEGER)
-    return Status(
-        subscription=name,
-        subscriber=subscriber,
-        queue=rules.queue,
-        cursor=cursor.position,
-        unread=unread,
-        next_at=next_at,
-        dropped=cursor.dropped,
-        errors=cursor.errors,
-        parked=states.get("parked", 0),
-        last_error=cursor.last_error,
-    )
 
 
 def _with_acks(db: Engine, page: list[Item]) -> list[Item]:

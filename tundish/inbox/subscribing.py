@@ -14,22 +14,28 @@ from tundish.store import acks, cursors, items, leases, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.rules import Rules
+    from tundish.delivery.rules import Rules, Spell
     from tundish.store.engines.base import Engine
 
 
 def subscribe(
-    db: Engine, name: str, subscriber: str, queue: str | None, given: dict[str, object]
+    db: Engine,
+    name: str,
+    subscriber: str,
+    queue: str | None,
+    given: dict[str, object],
+    spell: Spell,
 ) -> Subscribed:
     values.check_name("subscription", name)
     values.check_name("subscriber", subscriber)
     if queue is None:
         for rule, value in given.items():
             if value is not None:
-                flag = "--" + rule.replace("_", "-")
-                raise UsageError(f"{flag} is a rule, and rules are set together with --queue")
+                raise UsageError(
+                    f"{spell(rule)} is a rule, and rules are set together with {spell('queue')}"
+                )
         return _join(db, name, subscriber)
-    rules = make_rules(queue, given)
+    rules = make_rules(queue, given, spell)
     with Evaluator() as evaluator:
         _compile(evaluator, rules)
     with db.write(create=True):
@@ -107,7 +113,7 @@ def _bind(db: Engine, name: str, subscriber: str, rules: Rules) -> bool:
     is_new = subscriptions.bind(db, name, subscriber)
     if is_new and rules.share == "all":
         cursors.save(db, name, subscriber, _starting_cursor(db, rules))
-    db.announce()
+    db.announce(None)
     return is_new
 
 

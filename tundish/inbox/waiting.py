@@ -76,7 +76,7 @@ def _wait(
         outage = None
         try:
             # Watching starts before the look, so that no commit can fall between them.
-            db.watch(pull.deadline)
+            db.watch([], pull.deadline)
             if result := attempt():
                 return result
             has_connected = True

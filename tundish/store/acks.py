@@ -60,20 +60,18 @@ def add(db: Engine, subscription: str, item_ids: list[int], owner: str, now: int
 
 
 def expect(db: Engine, subscription: str, subscriber: str, item_ids: list[int]) -> None:
-    """Note that the subscriber was given these items, in id order, to ack."""
-    acked = db.query(
-        "SELECT item_id FROM acks WHERE subscription = :name AND item_id BETWEEN :first AND :last",
-        name=subscription,
-        first=item_ids[0],
-        last=item_ids[-1],
-    )
-    awaited = sorted(set(item_ids).difference(row[0] for row in acked))
-    added = db.insert(
-        "awaited_acks (subscription, item_id, subscriber)",
-        [(subscription, item_id, subscriber) for item_id in awaited],
-        "ON CONFLICT DO NOTHING",
-    )
-    _count_awaited(db, subscription, subscriber, added)
+    """Note that the subscriber was given these items to ack."""
+    new = f"""FROM items WHERE id IN ({", ".join(map(str, item_ids))})
+        AND (SELECT 1 FROM acks WHERE subscription = :name AND item_id = items.id) IS NULL
+        AND (SELECT 1 FROM awaited_acks WHERE subscription = :name
+            AND item_id = items.id AND subscriber = :subscriber) IS NULL"""
+    for sql in (
+        f"""UPDATE bindings SET unacked = unacked + (SELECT COUNT(*) {new})
+        WHERE subscription = :name AND subscriber = :subscriber""",
+        f"""INSERT INTO awaited_acks (subscription, item_id, subscriber)
+        SELECT :name, id, :subscriber {new}""",
+    ):
+        db.send(sql, name=subscription, subscriber=subscriber)
 
 
 def awaited_from(db: Engine, subscription: str, subscriber: str) -> int:

@@ -37,6 +37,12 @@ def add(
     if keys.count(None) < len(keys):
         columns["key"] = keys
     db.insert(f"items ({', '.join(columns)})", list(zip(*columns.values())))
+    latest = {key: item_id for key, item_id in zip(keys, ids) if key}
+    db.insert(
+        "latest_items (key, queue, item_id)",
+        [(key, queue, item_id) for key, item_id in latest.items()],
+        "ON CONFLICT (key, queue) DO UPDATE SET item_id = excluded.item_id",
+    )
     db.insert(
         "queues (name, item_count)",
         [(queue, len(ids))],
@@ -45,6 +51,11 @@ def add(
 
 
 def remove_through(db: Engine, queue: str, last_id: int) -> int:
+    db.send(
+        "DELETE FROM latest_items WHERE queue = :queue AND item_id <= :last_id",
+        queue=queue,
+        last_id=last_id,
+    )
     removed = db.execute(
         "DELETE FROM items WHERE queue = :queue AND id <= :last_id", queue=queue, last_id=last_id
     )

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from tundish.delivery.rules import Rules
+from tundish.delivery.rules import RULES, Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
 
-# In the order of Rules' attributes.
-_RULES = """queue, filter_jq, selection, item_limit, consume, share, every_seconds, template_jq,
-    lease_seconds, max_attempts, start, max_held"""
+_RULES = ", ".join(rule.column for rule in RULES)
 _BINDING = "subscription = :name AND subscriber = :subscriber"
 
 
 def get(db: Engine, name: str) -> Rules | None:
     rows = db.query(f"SELECT {_RULES} FROM subscriptions WHERE name = :name", name=name)
-    return Rules(*rows[0]) if rows else None
+    return Rules.from_row(rows[0]) if rows else None
 
 
 def everything(db: Engine) -> dict[str, Rules]:
     rows = db.query(f"SELECT name, {_RULES} FROM subscriptions ORDER BY name")
-    return {name: Rules(*rules) for name, *rules in rows}
+    return {name: Rules.from_row(rules) for name, *rules in rows}
 
 
 def names_on(db: Engine, queue: str) -> list[str]:
@@ -30,7 +28,7 @@ def names_on(db: Engine, queue: str) -> list[str]:
 
 def save(db: Engine, name: str, rules: Rules) -> None:
     db.execute("DELETE FROM subscriptions WHERE name = :name", name=name)
-    db.insert(f"subscriptions (name, {_RULES})", [(name, *vars(rules).values())])
+    db.insert(f"subscriptions (name, {_RULES})", [(name, *rules.to_row())])
 
 
 def remove(db: Engine, name: str) -> None:
@@ -69,8 +67,9 @@ def is_bound(db: Engine, name: str, subscriber: str) -> bool:
 
 def bind(db: Engine, name: str, subscriber: str) -> bool:
     """Returns whether the binding is new."""
-    row = (name, subscriber)
-    return bool(db.insert("bindings (subscription, subscriber)", [row], "ON CONFLICT DO NOTHING"))
+    sql = """INSERT INTO bindings (subscription, subscriber) VALUES (:name, :subscriber)
+        ON CONFLICT DO NOTHING"""
+    return bool(db.execute(sql, name=name, subscriber=subscriber))
 
 
 def unbind(db: Engine, name: str, subscriber: str) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from tundish.store.schema import SMALL_ROW_TABLES
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -11,6 +9,18 @@ if TYPE_CHECKING:
     from tundish.store.engines.base import Engine, Row
 
 _PAGE = 500
+
+# Every table but `items`, with the columns of its key, for copying an inbox in key order.
+SMALL_ROW_TABLES = {
+    "queues": "name",
+    "subscriptions": "name",
+    "bindings": "subscription, subscriber",
+    "cursors": "subscription, reader",
+    "acks": "subscription, item_id",
+    "awaited_acks": "subscription, item_id, subscriber",
+    "leases": "subscription, item_id",
+    "sightings": "fingerprint, queue",
+}
 
 
 def are_empty(db: Engine) -> bool:

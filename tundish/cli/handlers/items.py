@@ -1,8 +1,7 @@
 from __future__ import annotations
 
-from tundish.inbox import DEFAULT_LIST_LIMIT
+from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT
 from tundish.inbox.reading import check_listing
-from tundish.store.engines import engine_for
 from tundish.text import escape_controls, jsontext
 
 TYPE_CHECKING = False
@@ -25,14 +24,3 @@ def list_(call: Call) -> None:
     found = call.inbox.items(call["queue"], unacked=unacked, subscription=subscription, limit=limit)
     for item in found:
         call.print(item.to_json())
-
-
-def purge(call: Call) -> None:
-    count = call.inbox.purge(call["queue"], call["older_than"])
-    call.print(f"purged {count} from {escape_controls(call['queue'])}")
-
-
-def copy_to(call: Call) -> None:
-    count = call.inbox.copy_to(call["database"])
-    target = escape_controls(engine_for(call["database"]).name)
-    call.print(f"copied {count} {'item' if count == 1 else 'items'} to {target}")

@@ -8,8 +8,8 @@ if TYPE_CHECKING:
 
 
 def ack(call: Call) -> None:
-    call.inbox.ack(call["id"], call["as"], call["subscription"])
-    call.print(f"acked {call['id']}")
+    call.inbox.ack(call["id"][0], call["as"], call["subscription"])
+    call.print(f"acked {call['id'][0]}")
 
 
 def release(call: Call) -> None:

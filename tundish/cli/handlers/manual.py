@@ -32,3 +32,15 @@ def docs(call: Call) -> None:
         raise UsageError("docs takes one topic; to search, tundish docs search <query>")
     else:
         call.print(manual.listing() if topic in (None, "list") else manual.read(topic))
+
+
+def gen_man(call: Call) -> None:
+    from tundish.cli.manpages import write_pages
+
+    write_pages(call)
+
+
+def gen_completions(call: Call) -> None:
+    from tundish.cli.completions import print_script
+
+    print_script(call)

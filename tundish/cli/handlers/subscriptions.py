@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from tundish.cli.handlers.rows import print_rows
 from tundish.errors import UsageError
 from tundish.system import stdio
 from tundish.text import escape_controls
@@ -35,10 +34,6 @@ def unsubscribe(call: Call) -> None:
 def delete(call: Call) -> None:
     call.inbox.delete(call["name"], force=call.is_on("force"))
     call.print(f"deleted {call['name']}")
-
-
-def status(call: Call) -> None:
-    print_rows(call, call.inbox.status())
 
 
 def check(call: Call) -> int:

@@ -17,28 +17,44 @@ LOCK_WAIT_SECONDS = 30
 
 
 class Engine:
-    """One connection, for one thread at a time. Statements take `:name` parameters."""
+    """One connection, for one thread at a time.
+
+    Statements take `:name` parameters, and `:now` is `now()` unless it is given. They run in order.
+    An engine may hold back those whose results are not yet wanted (`later`, `send`, `insert`, the
+    locks), so that a server gets many in one round trip. Their errors then come from a later call.
+    """
 
     location: str  # the path or URL, good from any working directory
     name: str  # for messages, so it holds no password
+    dialect: str  # names its own statements in a migration
     schema_words: dict[str, str]
     needs_locks: bool  # False if a write shuts out all others, which makes the locks below no-ops
 
     def __init__(self, clock: Callable[[], float] | None) -> None:
         self._clock = clock
         self._deadline = Deadline()
+        self._lock_wait: float = LOCK_WAIT_SECONDS
+        self.in_transaction = False
 
     def read(self, deadline: Deadline | None = None) -> Transaction:
-        """A snapshot that waits for no writer."""
-        return Transaction(self, deadline, write=False, create=False)
+        """A snapshot that waits for no writer. Inside another transaction, it is that one."""
+        return Transaction(self, deadline, False, False, LOCK_WAIT_SECONDS)
 
-    def write(self, deadline: Deadline | None = None, create: bool = False) -> Transaction:
-        """A write. Unless it is to `create` the database, a missing one acts as an empty one."""
-        return Transaction(self, deadline, write=True, create=create)
+    def write(
+        self,
+        deadline: Deadline | None = None,
+        create: bool = False,
+        lock_wait: float = LOCK_WAIT_SECONDS,
+    ) -> Transaction:
+        """A write. Unless it is to `create` the database, a missing one acts as an empty one.
 
-    def start(self, deadline: Deadline, write: bool, create: bool) -> None:
+        LockedError says that a lock stayed taken for `lock_wait` seconds.
+        """
+        return Transaction(self, deadline, True, create, lock_wait)
+
+    def start(self, deadline: Deadline, write: bool, create: bool, lock_wait: float) -> None:
         """Begin, and check the schema's version every time, since an upgrade can come any time."""
-        self._deadline = deadline
+        self._deadline, self._lock_wait = deadline, lock_wait
         while (version := self._begin(write, create)) != schema.VERSION:
             self.rollback()
             if version > schema.VERSION:
@@ -53,9 +69,8 @@ class Engine:
 
     def _migrate(self) -> None:
         version = self._begin_migration()
-        for statements in schema.MIGRATIONS[version:]:
-            for statement in statements:
-                self.execute(statement.format_map(self.schema_words))
+        for statement in schema.statements(version, self.dialect, self.schema_words):
+            self.execute(statement)
         if version < schema.VERSION:
             self._record_migration(version)
         self.commit()
@@ -72,12 +87,21 @@ class Engine:
     def query(self, sql: str, **parameters: object) -> list[Row]:
         raise NotImplementedError
 
+    def later(self, sql: str, **parameters: object) -> Callable[[], list[Row]]:
+        """A query whose rows are asked for later, which may be after its transaction has ended."""
+        rows = self.query(sql, **parameters)
+        return lambda: rows
+
+    def send(self, sql: str, **parameters: object) -> None:
+        """A change whose count is not wanted."""
+        self.execute(sql, **parameters)
+
     def execute(self, sql: str, **parameters: object) -> int:
         """Returns the number of rows changed."""
         raise NotImplementedError
 
-    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
-        """Insert rows whose keys differ, and return how many were written."""
+    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> None:
+        """Insert rows whose keys differ."""
         raise NotImplementedError
 
     def among(self, select: str) -> str:
@@ -115,19 +139,27 @@ class Engine:
     def set_last_id(self, item_id: int) -> None:
         raise NotImplementedError
 
-    def announce(self) -> None:
-        """Wake the waiters when this transaction commits."""
+    def announce(self, queue: str | None) -> None:
+        """Wake those who watch this queue, or with None all waiters, once this commits."""
 
-    def watch(self, deadline: Deadline) -> None:
-        """From now on, any commit that is announced ends `wait_for_change`."""
+    def watch(self, queues: Sequence[str], deadline: Deadline) -> None:
+        """From now on, a commit that announces one of these queues ends `wait_for_change`."""
         raise NotImplementedError
 
-    def wait_for_change(self, seconds: float) -> None:
+    def wait_for_change(self, seconds: float) -> bool:
+        """Whether to look again: for a change, or because an announcement may have been lost."""
         raise NotImplementedError
+
+    def stop_watching(self) -> None: ...
 
     def inspect(self) -> str:
         """A description for `doctor`. Raises DatabaseError if the database is unsound."""
         raise NotImplementedError
+
+    def _with_now(self, sql: str, parameters: dict[str, object]) -> dict[str, object]:
+        if "now" not in parameters and ":now" in sql:
+            parameters["now"] = self.now()
+        return parameters
 
     def _now(self) -> int:
         raise NotImplementedError
@@ -147,19 +179,28 @@ class Engine:
 class Transaction:
     """Commits if its block ends normally, and rolls back otherwise."""
 
-    def __init__(self, db: Engine, deadline: Deadline | None, write: bool, create: bool) -> None:
+    def __init__(
+        self, db: Engine, deadline: Deadline | None, write: bool, create: bool, lock_wait: float
+    ) -> None:
         self._db = db
-        self._settings = (deadline or Deadline(), write, create)
+        self._settings = (deadline or Deadline(), write, create, lock_wait)
         self._commits = write
+        self._is_inner = db.in_transaction and not write
 
     def __enter__(self) -> None:
+        if self._is_inner:
+            return
         try:
             self._db.start(*self._settings)
         except BaseException:
             self._db.rollback()
             raise
+        self._db.in_transaction = True
 
     def __exit__(self, error_type: object, *_: object) -> None:
+        if self._is_inner:
+            return
+        self._db.in_transaction = False
         try:
             if self._commits and error_type is None:
                 self._db.commit()

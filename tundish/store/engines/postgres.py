@@ -4,7 +4,13 @@ from __future__ import annotations
 
 import posix
 
-from tundish.errors import CommitUnknownError, DatabaseError, UnreachableError, UsageError
+from tundish.errors import (
+    CommitUnknownError,
+    DatabaseError,
+    LockedError,
+    UnreachableError,
+    UsageError,
+)
 from tundish.store import schema
 from tundish.store.engines import libpq
 from tundish.store.engines.base import LOCK_WAIT_SECONDS, Engine
@@ -45,28 +51,10 @@ _FOR_WRITES = """SET LOCAL tcp_keepalives_idle = 3; SET LOCAL tcp_keepalives_int
     SELECT set_config('synchronous_commit', 'on', true)
     WHERE current_setting('synchronous_commit') = 'off';"""
 
-# `items` has no ordered index on `id` alone, or the planner would walk it to read one queue and
-# wade through all the others. For a name that its statistics lack, it expects one row and takes
-# any index that begins with the name, so partial indexes keep each to the statements it is for.
-# The clock is a function so that tests can replace it.
-_BEYOND_THE_SHARED_SCHEMA = """
-    ALTER TABLE items ADD PRIMARY KEY USING INDEX items_in_queue;
-    CREATE INDEX items_by_id ON items USING hash (id);
-    DROP INDEX leases_by_item, leases_by_expiry, sightings_by_expiry;
-    CREATE INDEX leases_by_item ON leases (subscription, state, item_id, expires_at, attempts)
-        WHERE state <> 'reported';
-    CREATE INDEX leases_by_expiry ON leases (subscription, expires_at, attempts, owner)
-        WHERE state = 'open';
-    CREATE INDEX sightings_by_expiry ON sightings (queue, expires_at) WHERE expires_at IS NOT NULL;
-    CREATE SEQUENCE item_ids;
-    CREATE FUNCTION unix_time() RETURNS bigint LANGUAGE sql
-        AS 'SELECT floor(extract(epoch FROM clock_timestamp()))::bigint';
-    CREATE TABLE tundish_schema (version bigint PRIMARY KEY);
-    INSERT INTO tundish_schema VALUES (0)"""
-
 
 class PostgresEngine(Engine):
     needs_locks = True
+    dialect = "POSTGRES"
     schema_words = {"item_id": "BIGINT NOT NULL", "text": 'TEXT COLLATE "C"', "keyed": ""}
 
     def __init__(self, url: str, clock: Callable[[], float] | None) -> None:
@@ -78,20 +66,18 @@ class PostgresEngine(Engine):
         self._time: int | None = None  # the server's, until a lock makes it stale
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
-        return self._run(*_number_parameters(sql, parameters))[0]
+        return self._run(*_number_parameters(sql, self._with_now(sql, parameters)))[0]
 
     def execute(self, sql: str, **parameters: object) -> int:
-        return self._run(*_number_parameters(sql, parameters))[1]
+        return self._run(*_number_parameters(sql, self._with_now(sql, parameters)))[1]
 
-    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
-        written = 0
+    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         for start in range(0, len(rows), _ROWS_PER_INSERT):
             chunk = rows[start : start + _ROWS_PER_INSERT]
             values = [value for row in chunk for value in row]
             marks = (f"${number}" for number in range(1, len(values) + 1))
             tuples = "), (".join(map(", ".join, zip(*[marks] * len(chunk[0]))))
-            written += self._run(f"INSERT INTO {into} VALUES ({tuples}) {on_conflict}", values)[1]
-        return written
+            self._run(f"INSERT INTO {into} VALUES ({tuples}) {on_conflict}", values)
 
     def among(self, select: str) -> str:
         # IN becomes a join, which the planner may drive from the large side.
@@ -162,10 +148,10 @@ class PostgresEngine(Engine):
         self._run("ALTER SEQUENCE item_ids RESTART")  # Or a rollback would not undo `setval`.
         self.query("SELECT setval('item_ids', :id)", id=item_id)
 
-    def announce(self) -> None:
+    def announce(self, queue: str | None) -> None:
         self._run("NOTIFY tundish")
 
-    def watch(self, deadline: Deadline) -> None:
+    def watch(self, queues: Sequence[str], deadline: Deadline) -> None:
         self._deadline = deadline
         if self._connection is None or not self._is_listening:
             self._first_statement("LISTEN tundish")
@@ -173,13 +159,14 @@ class PostgresEngine(Engine):
         else:
             self._connection.take_notifications()
 
-    def wait_for_change(self, seconds: float) -> None:
+    def wait_for_change(self, seconds: float) -> bool:
         # After a reconnection nothing is listening, and the caller must `watch` and look again.
         if self._connection is not None and self._is_listening:
             try:
-                self._connection.wait_for_notification(seconds)
+                self._connection.wait_for_notification(min(seconds, 1))
             except libpq.LostError:
                 self.close()
+        return True
 
     def inspect(self) -> str:
         version = str(self.value("SHOW server_version")).split()[0]
@@ -204,7 +191,7 @@ class PostgresEngine(Engine):
         begin = _BEGIN.format(
             isolation="READ COMMITTED" if write else "REPEATABLE READ READ ONLY",
             # Rounded up, or the server could give up just before the deadline and hide the cause.
-            lock_milliseconds=int(self._patience(LOCK_WAIT_SECONDS) * 1000) + 1,
+            lock_milliseconds=int(self._patience(self._lock_wait) * 1000) + 1,
             stall_seconds=stall_seconds,
         )
         return begin + _FOR_WRITES if write else begin
@@ -229,8 +216,6 @@ class PostgresEngine(Engine):
         return 0
 
     def _record_migration(self, old_version: int) -> None:
-        if old_version == 0:
-            self._run(_BEYOND_THE_SHARED_SCHEMA)
         self.execute("UPDATE tundish_schema SET version = :version", version=schema.VERSION)
 
     def _first_statement(self, sql: str) -> list[Row]:
@@ -290,7 +275,7 @@ class PostgresEngine(Engine):
             if error.sqlstate != _LOCK_TIMEOUT:
                 raise DatabaseError(f"{self.name}: {error}") from None
             self._deadline.check(f"while {self.name} was locked")
-            raise DatabaseError(
+            raise LockedError(
                 f"{self.name}: the database is locked; pg_locks shows who holds it"
             ) from None
 

@@ -7,7 +7,7 @@ import posix
 import time
 
 from tundish.store import schema
-from tundish.store.engines.base import LOCK_WAIT_SECONDS, Engine
+from tundish.store.engines.base import Engine
 from tundish.store.engines.sqlite_faults import (
     damaged,
     explain,
@@ -47,6 +47,7 @@ _open_at_fork: list[tuple[tuple[int, int] | None, sqlite3.Connection]] = []
 
 class SqliteEngine(Engine):
     needs_locks = False
+    dialect = "SQLITE"
     schema_words = {
         "item_id": "INTEGER PRIMARY KEY AUTOINCREMENT",
         "text": "TEXT",
@@ -67,17 +68,17 @@ class SqliteEngine(Engine):
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
         try:
-            return self._db().execute(sql, parameters).fetchall()
+            return self._db().execute(sql, self._with_now(sql, parameters)).fetchall()
         except sqlite3.Error as error:
             raise explain(self.name, error) from None
 
     def execute(self, sql: str, **parameters: object) -> int:
         try:
-            return self._db().execute(sql, parameters).rowcount
+            return self._db().execute(sql, self._with_now(sql, parameters)).rowcount
         except sqlite3.Error as error:
             raise explain(self.name, error) from None
 
-    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> int:
+    def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         # Many rows to a statement are twice as fast. The rest go singly, because each size of
         # statement would stay cached, with a copy of its values.
         split = len(rows) - len(rows) % _ROWS_PER_INSERT
@@ -85,16 +86,14 @@ class SqliteEngine(Engine):
             [value for row in rows[start : start + _ROWS_PER_INSERT] for value in row]
             for start in range(0, split, _ROWS_PER_INSERT)
         )
-        written = 0
         try:
             for count, parameters in ((_ROWS_PER_INSERT, groups), (1, rows[split:])):
                 if len(rows) >= count:
                     marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * count)
                     sql = f"INSERT INTO {into} VALUES {marks} {on_conflict}"
-                    written += max(self._db().executemany(sql, parameters).rowcount, 0)
+                    self._db().executemany(sql, parameters)
         except sqlite3.Error as error:
             raise explain(self.name, error) from None
-        return written
 
     def commit(self) -> None:
         if self._db().in_transaction:
@@ -128,14 +127,15 @@ class SqliteEngine(Engine):
         self.execute("DELETE FROM sqlite_sequence WHERE name = 'items'")
         self.insert("sqlite_sequence", [("items", item_id)])
 
-    def watch(self, deadline: Deadline) -> None:
+    def watch(self, queues: Sequence[str], deadline: Deadline) -> None:
         self._deadline = deadline
         self._seen_version = self._data_version()
 
-    def wait_for_change(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
+    def wait_for_change(self, seconds: float) -> bool:
+        until = time.monotonic() + min(seconds, 1)
         while time.monotonic() < until and self._data_version() == self._seen_version:
             time.sleep(_POLL_SECONDS)
+        return True
 
     def inspect(self) -> str:
         if self._file is None:
@@ -213,7 +213,7 @@ class SqliteEngine(Engine):
         SQLite's own busy handler misses the switch to WAL, and backs off so far that a writer can
         starve for seconds.
         """
-        give_up = time.monotonic() + LOCK_WAIT_SECONDS
+        give_up = time.monotonic() + self._lock_wait
         while True:
             try:
                 return attempt()
@@ -222,7 +222,7 @@ class SqliteEngine(Engine):
                     raise explain(self.name, error) from None
             self._deadline.check(f"while {self.name} was locked")
             if time.monotonic() > give_up:
-                raise locked(self.name, LOCK_WAIT_SECONDS)
+                raise locked(self.name, self._lock_wait)
             time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
 
     def _identify_file(self, is_new: bool = False) -> tuple[int, int] | None:

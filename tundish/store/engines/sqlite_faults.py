@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish.errors import DatabaseError
+from tundish.errors import DatabaseError, LockedError
 
 
 def explain(name: str, error: Exception) -> DatabaseError:
@@ -38,8 +38,8 @@ def foreign(name: str) -> DatabaseError:
     )
 
 
-def locked(name: str, seconds: int) -> DatabaseError:
-    return DatabaseError(
+def locked(name: str, seconds: float) -> LockedError:
+    return LockedError(
         f"{name}: the database is locked, and has been for {seconds} s; "
         "end the process that holds it"
     )

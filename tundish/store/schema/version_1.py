@@ -1,13 +1,6 @@
-"""The tables, as numbered migrations. A released migration never changes; add the next one.
+"""Items, subscriptions, positions, acks, leases and the memory of `--dedupe`."""
 
-Each engine spells the words in braces its own way. `docs/architecture.md` explains the tables.
-"""
-
-from __future__ import annotations
-
-APPLICATION_ID = 0x74756E64  # "tund"
-
-_VERSION_1 = (
+SHARED = (
     # The payload is last, so that SQLite reads the other columns without its overflow pages.
     """CREATE TABLE items (
         id {item_id},
@@ -94,17 +87,26 @@ _VERSION_1 = (
     "CREATE INDEX sightings_by_expiry ON sightings (queue, expires_at)",
 )
 
-MIGRATIONS: tuple[tuple[str, ...], ...] = (_VERSION_1,)
-VERSION = len(MIGRATIONS)
+SQLITE = ()
 
-# Every table but `items`, with the columns of its key, for copying an inbox in key order.
-SMALL_ROW_TABLES = {
-    "queues": "name",
-    "subscriptions": "name",
-    "bindings": "subscription, subscriber",
-    "cursors": "subscription, reader",
-    "acks": "subscription, item_id",
-    "awaited_acks": "subscription, item_id, subscriber",
-    "leases": "subscription, item_id",
-    "sightings": "fingerprint, queue",
-}
+POSTGRES = (
+    # `items` has no ordered index on `id` alone, or the planner would walk it to read one queue and
+    # wade through all the others.
+    "ALTER TABLE items ADD PRIMARY KEY USING INDEX items_in_queue",
+    "CREATE INDEX items_by_id ON items USING hash (id)",
+    # For a name that its statistics lack, the planner expects one row and takes any index that
+    # begins with the name, so partial indexes keep each to the statements it is for.
+    "DROP INDEX leases_by_item, leases_by_expiry, sightings_by_expiry",
+    """CREATE INDEX leases_by_item ON leases (subscription, state, item_id, expires_at, attempts)
+        WHERE state <> 'reported'""",
+    """CREATE INDEX leases_by_expiry ON leases (subscription, expires_at, attempts, owner)
+        WHERE state = 'open'""",
+    """CREATE INDEX sightings_by_expiry ON sightings (queue, expires_at)
+        WHERE expires_at IS NOT NULL""",
+    "CREATE SEQUENCE item_ids",
+    # The clock is a function so that tests can replace it.
+    """CREATE FUNCTION unix_time() RETURNS bigint LANGUAGE sql
+        AS 'SELECT floor(extract(epoch FROM clock_timestamp()))::bigint'""",
+    "CREATE TABLE tundish_schema (version bigint PRIMARY KEY)",
+    "INSERT INTO tundish_schema VALUES (0)",
+)

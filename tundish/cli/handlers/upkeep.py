@@ -1,0 +1,19 @@
+from __future__ import annotations
+
+from tundish.store.engines import engine_for
+from tundish.text import escape_controls
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.cli.call import Call
+
+
+def purge(call: Call) -> None:
+    count = call.inbox.purge(call["queue"], call["older_than"])
+    call.print(f"purged {count} from {escape_controls(call['queue'])}")
+
+
+def copy_to(call: Call) -> None:
+    count = call.inbox.copy_to(call["database"])
+    target = escape_controls(engine_for(call["database"]).name)
+    call.print(f"copied {count} {'item' if count == 1 else 'items'} to {target}")

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+import _thread
+import posix
+
+from tundish.config import settings
+from tundish.store.engines.pool import Pool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from os import PathLike
+
+    from tundish.delivery.rules import Spell
+
+    Duration = int | str  # seconds, or text such as "10m"
+
+_preloading = _thread.allocate_lock()
+
+
+class Base:
+    spell_rule: Spell = str  # how errors name a rule
+
+    def __init__(
+        self,
+        database: str | PathLike[str] | None = None,
+        config: str | PathLike[str] | None = None,
+        clock: Callable[[], float] | None = None,
+    ) -> None:
+        """`database` and `config` are `--db` and `--config`. `clock` is for tests."""
+        if __spec__ and not hasattr(__spec__.loader, "exec_module"):
+            with _preloading:
+                import tundish.inbox.preload  # noqa: F401
+        self.config = settings.load(
+            None if config is None else posix.fspath(config),
+            None if database is None else posix.fspath(database),
+        )
+        self.pool = Pool(self.config.database, clock)
+
+    def close(self) -> None:
+        self.pool.close()

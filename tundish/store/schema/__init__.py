@@ -1,0 +1,23 @@
+"""The schema, as numbered migrations. A released one never changes; add the next.
+
+`version_<n>.py` has SHARED statements, then those for SQLITE and for POSTGRES. Each engine spells
+the words in braces its own way. `docs/architecture.md` explains the tables.
+"""
+
+from __future__ import annotations
+
+APPLICATION_ID = 0x74756E64  # "tund"
+VERSION = 2
+
+
+def statements(after: int, dialect: str, words: dict[str, str]) -> list[str]:
+    """What takes a database from version `after` to the latest. `dialect` names an engine's own."""
+    from tundish.store.schema import version_1, version_2
+
+    spelt = []
+    for migration in (version_1, version_2)[after:]:
+        for statement in (*migration.SHARED, *getattr(migration, dialect)):
+            for word, spelling in words.items():
+                statement = statement.replace(f"{{{word}}}", spelling)
+            spelt.append(statement)
+    return spelt
