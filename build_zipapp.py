@@ -32,6 +32,7 @@ from tundish.system.program import BOOT, HEADER_BYTES
 
 ROOT = Path(__file__).resolve().parent
 VENDOR = ROOT / "vendor"
+PACKAGE_FILES = ("*.py", "*.js", "py.typed")
 PLATFORMS = {
     "linux-x86_64": "manylinux_2_28_x86_64",
     "linux-aarch64": "manylinux_2_28_aarch64",
@@ -108,7 +109,9 @@ def fetch(name: str) -> Path:
 
 
 def build(embedded: list[Path]) -> bytes:
-    package = sorted([*ROOT.glob("tundish/**/*.py"), ROOT / "tundish/py.typed"])
+    package = sorted(
+        path for pattern in PACKAGE_FILES for path in ROOT.glob(f"tundish/**/{pattern}")
+    )
     files = {path.relative_to(ROOT).as_posix(): path.read_bytes() for path in package}
     sources = {name: content.decode() for name, content in files.items() if name.endswith(".py")}
     # A Python's tag completes the name of its image in the cache.

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import posix
 import sys
 
 from tundish.deadline import Deadline
 from tundish.delivery.rules import as_flag
 from tundish.errors import OutputError
 from tundish.inbox import Inbox
-from tundish.system import stdio
+from tundish.system import getenv, stdio
 from tundish.system.alarm import Alarm
 
 TYPE_CHECKING = False
@@ -52,7 +51,7 @@ class Call:
                 self._inbox.close()
 
     def deadline(self) -> Deadline:
-        return Deadline.from_gaff(posix.environ.get(b"GAFF_TIMEOUT_MS", b"").decode("latin-1"))
+        return Deadline.from_gaff(getenv("GAFF_TIMEOUT_MS"))
 
     def print(self, text: str) -> None:
         """Print lines, without the last line's end."""

@@ -7,6 +7,7 @@ import sys
 from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, NUMBER, PATH, SWITCH
 from tundish.config import values
 from tundish.errors import UsageError
+from tundish.system import getenv
 from tundish.text import quoted, suggestion
 
 TYPE_CHECKING = False
@@ -111,7 +112,11 @@ def _assign(command: Command, words: list[str], arguments: dict[str, Any]) -> No
     if words:
         raise UsageError(f"unexpected argument {quoted(words[0])}; see tundish help {command.name}")
     for parameter in command.parameters:
-        if parameter.required and parameter.name not in arguments:
+        if not parameter.required or parameter.name in arguments:
+            continue
+        if parameter.spelling == "--as" and (subscriber := getenv("TUNDISH_AS")):
+            arguments["as"] = subscriber
+        else:
             from tundish.cli.help import label
 
             raise UsageError(

@@ -7,6 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from tundish.errors import TundishError
+from tundish.system.program import package_root
 from tundish.text import quoted, suggestion
 
 _READ_FIRST = ("what-is-tundish", "getting-started", "how-to-", "cli-reference")
@@ -55,7 +56,7 @@ def _title(topic: str) -> str:
 @cache
 def _pages() -> dict[str, str]:
     bundled = [file for file in resources.files(__name__).iterdir() if file.name.endswith(".md")]
-    in_checkout = (Path(__file__).parents[2] / "docs").glob("*.md")
+    in_checkout = Path(package_root(), "docs").glob("*.md")
     return {
         file.name.removesuffix(".md").lower(): file.read_bytes().decode().rstrip("\n")
         for file in bundled or in_checkout

@@ -12,14 +12,12 @@ from tundish.system import cache
 from tundish.system.signals import set_up_for_a_command
 
 _IMPORTER = "tundish/launcher/importer.py"
-# What runs before there is an image, and the docs package, which `importlib.resources` must find
-# through zipimport.
+# What runs before there is an image.
 _LEFT_OUT = (
     _IMPORTER,
     "tundish/launcher/header.py",
     "tundish/launcher/image.py",
     "tundish/launcher/uncached.py",
-    "tundish/docs/__init__.py",
 )
 
 

@@ -22,7 +22,7 @@ else:
 
 class ImageImporter:
     def __init__(self, archive: str, image: bytes, places: Places, packages: set[str]) -> None:
-        self._archive = archive
+        self.archive = archive  # Python 3.9's `importlib.resources` looks for this name.
         self._image = image
         self._places = places
         self._packages = packages
@@ -32,7 +32,9 @@ class ImageImporter:
             return None
         spec = ModuleSpec(name, self)  # type: ignore[arg-type]
         if name in self._packages:
-            spec.submodule_search_locations = [f"{self._archive}/{name.replace('.', '/')}"]
+            folder = f"{self.archive}/{name.replace('.', '/')}"
+            spec.origin = f"{folder}/__init__.py"
+            spec.submodule_search_locations = [folder]
         return spec
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -41,6 +43,13 @@ class ImageImporter:
     def exec_module(self, module: ModuleType) -> None:
         distance, size = self._places[module.__name__]
         exec(marshal.loads(self._image[-distance : size - distance or None]), module.__dict__)
+
+    def get_resource_reader(self, package: str) -> object:
+        """A package's other files stay in the archive, where `importlib.resources` reads them."""
+        from zipimport import zipimporter
+
+        parent = "/".join([self.archive, *package.split(".")[:-1]])
+        return zipimporter(parent).get_resource_reader(package)
 
 
 def run(archive: str, image: bytes, places: Places, packages: set[str]) -> None:

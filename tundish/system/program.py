@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posix
+import stat
 import sys
 
 # The file's first HEADER_BYTES are a shell script and a Python script at once. Hooks that
@@ -19,7 +20,17 @@ def package_root() -> str:
 def archive_path() -> str | None:
     """The .pyz that this code is running from, if it is."""
     try:
-        is_file = posix.stat(package_root()).st_mode & 0o170000 == 0o100000
+        is_file = stat.S_ISREG(posix.stat(package_root()).st_mode)
     except OSError:
         return None
     return package_root() if is_file else None
+
+
+def real_archive_path() -> str | None:
+    """The same, as an absolute path of the file itself and not of a link to it."""
+    path = archive_path()
+    if path is None or (path.startswith("/") and not stat.S_ISLNK(posix.lstat(path).st_mode)):
+        return path
+    from os.path import realpath
+
+    return realpath(path)

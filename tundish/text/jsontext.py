@@ -33,7 +33,7 @@ def _refuse_object(value: object) -> NoReturn:
 
 class _Dialect:
     strict = True
-    object_hook = object_pairs_hook = None
+    array_hook = object_hook = object_pairs_hook = None
     parse_int = parse_float = f"{_OPEN}{{}}{_CLOSE}".format
     parse_constant = staticmethod(_refuse_constant)
 
@@ -60,7 +60,7 @@ try:
 
     _scan = make_scanner(_Dialect())  # type: ignore[arg-type]
     _encode = make_encoder(None, _refuse_object, quote, None, ":", ",", False, False, False)
-except (ImportError, TypeError):
+except Exception:  # It is private, and changes from one Python to the next.
     import json
     from json.encoder import encode_basestring as quote
 
