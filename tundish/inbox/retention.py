@@ -4,12 +4,30 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.config.settings import Retention
-from tundish.store import dedupe, items
+from tundish.store import dedupe, items, lapsed
 from tundish.store.readers import Readers
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
+
+
+class Trimmer:
+    """A publish's share of the upkeep. Make one between the queue's lock and the insert."""
+
+    def __init__(self, db: Engine, queue: str, retention: Retention) -> None:
+        self._db, self._queue, self._retention = db, queue, retention
+        self._sweep_is_due = lapsed.probe(db)
+
+    def trim(self, added: int, now: int) -> None:
+        trim(self._db, self._queue, self._retention, now)
+
+    def sweep(self) -> None:
+        """For after the commit. It never fails."""
+        if self._sweep_is_due():
+            from tundish.inbox.sweeping import sweep
+
+            sweep(self._db)
 
 
 def trim(db: Engine, queue: str, retention: Retention, now: int) -> int:

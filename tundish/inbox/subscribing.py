@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.delivery.cursors import SHARED, Cursor, merge
+from tundish.delivery.expiry import retire_at
 from tundish.delivery.rules import make_rules
 from tundish.errors import EvaluatorError, ExpressionError, UsageError
 from tundish.evaluator import programs
 from tundish.evaluator.guard import Evaluator
 from tundish.inbox.lookup import bound_rules, rules_of
 from tundish.records import Subscribed
-from tundish.store import acks, cursors, items, leases, subscriptions
+from tundish.store import acks, cursors, items, leases, outcomes, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def subscribe(
         db.lock_queue(queue)
         db.lock_subscriptions([name])
         change, moved_from = _set_rules(db, name, rules)
-        return Subscribed(change, moved_from, _bind(db, name, subscriber, rules), rules)
+        return Subscribed(change, moved_from, bind(db, name, subscriber, rules), rules)
 
 
 def unsubscribe(db: Engine, name: str, subscriber: str) -> None:
@@ -51,9 +52,7 @@ def unsubscribe(db: Engine, name: str, subscriber: str) -> None:
     with db.write():
         db.lock_subscriptions([name])
         bound_rules(db, name, subscriber)
-        acks.forget_subscriber(db, name, subscriber)
-        cursors.remove(db, name, subscriber)
-        subscriptions.unbind(db, name, subscriber)
+        unbind(db, name, subscriber)
 
 
 def delete(db: Engine, name: str, force: bool) -> None:
@@ -106,15 +105,26 @@ def _join(db: Engine, name: str, subscriber: str) -> Subscribed:
     with db.write():
         db.lock_subscriptions([name])
         rules = rules_of(db, name)
-        return Subscribed(None, None, _bind(db, name, subscriber, rules), rules)
+        return Subscribed(None, None, bind(db, name, subscriber, rules), rules)
 
 
-def _bind(db: Engine, name: str, subscriber: str, rules: Rules) -> bool:
-    is_new = subscriptions.bind(db, name, subscriber)
+def bind(db: Engine, name: str, subscriber: str, rules: Rules, by_itself: bool = False) -> bool:
+    """Bind under the subscription's lock. Returns whether the binding is new."""
+    is_new = not subscriptions.is_bound(db, name, subscriber)
+    if is_new or not by_itself:
+        subscriptions.bind(db, name, subscriber, by_itself, retire_at(db.now(), rules.expire))
     if is_new and rules.share == "all":
-        cursors.save(db, name, subscriber, _starting_cursor(db, rules))
+        cursor = _starting_cursor(db, rules)
+        cursors.save(db, name, subscriber, cursor)
+        outcomes.add_span(db, name, subscriber, 0, cursor.position, "skipped")
     db.announce(None)
     return is_new
+
+
+def unbind(db: Engine, name: str, subscriber: str) -> None:
+    acks.forget_subscriber(db, name, subscriber)
+    cursors.remove(db, name, subscriber)
+    subscriptions.unbind(db, name, subscriber)
 
 
 def _set_rules(db: Engine, name: str, rules: Rules) -> tuple[str, str | None]:

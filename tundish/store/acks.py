@@ -85,33 +85,25 @@ def forget_subscriber(db: Engine, subscription: str, subscriber: str) -> None:
 
 
 def remove_all(db: Engine, subscription: str) -> None:
-    db.execute("DELETE FROM acks WHERE subscription = :name", name=subscription)
+    db.send("DELETE FROM acks WHERE subscription = :name", name=subscription)
     _stop_awaiting(db, "subscription = :name", name=subscription)
 
 
 def remove_through(db: Engine, queue: str, last_id: int) -> None:
     where = f"subscription {db.among(_READERS)} AND item_id <= :last_id"
-    db.execute(f"DELETE FROM acks WHERE {where}", queue=queue, last_id=last_id)
+    db.send(f"DELETE FROM acks WHERE {where}", queue=queue, last_id=last_id)
     _stop_awaiting(db, where, queue=queue, last_id=last_id)
 
 
 def _stop_awaiting(db: Engine, where: str, **parameters: object) -> None:
-    groups = db.query(
-        f"""SELECT subscription, subscriber, COUNT(*) FROM awaited_acks WHERE {where}
-        GROUP BY subscription, subscriber""",
+    awaited = f"FROM awaited_acks WHERE {where}"
+    db.send(
+        f"""UPDATE bindings SET unacked = unacked - gone.count FROM (
+            SELECT subscription, subscriber, COUNT(*) AS count {awaited}
+            GROUP BY subscription, subscriber
+        ) AS gone
+        WHERE bindings.subscription = gone.subscription
+            AND bindings.subscriber = gone.subscriber""",
         **parameters,
     )
-    for subscription, subscriber, count in groups:
-        _count_awaited(db, subscription, subscriber, -count)
-    if groups:
-        db.execute(f"DELETE FROM awaited_acks WHERE {where}", **parameters)
-
-
-def _count_awaited(db: Engine, subscription: str, subscriber: str, change: int) -> None:
-    db.execute(
-        """UPDATE bindings SET unacked = unacked + :change
-        WHERE subscription = :name AND subscriber = :subscriber""",
-        name=subscription,
-        subscriber=subscriber,
-        change=change,
-    )
+    db.send(f"DELETE {awaited}", **parameters)

@@ -116,28 +116,28 @@ def grant(db: Engine, name: str, item_ids: list[int], owner: str, until: int) ->
 
 def set_expiry(db: Engine, name: str, item_id: int, until: int) -> None:
     sql = f"UPDATE leases SET expires_at = :until WHERE {_ONE}"
-    db.execute(sql, name=name, item_id=item_id, until=until)
+    db.send(sql, name=name, item_id=item_id, until=until)
 
 
 def reopen(db: Engine, name: str, item_id: int, until: int) -> None:
     sql = f"UPDATE leases SET state = 'open', attempts = 0, expires_at = :until WHERE {_ONE}"
-    db.execute(sql, name=name, item_id=item_id, until=until)
+    db.send(sql, name=name, item_id=item_id, until=until)
 
 
 def record_parked(db: Engine, name: str, now: int) -> None:
     """Make parking final, so that no change of rules undoes it."""
-    db.execute(f"UPDATE leases SET state = 'parked' WHERE {_EXHAUSTED}", name=name, now=now)
+    db.send(f"UPDATE leases SET state = 'parked' WHERE {_EXHAUSTED}", name=name, now=now)
 
 
 def record_reported(db: Engine, name: str, now: int) -> None:
     record_parked(db, name, now)
-    db.execute(f"UPDATE leases SET state = 'reported' WHERE {_UNREPORTED}", name=name)
+    db.send(f"UPDATE leases SET state = 'reported' WHERE {_UNREPORTED}", name=name)
 
 
 def remove(db: Engine, name: str, item_id: int) -> None:
-    db.execute(f"DELETE FROM leases WHERE {_ONE}", name=name, item_id=item_id)
+    db.send(f"DELETE FROM leases WHERE {_ONE}", name=name, item_id=item_id)
 
 
 def remove_through(db: Engine, name: str, last_id: int) -> None:
     sql = "DELETE FROM leases WHERE subscription = :name AND item_id <= :last_id"
-    db.execute(sql, name=name, last_id=last_id)
+    db.send(sql, name=name, last_id=last_id)

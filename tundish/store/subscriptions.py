@@ -65,11 +65,13 @@ def is_bound(db: Engine, name: str, subscriber: str) -> bool:
     )
 
 
-def bind(db: Engine, name: str, subscriber: str) -> bool:
-    """Returns whether the binding is new."""
-    sql = """INSERT INTO bindings (subscription, subscriber) VALUES (:name, :subscriber)
-        ON CONFLICT DO NOTHING"""
-    return bool(db.execute(sql, name=name, subscriber=subscriber))
+def bind(db: Engine, name: str, subscriber: str, by_itself: bool, retire_at: int | None) -> None:
+    db.insert(
+        "bindings (subscription, subscriber, joined_by_itself, retire_at)",
+        [(name, subscriber, int(by_itself), retire_at)],
+        """ON CONFLICT (subscription, subscriber) DO UPDATE SET delete_at = NULL,
+        retire_at = excluded.retire_at, joined_by_itself = excluded.joined_by_itself""",
+    )
 
 
 def unbind(db: Engine, name: str, subscriber: str) -> None:

@@ -1,0 +1,57 @@
+"""Clearing away what has lapsed, a little at a time, so that the database stops growing."""
+
+from __future__ import annotations
+
+from tundish.errors import DatabaseError, DeadlineError
+from tundish.store import lapsed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.deadline import Deadline
+    from tundish.store.engines.base import Engine
+
+_LOCK_WAIT_SECONDS = 0.02
+_SPARE_SECONDS = 0.5  # With less of its deadline left, a caller has better things to do.
+_MOST_ROWS = 1000
+_MOST_BINDINGS = 25
+_DAY = 86400
+
+
+def sweep(db: Engine, deadline: Deadline | None = None) -> None:
+    """Call it outside any transaction. What it cannot do now is left for the next."""
+    if deadline is not None and deadline.left() < _SPARE_SECONDS:
+        return
+    try:
+        with db.read(deadline):
+            is_due = lapsed.probe(db)
+        if not is_due():
+            return
+        with db.write(deadline, lock_wait=_LOCK_WAIT_SECONDS):
+            _sweep_bindings(db)
+            lapsed.sweep_places(db, db.now(), _MOST_ROWS)
+            lapsed.remove_timed(db, db.now(), _MOST_ROWS)
+    except (DatabaseError, DeadlineError):
+        pass
+
+
+def _sweep_bindings(db: Engine) -> None:
+    found = lapsed.bindings(db, db.now(), _MOST_BINDINGS)
+    names = {name for name, *_ in found}
+    if names and db.needs_locks:
+        db.lock_subscriptions(list(names))
+        found = [row for row in lapsed.bindings(db, db.now(), _MOST_BINDINGS) if row[0] in names]
+    now = db.now()
+    for name, subscriber, expire, retire_at, delete_at in found:
+        is_retired = retire_at <= now
+        is_misdated = retire_at - now - expire > _DAY  # last seen by a clock that was ahead
+        if delete_at is None or delete_at > now:
+            mark = now + expire if is_retired or is_misdated else None
+            lapsed.mark_binding(db, name, subscriber, retire_at, mark)
+        elif is_misdated:
+            lapsed.mark_binding(db, name, subscriber, now, now + expire)
+        elif retire_at < delete_at:
+            from tundish.inbox.subscribing import unbind
+
+            unbind(db, name, subscriber)
+        else:
+            lapsed.mark_binding(db, name, subscriber, retire_at, None)
