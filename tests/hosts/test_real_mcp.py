@@ -7,7 +7,6 @@ import pytest
 from support.agents import Claude, Codex, Gemini
 from support.user import PATIENCE
 
-pytestmark = pytest.mark.slow
 SERVER = ["tundish", "mcp", "--as", "reviewer"]
 
 

@@ -10,8 +10,6 @@ from support.checkout import copy_project, filtered_round_trip
 from support.printed import batch
 from support.user import PYTHON
 
-pytestmark = pytest.mark.slow
-
 
 def pip(*args):
     done = subprocess.run([sys.executable, "-m", "pip", *args], capture_output=True, text=True)

@@ -56,7 +56,6 @@ def test_readers_and_subscribers_can_join_the_race_to_create_it(anyone):
         assert hazards.total("delivered", anyone("pull", "s", "--as", f"w{n}")) == 4
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("consume", ["on-read", "on-ack"])
 def test_sixteen_publishers_and_eight_workers_share_one_queue(anyone, consume):
     workers = [f"w{n}" for n in range(8)]

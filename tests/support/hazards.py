@@ -27,7 +27,7 @@ def busy_for(seconds):
 
 
 def subscribe(user, *rules, name="s", subscriber="reviewer", queue="q"):
-    user("subscribe", name, "--as", subscriber, "--queue", queue, *rules)
+    user.subscribe(*rules, name=name, to=subscriber, queue=queue)
 
 
 def pull(user, *flags, name="s", **options):

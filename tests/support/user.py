@@ -99,6 +99,10 @@ class User:
     def shell(self, script, **options):
         return self.run("-e", "-o", "pipefail", "-c", script, program="bash", **options)
 
+    def subscribe(self, *rules, name="inbox", to="w1", queue="q"):
+        """Bind a subscriber. With a queue, that sets the subscription's rules."""
+        return self("subscribe", name, "--as", to, *(["--queue", queue] if queue else []), *rules)
+
     def publish(self, queue, *payloads):
         """Publish Python values, and return their ids."""
         lines = "\n".join(map(json.dumps, payloads))

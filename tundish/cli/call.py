@@ -13,6 +13,7 @@ from tundish.system.alarm import Alarm
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
     from tundish.cli.commands import Command
@@ -21,6 +22,8 @@ READER_SECONDS = 5
 
 
 class Call:
+    json_bytes: int | None = None  # the budget of `pull --json`, which only MCP has
+
     def __init__(self, command: Command, arguments: dict[str, Any]) -> None:
         self.command = command
         self.arguments = arguments
@@ -56,6 +59,16 @@ class Call:
     def print(self, text: str) -> None:
         """Print lines, without the last line's end."""
         stdio.write(text.encode(errors="backslashreplace") + b"\n")
+
+    def print_pieces(self, pieces: Iterable[str]) -> None:
+        """Print text that may be too long to hold at once, and end its line."""
+        for piece in pieces:
+            stdio.write(piece.encode(errors="backslashreplace"))
+        stdio.write(b"\n")
+
+    def warn(self, message: object) -> None:
+        """Say something beside the output: on stderr, or for MCP in the tool's reply."""
+        stdio.complain(message)
 
     def deliver(self, output: bytes, deadline: Deadline) -> None:
         """Print what a pull is about to commit. Any failure raises, so that it does not."""

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 else:
     try:
         import _signal as signal
-    except ImportError:
+    except Exception:
         import signal
 
 __all__ = ["FATAL_SIGNALS", "die_of", "set_up_for_a_command", "signal"]

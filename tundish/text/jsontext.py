@@ -23,7 +23,7 @@ class NotANumberError(ValueError):
     """NaN or Infinity, which Python's parser knows and JSON does not."""
 
 
-def _refuse_constant(name: str) -> NoReturn:
+def refuse_constant(name: str) -> NoReturn:
     raise NotANumberError(name)
 
 
@@ -35,7 +35,7 @@ class _Dialect:
     strict = True
     array_hook = object_hook = object_pairs_hook = None
     parse_int = parse_float = f"{_OPEN}{{}}{_CLOSE}".format
-    parse_constant = staticmethod(_refuse_constant)
+    parse_constant = staticmethod(refuse_constant)
 
     def __init__(self) -> None:
         self.memo: dict[str, str] = {}
@@ -48,7 +48,7 @@ def _careful_scanner() -> Callable[[str, int], tuple[Any, int]]:
     return json.JSONDecoder(
         parse_int=_Dialect.parse_int,
         parse_float=_Dialect.parse_float,
-        parse_constant=_refuse_constant,
+        parse_constant=refuse_constant,
     ).raw_decode
 
 
@@ -89,7 +89,7 @@ def scan(text: str, start: int) -> tuple[Any, int]:
         # SystemError is how the C scanner fails while `json` is not imported.
         value, end = _careful_scanner()(text, start)
     if text.find("\\u", start, end) >= 0:
-        mended = _mend_surrogates(text[start:end])
+        mended = mend_surrogates(text[start:end])
         if mended is not None:
             value = _scan(mended, 0)[0]
     return value, end
@@ -142,7 +142,7 @@ def _unmark(text: str) -> str:
     return text.replace('"\ud800', "").replace('\udfff"', "")
 
 
-def _mend_surrogates(source: str) -> str | None:
+def mend_surrogates(source: str) -> str | None:
     """Valid JSON with U+FFFD for each unpaired surrogate escape; None if there is none."""
     if "\\ud" not in source and "\\uD" not in source:
         return None

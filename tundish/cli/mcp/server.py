@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from tundish import __version__
@@ -141,6 +141,9 @@ class _ToolCall(Call):
 
     def print(self, text: str) -> None:
         self.printed.append(text + "\n")
+
+    def print_pieces(self, pieces: Iterable[str]) -> None:
+        self.print("".join(pieces))
 
     def deliver(self, output: bytes, deadline: Deadline) -> None:
         self.has_replied = True
