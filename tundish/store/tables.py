@@ -37,3 +37,10 @@ def pages(db: Engine, table: str) -> Iterator[list[Row]]:
         yield rows
         where = f"WHERE ({key}) > (:{', :'.join(names)})"
         last = dict(zip(names, rows[-1]))
+
+
+def lockable_names(db: Engine) -> tuple[list[str], list[str]]:
+    """The queues that are in use, and the subscriptions."""
+    queues = db.query("SELECT name FROM queues UNION SELECT queue FROM subscriptions")
+    subscriptions = db.query("SELECT name FROM subscriptions")
+    return [row[0] for row in queues], [row[0] for row in subscriptions]

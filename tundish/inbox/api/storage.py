@@ -1,7 +1,6 @@
 from __future__ import annotations
 
-import posix
-
+from tundish import system
 from tundish.inbox.api.base import Base
 
 TYPE_CHECKING = False
@@ -15,9 +14,26 @@ class Storage(Base):
         with self.pool.borrow() as db, db.read():
             return db.inspect()
 
+    def check_writable(self, lock_wait: float = 2) -> None:
+        """Change nothing, but raise what a write would: LockedError, or another DatabaseError."""
+        from tundish.store import tables
+
+        with self.pool.borrow() as db:
+            with db.read():
+                queues, subscriptions = tables.lockable_names(db)
+            with db.write(lock_wait=lock_wait):
+                db.check_writable()
+            # One at a time, so that waiting for a lock keeps no other from its users.
+            for queue in queues if db.needs_locks else ():
+                with db.write(lock_wait=lock_wait):
+                    db.lock_queue(queue)
+            for name in subscriptions if db.needs_locks else ():
+                with db.write(lock_wait=lock_wait):
+                    db.lock_subscriptions([name])
+
     def copy_to(self, database: str | PathLike[str]) -> int:
         """Copy the whole inbox into an empty database, and return the number of items."""
         from tundish.inbox.copying import copy
 
         with self.pool.borrow() as db:
-            return copy(db, posix.fspath(database))
+            return copy(db, system.fspath(database))

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     Row = tuple[Any, ...]
 
 LOCK_WAIT_SECONDS = 30
+SLOW_LOOK_SECONDS = 1.0  # how long a waiter trusts that no announcement was lost
 
 
 class Engine:
@@ -34,11 +35,17 @@ class Engine:
         self._clock = clock
         self._deadline = Deadline()
         self._lock_wait: float = LOCK_WAIT_SECONDS
+        self._as_stored = False
         self.in_transaction = False
+        self.version = 0  # of the stored schema, as the latest transaction found it
 
     def read(self, deadline: Deadline | None = None) -> Transaction:
         """A snapshot that waits for no writer. Inside another transaction, it is that one."""
-        return Transaction(self, deadline, False, False, LOCK_WAIT_SECONDS)
+        return Transaction(self, deadline)
+
+    def read_as_stored(self) -> Transaction:
+        """A snapshot that migrates nothing. `version` says which tables it has."""
+        return Transaction(self, None, as_stored=True)
 
     def write(
         self,
@@ -52,14 +59,35 @@ class Engine:
         """
         return Transaction(self, deadline, True, create, lock_wait)
 
-    def start(self, deadline: Deadline, write: bool, create: bool, lock_wait: float) -> None:
+    def start(
+        self, deadline: Deadline, write: bool, create: bool, lock_wait: float, as_stored: bool
+    ) -> None:
         """Begin, and check the schema's version every time, since an upgrade can come any time."""
-        self._deadline, self._lock_wait = deadline, lock_wait
-        while (version := self._begin(write, create)) != schema.VERSION:
+        self._deadline, self._lock_wait, self._as_stored = deadline, lock_wait, as_stored
+        self._begin_checked(write, create)
+        while self.version < schema.VERSION and not as_stored:
+            can_do_without = self.version > 0 and not write
             self.rollback()
-            if version > schema.VERSION:
-                raise self._too_new(version)
-            self._migrate()
+            try:
+                self._migrate(0 if can_do_without else lock_wait)
+            except DatabaseError:
+                if not can_do_without:
+                    deadline.check(f"while {self.name} was locked")
+                    raise
+                # It is a backup, say, or a writer is busy. A reader takes it as it is.
+                self.rollback()
+                self._begin_checked(write, create)
+                if self.version < schema.VERSION:
+                    from tundish.store.schema.shadows import shadows
+
+                    self._shadow(shadows(self.version, self.schema_words))
+                return
+            self._begin_checked(write, create)
+
+    def _begin_checked(self, write: bool, create: bool) -> None:
+        self.version = self._begin(write, create)
+        if self.version > schema.VERSION:
+            raise self._too_new(self.version)
 
     def _too_new(self, version: int) -> DatabaseError:
         return DatabaseError(
@@ -67,13 +95,20 @@ class Engine:
             f"{schema.VERSION}); upgrade tundish"
         )
 
-    def _migrate(self) -> None:
-        version = self._begin_migration()
-        for statement in schema.statements(version, self.dialect, self.schema_words):
-            self.execute(statement)
-        if version < schema.VERSION:
-            self._record_migration(version)
-        self.commit()
+    def _migrate(self, lock_wait: float) -> None:
+        """The deadline bounds only the wait for the lock, or every hook could begin it in vain."""
+        limits = self._deadline, self._lock_wait
+        self._lock_wait = max(min(lock_wait, self._deadline.left()), 0)
+        self._deadline = Deadline()
+        try:
+            version = self._begin_migration()
+            for statement in schema.statements(version, self.dialect, self.schema_words):
+                self.send(statement)
+            if version < schema.VERSION:
+                self._record_migration(version)
+            self.commit()
+        finally:
+            self._deadline, self._lock_wait = limits
 
     def now(self) -> int:
         """Unix seconds. Read it after taking locks, so that a wait cannot make it stale."""
@@ -128,6 +163,10 @@ class Engine:
     def lock_subscriptions(self, names: Sequence[str]) -> None: ...
     def lock_everything(self) -> None: ...
 
+    def lock_selected(self, select: str, **parameters: object) -> Callable[[], list[str]] | None:
+        """Lock the subscriptions that a query names, in its order. Gives them, as `later` would."""
+        return None
+
     def take_ids(self, count: int) -> Sequence[int]:
         """Rising ids for items about to be inserted. The queue must be locked first."""
         raise NotImplementedError
@@ -152,6 +191,16 @@ class Engine:
 
     def stop_watching(self) -> None: ...
 
+    def give_back_space(self) -> None:
+        """Shrink the database after a purge, in steps too short to make a hook miss its deadline.
+
+        Call it outside any transaction. It gives up quietly when others keep the database busy.
+        """
+
+    def check_writable(self) -> None:
+        """In a write: raise the DatabaseError that a change would meet, and make none."""
+        self.execute("UPDATE queues SET item_count = item_count WHERE name IS NULL")
+
     def inspect(self) -> str:
         """A description for `doctor`. Raises DatabaseError if the database is unsound."""
         raise NotImplementedError
@@ -175,15 +224,25 @@ class Engine:
     def _record_migration(self, old_version: int) -> None:
         raise NotImplementedError
 
+    def _shadow(self, selects: dict[str, str]) -> None:
+        """Until this read ends, each name stands for its query, where `{stored}` is the schema."""
+        raise NotImplementedError
+
 
 class Transaction:
     """Commits if its block ends normally, and rolls back otherwise."""
 
     def __init__(
-        self, db: Engine, deadline: Deadline | None, write: bool, create: bool, lock_wait: float
+        self,
+        db: Engine,
+        deadline: Deadline | None,
+        write: bool = False,
+        create: bool = False,
+        lock_wait: float = LOCK_WAIT_SECONDS,
+        as_stored: bool = False,
     ) -> None:
         self._db = db
-        self._settings = (deadline or Deadline(), write, create, lock_wait)
+        self._settings = (deadline or Deadline(), write, create, lock_wait, as_stored)
         self._commits = write
         self._is_inner = db.in_transaction and not write
 

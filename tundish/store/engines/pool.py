@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import _weakref
-import posix
-
+from tundish import system
 from tundish.store.engines import engine_for
+from tundish.system.lean import weak_reference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from weakref import ReferenceType
 
     from tundish.store.engines.base import Engine
 
-_pools: set[_weakref.ReferenceType[Pool]] = set()
+_pools: set[ReferenceType[Pool]] = set()
 
 
 class Pool:
@@ -22,7 +22,7 @@ class Pool:
         self._location, self._clock = first.location, clock
         self._engines = [first]
         self._idle = [first]
-        _pools.add(_weakref.ref(self, _pools.discard))
+        _pools.add(weak_reference(self, _pools.discard))
 
     def borrow(self) -> Loan:
         try:
@@ -66,6 +66,6 @@ def _for_each_pool(action: Callable[[Pool], None]) -> None:
 
 
 # No connection can be used, or even closed, on both sides of a fork.
-posix.register_at_fork(
+system.register_at_fork(
     before=lambda: _for_each_pool(Pool.close), after_in_child=lambda: _for_each_pool(Pool.disown)
 )

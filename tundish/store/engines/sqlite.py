@@ -166,7 +166,7 @@ class SqliteEngine(Engine):
         if version == 0 and not create:
             # No file, or one whose creator is still at work or has died: an empty inbox stands in.
             self._connect(create=False, exists=False)
-            self._migrate()
+            self._migrate(0)
             return self._try_begin(write)
         return version
 
