@@ -171,6 +171,11 @@ class Engine:
         """Rising ids for items about to be inserted. The queue must be locked first."""
         raise NotImplementedError
 
+    def later_ids(self, count: int) -> Callable[[], Sequence[int]]:
+        """`take_ids`, held back as `later` is. The ids are spent even if they go unused."""
+        ids = self.take_ids(count)
+        return lambda: ids
+
     def last_id(self) -> int:
         """The highest id ever given out."""
         raise NotImplementedError
