@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import gc
-import posix
 import resource
 import sys
 import time
+from posix import _exit
 
+from tundish import system
 from tundish.evaluator import protocol, wheel
 from tundish.system.signals import FATAL_SIGNALS, signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
+
+_TIME_ZONE_VARIABLES = (b"TZ", b"TZDIR")
 
 
 def main(requests: int = 0, replies: int = 1) -> NoReturn:
@@ -26,29 +29,30 @@ def main(requests: int = 0, replies: int = 1) -> NoReturn:
         try:
             jq = wheel.load_jq()
         except wheel.NoJqError as error:
-            _reply(protocol.REFUSED, str(error))
+            _reply(protocol.REFUSED, [str(error)])
         else:
-            _confine()
-            _reply(protocol.DONE, wheel.source_of(jq))
-            _serve(jq)
+            _clear_environment()
+            memory = _MemoryLimit()
+            _reply(protocol.DONE, [wheel.source_of(jq)])
+            _serve(jq, memory)
         code = 0
     except MemoryError:
         code = protocol.OUT_OF_MEMORY_EXIT
     finally:
-        posix._exit(code)
+        _exit(code)
 
 
 def _isolate(requests: int, replies: int) -> None:
     """Keep only the two pipes, so that this process holds no socket or hook's output open."""
-    replies = posix.dup(replies) if replies == 0 else replies
-    posix.dup2(requests, 0)
-    posix.dup2(replies, 1)
-    posix.dup2(posix.open("/dev/null", posix.O_WRONLY), 2)
+    replies = system.dup(replies) if replies == 0 else replies
+    system.dup2(requests, 0)
+    system.dup2(replies, 1)
+    system.dup2(system.open("/dev/null", system.O_WRONLY), 2)
     try:
-        highest = max(map(int, posix.listdir("/dev/fd")))
+        highest = max(map(int, system.listdir("/dev/fd")))
     except OSError:
         highest = 1024
-    posix.closerange(3, highest + 1)
+    system.closerange(3, highest + 1)
     # These reach the whole process group. The parent decides what they mean and ends the child,
     # whose death would otherwise be blamed on an item.
     for number in FATAL_SIGNALS:
@@ -59,54 +63,64 @@ def _isolate(requests: int, replies: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def _confine() -> None:
-    for name in list(posix.environ):
-        if name:
-            posix.unsetenv(name)
+def _clear_environment() -> None:
+    for name in list(system.environ):
+        if name and name not in _TIME_ZONE_VARIABLES:
+            system.unsetenv(name)
     # jq loads ~/.jq unasked, and without $HOME it finds the home through passwd.
-    posix.putenv("HOME", "/dev/null")
-    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
-    limit = _starting_size() + protocol.MEMORY_BYTES
-    if soft == resource.RLIM_INFINITY or limit < soft:
+    system.putenv("HOME", "/dev/null")
+
+
+class _MemoryLimit:
+    """An allowance on top of the starting size, within any limit that the user has set."""
+
+    def __init__(self) -> None:
+        self._soft, self._hard = resource.getrlimit(resource.RLIMIT_AS)
         try:
-            resource.setrlimit(resource.RLIMIT_AS, (limit, hard))
+            with open("/proc/self/statm", "rb") as file:
+                self._start = int(file.read().split()[0]) * resource.getpagesize()
+        except OSError:
+            self._start = 0
+        self.allow(protocol.memory_gib(0))
+
+    def allow(self, gib: int) -> None:
+        limit = self._start + (gib << 30)
+        if self._soft != resource.RLIM_INFINITY:
+            limit = min(limit, self._soft)
+        try:
+            resource.setrlimit(resource.RLIMIT_AS, (limit, self._hard))
         except (ValueError, OSError):
             if sys.platform != "darwin":  # There the CPU limit has to bound memory too.
                 raise
 
 
-def _starting_size() -> int:
-    try:
-        with open("/proc/self/statm", "rb") as file:
-            return int(file.read().split()[0]) * resource.getpagesize()
-    except OSError:
-        return 0
-
-
-def _serve(jq: Any) -> None:
+def _serve(jq: Any, memory: _MemoryLimit) -> None:
     programs = {}
-    output: str | None
+    outputs: list[str]
     with open(0, "rb") as requests:
         while header := requests.read(protocol.HEADER_BYTES):
             kind, slot, length = protocol.unpack_header(header)
             text = requests.read(length).decode()
-            signal.setitimer(signal.ITIMER_PROF, protocol.CPU_SECONDS)
+            memory.allow(protocol.memory_gib(length))
+            is_batch = kind == protocol.RUN_BATCH
+            seconds = protocol.BATCH_CPU_SECONDS if is_batch else protocol.cpu_seconds(length)
+            signal.setitimer(signal.ITIMER_PROF, seconds)
             try:
                 if kind == protocol.COMPILE:
-                    programs[slot], output = jq.compile(text), ""
+                    programs[slot], outputs = jq.compile(text), []
                 else:
-                    output = next(iter(programs[slot].input_text(text)), None)
-                kind = protocol.NO_OUTPUT if output is None else protocol.DONE
+                    outputs = list(programs[slot].input_text(text))
+                kind = protocol.DONE
             except ValueError as error:
-                kind, output = protocol.REFUSED, str(error)
+                kind, outputs = protocol.REFUSED, [str(error)]
             signal.setitimer(signal.ITIMER_PROF, 0)
-            _reply(kind, output or "")
+            _reply(kind, outputs)
 
 
-def _reply(kind: bytes, text: str) -> None:
-    body = text.encode(errors="replace")
+def _reply(kind: bytes, outputs: list[str]) -> None:
+    body = protocol.BETWEEN_OUTPUTS.join([output.encode("utf-8", "replace") for output in outputs])
     if len(body) > protocol.MAX_REPLY_BYTES:
         kind, body = protocol.REFUSED, b"the output is larger than the limit of 64 MiB"
     message = memoryview(protocol.pack(kind, time.process_time_ns() // 1000, body))
     while message:
-        message = message[posix.write(1, message) :]
+        message = message[system.write(1, message) :]

@@ -14,6 +14,9 @@ from tundish.text import shorten
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Union
+
+    Result = Union[str, ExpressionError, None]
 
 # The CPU limit ends a busy child. This ends one that is stopped or never scheduled.
 _SILENCE_SECONDS = 30
@@ -32,7 +35,7 @@ class Evaluator:
 
     def __init__(self, until: float = NEVER, when_slow: Callable[[], None] | None = None) -> None:
         """`until` is on the monotonic clock. `when_slow` is called while an answer is awaited."""
-        self.cpu_seconds = 0.0  # what the latest `run` used, however it ended
+        self.cpu_seconds = 0.0  # what the latest request used, however it ended
         self.until = until
         self._when_slow = when_slow
         self._process: Process | None = None
@@ -65,17 +68,34 @@ class Evaluator:
         except ExpressionError as error:
             raise ExpressionError(f"{what} does not compile: {error}") from None
 
-    def run(self, program: str, document: str) -> str | None:
-        """The first output for a JSON document, if there is one.
+    def run(self, program: str, document: str, context: str = "null") -> str | None:
+        """The program's text for a JSON document, if it gives any.
 
         ExpressionError is the document's fault, and EvaluatorError is not.
         """
+        (result,) = self.run_together(program, [document], context)
+        if isinstance(result, ExpressionError):
+            raise result
+        return result
+
+    def run_together(self, program: str, documents: list[str], context: str) -> list[Result]:
+        """A result for each, from one request. LimitError does not tell which was at fault."""
+        slot = self._prepare(program)
+        kind = protocol.RUN_ONE if len(documents) == 1 else protocol.RUN_BATCH
+        kind, outputs = self._ask(kind, slot, f"[{context},{','.join(documents)}]")
+        if kind == protocol.REFUSED:
+            raise LimitError(shorten(outputs[0], _LONGEST_ERROR))
+        if len(outputs) != len(documents):
+            raise LimitError("jq stopped without a result")
+        return [None if output == programs.NOTHING else _result(output) for output in outputs]
+
+    def _prepare(self, program: str) -> int:
         self.cpu_seconds = 0.0
         if time.monotonic() >= self.until:
             raise CutShortError
         self._ready_process()
         try:
-            slot = self._compile(program)
+            return self._compile(program)
         except ExpressionError as error:
             raise EvaluatorError(
                 f"an expression no longer compiles ({error}); replace it with tundish subscribe"
@@ -88,36 +108,31 @@ class Evaluator:
             ) from None
         finally:
             self.cpu_seconds = 0.0  # Compiling is not the document's doing.
-        kind, output = self._ask(protocol.RUN, slot, document)
-        if kind == protocol.NO_OUTPUT:
-            return None
-        if kind == protocol.REFUSED:
-            raise LimitError(shorten(output, _LONGEST_ERROR))
-        if output.startswith(programs.FAILURE):
-            raise ExpressionError(shorten(output[1:], _LONGEST_ERROR))
-        return output[1:]
 
     def _compile(self, program: str) -> int:
         slot = self._slots.get(program)
         if slot is None:
             slot = len(self._slots)
-            kind, message = self._ask(protocol.COMPILE, slot, program)
+            kind, (message,) = self._ask(protocol.COMPILE, slot, program)
             if kind == protocol.REFUSED:
                 raise ExpressionError(shorten(programs.explain(message), _LONGEST_ERROR))
             self._slots[program] = slot
         return slot
 
-    def _ask(self, kind: bytes, slot: int, text: str) -> tuple[bytes, str]:
-        process = self._ready_process()
+    def _ask(self, kind: bytes, slot: int, text: str) -> tuple[bytes, list[str]]:
+        process, request = self._ready_process(), text.encode()
+        silence = _SILENCE_SECONDS * protocol.cpu_seconds(len(request))
         try:
-            process.send(kind, slot, text, self._wait_until())
+            process.send(kind, slot, request, self._wait_until(silence))
             if self._when_slow and not process.has_reply(time.monotonic() + _SLOW_SECONDS):
                 self._when_slow()
-            reply = process.receive(self._wait_until())
+            reply = process.receive(self._wait_until(silence))
         except DiedError:
-            raise LimitError(_cause_of_death(self._stop())) from None
+            raise LimitError(_cause_of_death(self._stop(), len(request))) from None
         except TimeoutError:
-            raise self._timed_out() from None
+            raise self._timed_out(silence) from None
+        if protocol.memory_gib(len(request)) > protocol.memory_gib(0):
+            self._stop()  # It may now be larger than the next item's limit.
         self.cpu_seconds = process.cpu_for_last_reply
         return reply
 
@@ -136,7 +151,7 @@ class Evaluator:
         except OSError as error:
             raise EvaluatorError(f"cannot start a process for jq: {error.strerror}") from None
         try:
-            kind, self._source = process.receive(self._wait_until())
+            kind, (self._source,) = process.receive(self._wait_until())
         except DiedError:
             self._stop()
             raise EvaluatorError("jq crashed as it started; replace its wheel or package") from None
@@ -149,15 +164,15 @@ class Evaluator:
             raise EvaluatorError(self._source)
         return process
 
-    def _wait_until(self) -> float:
-        return min(self.until, time.monotonic() + _SILENCE_SECONDS)
+    def _wait_until(self, silence: int = _SILENCE_SECONDS) -> float:
+        return min(self.until, time.monotonic() + silence)
 
-    def _timed_out(self) -> Exception:
+    def _timed_out(self, silence: int = _SILENCE_SECONDS) -> Exception:
         is_out_of_time = time.monotonic() >= self.until
         self._stop()
         if is_out_of_time:
             return CutShortError()
-        return EvaluatorError(f"jq did not answer for {_SILENCE_SECONDS} s")
+        return EvaluatorError(f"jq did not answer for {silence} s")
 
     def _stop(self) -> int:
         """End the child, if there is one, and return its exit code."""
@@ -168,10 +183,18 @@ class Evaluator:
         return exit_code
 
 
-def _cause_of_death(exit_code: int) -> str:
+def _result(output: str) -> Result:
+    if output.startswith(programs.FAILURE):
+        return ExpressionError(shorten(output[1:], _LONGEST_ERROR))
+    return output[1:]
+
+
+def _cause_of_death(exit_code: int, request_bytes: int) -> str:
+    cpu = f"{protocol.cpu_seconds(request_bytes)} s of CPU"
+    memory = f"{protocol.memory_gib(request_bytes)} GiB of memory"
     if exit_code == -signal.SIGPROF:
-        return "jq passed its limit of 1 s of CPU"
+        return f"jq passed its limit of {cpu}"
     if exit_code in (-signal.SIGABRT, protocol.OUT_OF_MEMORY_EXIT):
-        return "jq passed its limit of 1 GiB of memory"
+        return f"jq passed its limit of {memory}"
     how = f"signal {-exit_code}" if exit_code < 0 else f"exit {exit_code}"
-    return f"jq crashed ({how}) within its limits of 1 s of CPU and 1 GiB of memory"
+    return f"jq crashed ({how}) within its limits of {cpu} and {memory}"

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import _thread
-import posix
 import select
 import sys
 import time
 
+from tundish import system
 from tundish.evaluator import child, protocol
+from tundish.system.lean import has_other_threads
 from tundish.system.program import package_root
 from tundish.system.signals import FATAL_SIGNALS, die_of, signal
 
@@ -25,25 +25,25 @@ class DiedError(Exception):
 class Process:
     def __init__(self) -> None:
         self.cpu_for_last_reply = self._cpu_at_last_reply = 0.0
-        their_requests, self._requests = posix.pipe()
-        self._replies, their_replies = posix.pipe()
+        their_requests, self._requests = system.pipe()
+        self._replies, their_replies = system.pipe()
         try:
             self._pid = _start(their_requests, their_replies)
         except OSError:
             self._close_pipes()
             raise
         finally:
-            posix.close(their_requests)
-            posix.close(their_replies)
+            system.close(their_requests)
+            system.close(their_replies)
         _running.add(self._pid)
         _replace_fatal_handlers(signal.SIG_DFL, _stop_children_and_die)
-        posix.set_blocking(self._requests, False)
+        system.set_blocking(self._requests, False)
 
-    def send(self, kind: bytes, slot: int, text: str, until: float) -> None:
-        message = memoryview(protocol.pack(kind, slot, text.encode()))
+    def send(self, kind: bytes, slot: int, body: bytes, until: float) -> None:
+        message = memoryview(protocol.pack(kind, slot, body))
         while message:
             try:
-                message = message[posix.write(self._requests, message) :]
+                message = message[system.write(self._requests, message) :]
             except BlockingIOError:
                 if not _is_ready(self._requests, select.POLLOUT, until):
                     raise TimeoutError from None
@@ -53,7 +53,7 @@ class Process:
     def has_reply(self, until: float) -> bool:
         return _is_ready(self._replies, select.POLLIN, until)
 
-    def receive(self, until: float) -> tuple[bytes, str]:
+    def receive(self, until: float) -> tuple[bytes, list[str]]:
         message = bytearray()
         while len(message) < protocol.HEADER_BYTES:
             message += self._read(until)
@@ -63,50 +63,53 @@ class Process:
             message += self._read(until)
         self.cpu_for_last_reply = cpu / 1e6 - self._cpu_at_last_reply
         self._cpu_at_last_reply = cpu / 1e6
-        return kind, message.decode()
+        return kind, [output.decode() for output in message.split(protocol.BETWEEN_OUTPUTS)]
 
     def stop(self) -> tuple[int, float]:
         """End the child. Returns its exit code, and the CPU seconds used since its last reply."""
         try:
-            posix.kill(self._pid, signal.SIGKILL)
-            _, status, usage = posix.wait4(self._pid, 0)
+            system.kill(self._pid, signal.SIGKILL)
+            _, status, usage = system.wait4(self._pid, 0)
         except (ProcessLookupError, ChildProcessError):
             # The program reaps children itself, so all that is known is that the child is gone.
-            return -signal.SIGKILL, protocol.CPU_SECONDS
+            return -signal.SIGKILL, protocol.cpu_seconds(0)
         finally:
             self._close_pipes()
             _running.discard(self._pid)
             if not _running:
                 _replace_fatal_handlers(_stop_children_and_die, signal.SIG_DFL)
         cpu = usage.ru_utime + usage.ru_stime - self._cpu_at_last_reply
-        return posix.waitstatus_to_exitcode(status), cpu
+        return system.waitstatus_to_exitcode(status), cpu
 
     def _read(self, until: float) -> bytes:
         if not self.has_reply(until):
             raise TimeoutError
-        data = posix.read(self._replies, 1 << 16)
+        data = system.read(self._replies, 1 << 16)
         if not data:
             raise DiedError
         return data
 
     def _close_pipes(self) -> None:
-        posix.close(self._requests)
-        posix.close(self._replies)
+        system.close(self._requests)
+        system.close(self._replies)
 
 
 def _start(requests: int, replies: int) -> int:
-    if not _thread._count():
-        pid = posix.fork()
+    if not has_other_threads():
+        pid = system.fork()
         if pid == 0:
             child.main(requests, replies)
         return pid
     # A fork would copy the locks of the other threads, with nobody to release them.
     path = [package_root(), *map(str, sys.path)]
-    return posix.posix_spawn(
+    return system.posix_spawn(
         sys.executable,
         [sys.executable, "-ISc", _SPAWNED, *path],
-        dict(posix.environ),
-        file_actions=[(posix.POSIX_SPAWN_DUP2, requests, 0), (posix.POSIX_SPAWN_DUP2, replies, 1)],
+        dict(system.environ),
+        file_actions=[
+            (system.POSIX_SPAWN_DUP2, requests, 0),
+            (system.POSIX_SPAWN_DUP2, replies, 1),
+        ],
     )
 
 
@@ -129,8 +132,8 @@ def _replace_fatal_handlers(old: object, new: object) -> None:
 def _stop_children_and_die(number: int, _frame: object) -> None:
     for pid in list(_running):
         try:
-            posix.kill(pid, signal.SIGKILL)
-            posix.waitpid(pid, 0)
+            system.kill(pid, signal.SIGKILL)
+            system.waitpid(pid, 0)
         except OSError:
             pass
     die_of(number)

@@ -1,66 +1,71 @@
 """The jq programs that wrap a user's expression.
 
-Each gives only strings, and catches its own errors: the wheel loses digits when it converts a
-number, and can abort once an error has left jq. A result starts with VALUE or FAILURE.
+A program's input is a context followed by documents, in one array. For each document it gives one
+string: NOTHING, or text that starts with VALUE or FAILURE. It gives only strings and catches its
+own errors, because the wheel loses digits when it converts a number, and can abort once an error
+has left jq.
 """
 
 from __future__ import annotations
 
-VALUE, FAILURE = "+", "!"
+from tundish.evaluator import jaq
+
+VALUE, NOTHING, FAILURE = "+", "-", "!"
+VARIABLES = ("subscriber", "repo", "branch")
 
 _FORBIDDEN = ["env", "input", "inputs", "halt", "halt_error", "halt_error(code)", "modulemeta"]
 _TRAP = "_forbidden"
 # jq drops a definition that nothing calls. So this compiles unless the expression calls one, and
 # it leaves a field or a function of the user's own by the same name alone. After it, `import`
 # and `include` are syntax errors.
-_PRELUDE = "".join(f"def {name}: {name.partition('(')[0]}{_TRAP}; " for name in _FORBIDDEN) + "\n"
+_PRELUDE = "".join(f"def {name}: {name.partition('(')[0]}{_TRAP}; " for name in _FORBIDDEN)
 _ENV_DECOY = "$EnV"
+_BIND_VARIABLES = "as {" + ", ".join(f"${name}" for name in VARIABLES) + "}"
 _AS_TEXT = 'if type == "string" then . else tojson end'
 _AS_LINES = 'reduce .[1:][] as $line (.[0] // ""; . + ("\\n" + $line))'  # `join` is quadratic.
 
-# What follows the expression, for each use. Only the first output of a program is taken.
-FILTER = '{} | select(.) | ""'
-TEMPLATE = f"[{{}} | {_AS_TEXT}] | {_AS_LINES}"
-PAYLOADS = f"[{{}} | tojson] | {_AS_LINES}"
-KEY = f"first({{}}) | select(. != null) | {_AS_TEXT}"
+# What surrounds the expression, for each use.
+FILTER = f'label $done | if {{}} then "{VALUE}", break $done else empty end, "{NOTHING}"'
+TEMPLATE = f'[{{}} | {_AS_TEXT}] | "{VALUE}" + {_AS_LINES}'
+PAYLOADS = f'[{{}} | tojson] | "{VALUE}" + {_AS_LINES}'
+KEY = f'first({{}}, null) | if . == null then "{NOTHING}" else "{VALUE}" + {_AS_TEXT} end'
 
 
 def wrap(expression: str, use: str) -> str:
-    return _program(_body(expression, use))
+    return _program(expression, _for_each_document(expression, use))
 
 
-def for_rules(filter: str | None, template: str | None) -> str:
+def for_subscription(filter: str | None, template: str | None) -> str:
     """One program for both, since each compilation reads all of jq's library again.
 
-    Its input comes from `to_filter` or `to_render`.
+    Its context holds the variables, and `render`, which chooses between the two.
     """
     # Each is a function because jq limits the size of one.
-    test = "def _test: " + _body("." if filter is None else filter, FILTER)
-    render = "def _render: " + _body("." if template is None else template, TEMPLATE)
-    return _program(f"{test}; {render}; if .[0] then .[1] | _test else .[1] | _render end")
+    test = _for_each_document("." if filter is None else filter, FILTER)
+    render = _for_each_document("." if template is None else template, TEMPLATE)
+    functions = [f"def _test: {test};", f"def _render: {render};"]
+    if filter is None:
+        functions.reverse()  # Only the first starts on line 1.
+    choice = "if .[0].render then _render else _test end"
+    return _program(f"{filter} {template}", f"{' '.join(functions)} {choice}")
 
 
-def to_filter(document: str) -> str:
-    return f"[true,{document}]"
-
-
-def to_render(document: str) -> str:
-    return f"[false,{document}]"
-
-
-def _body(expression: str, use: str) -> str:
+def _for_each_document(expression: str, use: str) -> str:
     # Two newlines end a last comment, even one that ends with a backslash.
-    return use.replace("{}", f"(\n{expression}\n\n)")
+    body = use.replace("{}", f"({expression}\n\n)")
+    return f'.[1:][] | try ({body}) catch ("{FAILURE}" + ({_AS_TEXT}))'
 
 
-def _program(body: str) -> str:
-    result = f'try ({body} | "{VALUE}" + .) catch ("{FAILURE}" + ({_AS_TEXT}))'
-    return f"{_PRELUDE}{{}} as $ENV | {result}"
+def _program(source: str, body: str) -> str:
+    """No newline comes before the body, so that `$__loc__` tells the expression's own line."""
+    return f"{_PRELUDE}{jaq.definitions_for(source)} {{}} as $ENV | .[0] {_BIND_VARIABLES} | {body}"
 
 
-def bare(expression: str) -> str:
+def bare(expression: str, with_variables: bool = False) -> str:
     """For checking only. In parentheses `1) , (2` would compile, and renamed, $ENV does not."""
-    return _PRELUDE + expression.replace("$ENV", _ENV_DECOY)
+    variables = f"null {_BIND_VARIABLES} |" if with_variables else ""
+    checked = expression.replace("$ENV", _ENV_DECOY)
+    return f"{_PRELUDE}{jaq.definitions_for(expression)} {variables}\n{checked}"
 
 
 def explain(message: str) -> str:
@@ -79,3 +84,18 @@ def explain(message: str) -> str:
         lambda place: f" at line {max(int(place[1]) - 1, 1)}{place[2]}",
         cause,
     )
+
+
+def for_rules(filter: str | None, template: str | None) -> str:
+    test = FILTER.replace("{}", f"({filter or '.'}\n\n)")
+    render = TEMPLATE.replace("{}", f"({template or '.'}\n\n)")
+    body = f'try (if .[0] then .[1] | {test} else .[1] | {render} end) catch ("!" + tostring)'
+    return _program(f"{filter} {template}", f".[1] | {body}")
+
+
+def to_filter(document: str) -> str:
+    return f"[true,{document}]"
+
+
+def to_render(document: str) -> str:
+    return f"[false,{document}]"

@@ -3,15 +3,26 @@
 from __future__ import annotations
 
 # Requests, whose number is the slot of a program.
-COMPILE, RUN = b"c", b"r"
+COMPILE, RUN_ONE, RUN_BATCH = b"c", b"r", b"b"
 # Replies, whose number is the CPU time that the child has used so far, in microseconds.
-DONE, NO_OUTPUT, REFUSED = b"d", b"n", b"x"
+DONE, REFUSED = b"d", b"x"
+BETWEEN_OUTPUTS = b"\xff"  # never part of UTF-8
 
 HEADER_BYTES = 13
-CPU_SECONDS = 1
-MEMORY_BYTES = 1 << 30
 MAX_REPLY_BYTES = 64 << 20
 OUT_OF_MEMORY_EXIT = 12
+# A batch that needs more holds a slow item, which must neither hide nor delay the others.
+BATCH_CPU_SECONDS = 0.03
+
+
+def cpu_seconds(request_bytes: int) -> int:
+    """Merely parsing a MiB of the densest JSON takes jq over half a second."""
+    return 1 + request_bytes // (512 << 10)
+
+
+def memory_gib(request_bytes: int) -> int:
+    """jq needs up to 140 bytes of memory for each byte of JSON, as in `[{},{},…]`."""
+    return 1 + request_bytes // (6 << 20)
 
 
 def pack(kind: bytes, number: int, body: bytes) -> bytes:

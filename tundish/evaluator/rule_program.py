@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from tundish.errors import ExpressionError, LimitError
 from tundish.evaluator import programs
+from tundish.evaluator.batches import Batches
+from tundish.records import Item
+from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
 
     from tundish.evaluator.guard import Evaluator
-    from tundish.records import Item
 
     Variables = dict[str, str | None]  # subscriber, repo and branch
 
@@ -25,22 +27,53 @@ class RuleProgram:
         self, evaluator: Evaluator, filter: str | None, template: str | None, variables: Variables
     ) -> None:
         self._evaluator = evaluator
-        self._program = programs.for_rules(filter, template)
+        testing = self._rendering = programs.for_subscription(filter, template)
+        if template is not None and "$__loc__" in template:
+            # After the filter, its lines would be counted from the filter's.
+            self._rendering = programs.for_subscription(None, template)
+        self._batches = Batches(evaluator, testing, jsontext.compact(variables))
+        self._to_render = jsontext.compact({**variables, "render": True})
 
     def matches(self, items: Sequence[Item]) -> Iterator[bool | ExpressionError]:
         """A verdict for each, in order. The caller may stop early, or `render` between two."""
-        for item in items:
-            try:
-                yield self._run(item, programs.to_filter(item.to_json())) is not None
-            except ExpressionError as error:
-                yield error
+        for item, result in zip(items, self._batches.run(map(Item.to_json, items))):
+            yield (
+                _blame(item, result) if isinstance(result, ExpressionError) else result is not None
+            )
 
     def render(self, item: Item) -> str:
         """Raises ExpressionError if the template fails on this item."""
-        return self._run(item, programs.to_render(item.to_json())) or ""
-
-    def _run(self, item: Item, document: str) -> str | None:
         try:
-            return self._evaluator.run(self._program, document)
-        except LimitError as error:
-            raise ExpressionError(f"item {item.id}: {error}") from None
+            return self._evaluator.run(self._rendering, item.to_json(), self._to_render) or ""
+        except ExpressionError as error:
+            raise _blame(item, error) from None
+
+
+def check_rules(
+    evaluator: Evaluator,
+    filter: str | None,
+    template: str | None,
+    spell: Callable[[str], str] = "--{}".format,
+) -> bool:
+    """Raise ExpressionError unless both can run. Returns whether the filter uses a variable.
+
+    `spell` turns "filter" and "template" into what the user calls them.
+    """
+    uses_variables = False
+    if filter is not None:
+        try:
+            evaluator.check_program(spell("filter"), programs.bare(filter))
+        except ExpressionError:
+            evaluator.check_program(spell("filter"), programs.bare(filter, with_variables=True))
+            uses_variables = True
+    if template is not None:
+        evaluator.check_program(spell("template"), programs.bare(template, with_variables=True))
+    rules = {"filter": filter, "template": template}
+    if given := [spell(rule) for rule, expression in rules.items() if expression is not None]:
+        evaluator.check_program(" with ".join(given), programs.for_subscription(filter, template))
+    return uses_variables
+
+
+def _blame(item: Item, error: ExpressionError) -> ExpressionError:
+    """A limit's text does not depend on the item, so it has to name it."""
+    return ExpressionError(f"item {item.id}: {error}") if isinstance(error, LimitError) else error

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import _imp
-import _thread
-import posix
 import sys
 import zlib
 
+from tundish import system
 from tundish.evaluator.zips import ENTRY_HEADER_BYTES, Zip
 from tundish.system import cache
-from tundish.system.lean import StandIn
-from tundish.system.program import archive_path
+from tundish.system.lean import StandIn, allocate_lock, extension_suffix, load_extension
+from tundish.system.program import real_archive_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
 
 JQ_VERSION = "1.13.0"
 EMBEDDED_FOLDER = "wheels/"
-_MEMBER = "jq" + _imp.extension_suffixes()[0]
+_MEMBER = "jq" + extension_suffix()
 
 
 class NoJqError(Exception):
@@ -30,7 +28,7 @@ class NoJqError(Exception):
 def load_jq() -> ModuleType:
     # jq imports `json` for calls that tundish never makes, and `threading` for one lock. The two
     # would cost more than all the rest of a filtered pull.
-    with StandIn("json"), StandIn("threading", Lock=_thread.allocate_lock):
+    with StandIn("json"), StandIn("threading", Lock=allocate_lock):
         return _load_from_anywhere()
 
 
@@ -46,10 +44,9 @@ def _load_from_anywhere() -> ModuleType:
     except ImportError as error:
         if not isinstance(error, ModuleNotFoundError):
             refusals.append(f"the installed jq does not load: {error}")
-    archive = archive_path()
+    archive = real_archive_path()
     remedy = (
-        f"put {wanted_name()} beside {_follow_links(archive)}; "
-        f"`pip download jq=={JQ_VERSION}` fetches it"
+        f"put {wanted_name()} beside {archive}; `pip download jq=={JQ_VERSION}` fetches it"
         if archive
         else f"install {wanted_name()} with `pip install jq=={JQ_VERSION}`"
     )
@@ -65,15 +62,15 @@ def wanted_name() -> str:
     import sysconfig
 
     minor = sys.version_info[1]
-    machine = posix.uname().machine
+    machine = system.uname().machine
     if sys.platform != "darwin":
         is_musl = "musl" in str(sysconfig.get_config_var("HOST_GNU_TYPE"))
-        system = "musllinux_1_2" if is_musl else f"manylinux_2_26_{machine}.manylinux_2_28"
+        platform = "musllinux_1_2" if is_musl else f"manylinux_2_26_{machine}.manylinux_2_28"
     elif machine == "arm64":
-        system = "macosx_11_0"
+        platform = "macosx_11_0"
     else:
-        system = "macosx_10_9" if minor < 12 else "macosx_10_13" if minor < 14 else "macosx_10_15"
-    return f"jq-{JQ_VERSION}-cp3{minor}-cp3{minor}{sys.abiflags}-{system}_{machine}.whl"
+        platform = "macosx_10_9" if minor < 12 else "macosx_10_13" if minor < 14 else "macosx_10_15"
+    return f"jq-{JQ_VERSION}-cp3{minor}-cp3{minor}{sys.abiflags}-{platform}_{machine}.whl"
 
 
 def _load_wheel(wheel: Zip) -> ModuleType:
@@ -109,13 +106,12 @@ def _extract(wheel: Zip) -> bytes:
 
 
 def _wheels() -> Iterator[Zip]:
-    archive = archive_path()
+    archive = real_archive_path()
     if archive is None:
         return
-    archive = _follow_links(archive)
     folder = archive.rpartition("/")[0]
     try:
-        names = posix.listdir(folder + "/")
+        names = system.listdir(folder + "/")
     except OSError:
         names = []
     for name in _likeliest_first(names):
@@ -128,18 +124,6 @@ def _wheels() -> Iterator[Zip]:
         _, size, offset = members[member]
         start = offset + ENTRY_HEADER_BYTES + len(member)
         yield Zip(f"{archive}/{member}", archive, start, start + size)
-
-
-def _follow_links(path: str) -> str:
-    """An absolute path of the file itself. `os.path` would add a tenth to a filtered pull."""
-    path = path if path.startswith("/") else f"{posix.getcwd()}/{path}"
-    try:
-        target = posix.readlink(path)
-    except OSError:
-        return path
-    return _follow_links(
-        target if target.startswith("/") else f"{path.rpartition('/')[0]}/{target}"
-    )
 
 
 def _likeliest_first(names: list[str]) -> list[str]:
@@ -156,43 +140,36 @@ def _load_cached(name: str, checksum: int) -> ModuleType | None:
     # By descriptor where that is possible, so that the file that was checked is the one loaded.
     path = f"/proc/self/fd/{descriptor}"
     try:
-        return _load_library(path if _has_proc() else f"{cache.folder()}/{name}")
+        return load_extension("jq", path if _has_proc() else f"{cache.folder()}/{name}")
     except ImportError:
         return None
 
 
 def _checksum(descriptor: int) -> int:
     checksum, buffer = 0, memoryview(bytearray(1 << 16))
-    while count := posix.readv(descriptor, [buffer]):
+    while count := system.readv(descriptor, [buffer]):
         checksum = zlib.crc32(buffer[:count], checksum)
     return checksum
 
 
 def _load_from_memory(library: bytes) -> ModuleType:
     """For when there is no cache, or its file system does not allow execution."""
-    if sys.platform == "linux" and _has_proc():
-        descriptor = posix.memfd_create("jq")
+    # conda-forge builds Python without memfd_create.
+    if sys.platform == "linux" and hasattr(system, "memfd_create") and _has_proc():
+        descriptor = system.memfd_create("jq")
         with open(descriptor, "wb", closefd=False) as memory:
             memory.write(library)
-        return _load_library(f"/proc/self/fd/{descriptor}")
+        return load_extension("jq", f"/proc/self/fd/{descriptor}")
     import tempfile
 
     with tempfile.NamedTemporaryFile(suffix=_MEMBER) as file:
         file.write(library)
         file.flush()
-        return _load_library(file.name)
-
-
-def _load_library(path: str) -> ModuleType:
-    # What importlib.machinery's ExtensionFileLoader does, without importing it.
-    spec = type(sys.__spec__)("jq", None, origin=path)
-    jq = _imp.create_dynamic(spec)
-    _imp.exec_dynamic(jq)
-    return jq
+        return load_extension("jq", file.name)
 
 
 def _has_proc() -> bool:
-    return posix.access("/proc/self/fd", posix.F_OK)
+    return system.access("/proc/self/fd", system.F_OK)
 
 
 def _import_installed() -> ModuleType:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import posix
+from tundish import system
 
 ENTRY_HEADER_BYTES = 30
 _DIRECTORY_ENTRY = b"PK\1\2"
@@ -22,7 +22,7 @@ class Zip:
         with open(self._path, "rb", buffering=0) as file:
             end = file.seek(0, 2) if self._end is None else self._end
             start = self._start if last is None else max(end - last, self._start)
-            return posix.pread(file.fileno(), end - start, start)
+            return system.pread(file.fileno(), end - start, start)
 
     def directory(self) -> dict[str, tuple[int, int, int]]:
         """The CRC-32, the size and the offset of the last hundred or so members."""

@@ -1,0 +1,63 @@
+"""Running one program over many documents: together while they are quick, else one by one."""
+
+from __future__ import annotations
+
+from tundish.errors import LimitError
+from tundish.evaluator.guard import CutShortError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tundish.evaluator.guard import Evaluator, Result
+
+_TARGET_CPU_SECONDS = 0.005
+_MOST_CHARACTERS = 60_000  # A request of this size fits in a pipe.
+_GROWTH = 8
+
+
+class Batches:
+    """Sizes each request by what the last one cost. The first holds a single document."""
+
+    def __init__(self, evaluator: Evaluator, program: str, context: str = "null") -> None:
+        self._evaluator = evaluator
+        self._program = program
+        self._context = context
+        self._room = 0.0  # characters
+
+    def run(self, documents: Iterable[str]) -> Iterator[Result]:
+        """A result for each, in order. With each, `evaluator.cpu_seconds` is what it used."""
+        batch: list[str] = []
+        size = 0
+        for document in documents:
+            if batch and size + len(document) > self._room:
+                yield from self._run_together(batch)
+                batch, size = [], 0
+            batch.append(document)
+            size += len(document)
+        if batch:
+            yield from self._run_together(batch)
+
+    def _run_together(self, batch: list[str]) -> Iterator[Result]:
+        evaluator = self._evaluator
+        try:
+            results = evaluator.run_together(self._program, batch, self._context)
+        except CutShortError:
+            if len(batch) > 1:
+                evaluator.cpu_seconds = 0.0  # No one document is known to have used it.
+            raise
+        except LimitError as error:
+            self._room = 0
+            if len(batch) == 1:
+                yield error
+            else:
+                for document in batch:
+                    yield from self._run_together([document])
+            return
+        used = evaluator.cpu_seconds
+        growth = _TARGET_CPU_SECONDS / max(used, _TARGET_CPU_SECONDS / _GROWTH)
+        self._room = min(sum(map(len, batch)) * growth, _MOST_CHARACTERS)
+        share = used / len(batch)
+        for result in results:
+            evaluator.cpu_seconds = share
+            yield result
