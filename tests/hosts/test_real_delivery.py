@@ -3,7 +3,6 @@
 import pytest
 from support.agents import Claude, Codex, Gemini
 
-pytestmark = pytest.mark.slow
 GREETING = "You are the subscriber reviewer"
 
 

@@ -11,7 +11,6 @@ import pytest
 from support import enclosure
 from support.agents import Claude
 
-pytestmark = pytest.mark.slow
 # On a loaded machine a pull may run out of time. It must then leave its items for the next.
 TRIES = 40
 OUT_OF_TIME = " delivered=0 more=1 unacked=0 parked=0 errors=0 dropped=0 "

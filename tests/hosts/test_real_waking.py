@@ -6,7 +6,6 @@ import pytest
 from support.agents import Claude, Codex
 from support.user import wait_until
 
-pytestmark = pytest.mark.slow
 WAKE_LINE = "tundish: an item is waiting in your inbox."
 
 

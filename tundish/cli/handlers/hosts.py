@@ -1,23 +1,53 @@
 from __future__ import annotations
 
+from tundish import hosts
+from tundish.errors import TundishError, UsageError
+from tundish.hosts.hook import Options
+from tundish.hosts.hook import hook as answer_event
+from tundish.hosts.identity import find_subscriber
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.cli.call import Call
 
 
-def hook(call: Call) -> int | None:
-    from tundish.hosts.hook import hook
-
-    return hook(call)
+def hook(call: Call) -> int:
+    subscriber = find_subscriber(call["as"])
+    options = _options(call, subscriber, call.is_on("receipts"), call.is_on("notify"))
+    return answer_event(hosts.load(call["host"]), options, call.deliver)
 
 
 def install(call: Call) -> None:
-    from tundish.hosts.install import install
+    from tundish.hosts.setup.install import install, remove
 
-    install(call)
+    host, project = hosts.load(call["host"]), call.is_on("project")
+    if not call.is_on("remove"):
+        options = _options(call, call["as"], receipts=True, notify=not call.is_on("quiet"))
+        call.print(install(host, options, project=project, only_print=call.is_on("print")))
+    elif call.is_on("print"):
+        raise UsageError("--print and --remove cannot be used together")
+    else:
+        call.print(remove(host, project))
 
 
 def doctor(call: Call) -> None:
-    from tundish.hosts.doctor import doctor
+    from tundish.hosts.setup.doctor import Doctor
 
-    doctor(call)
+    doctor = Doctor(call["db"], call["config"])
+    doctor.examine()
+    call.print("\n".join(doctor.lines))
+    if doctor.faults:
+        raise TundishError(f"found faults in: {', '.join(dict.fromkeys(doctor.faults))}")
+
+
+def _options(call: Call, subscriber: str | None, receipts: bool, notify: bool) -> Options:
+    return Options(
+        subscriber,
+        database=call["db"],
+        config=call["config"],
+        max_bytes=call["max_bytes"],
+        receipts=receipts,
+        notify=notify,
+        wake=call.is_on("wake"),
+        max_wakes=call["max_wakes"],
+    )

@@ -1,0 +1,86 @@
+"""Codex."""
+
+from __future__ import annotations
+
+from tundish.errors import InputError, TundishError
+from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, WAKE_LINE, Host
+from tundish.text import jsontext
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+    from typing import Any
+
+    from tundish.hosts.adapter import Event
+    from tundish.hosts.lifeline import Lifeline
+
+_QUEUE_SECONDS = 30
+_LONGEST_FIRST_LINE = 1 << 20
+
+
+class Codex(Host):
+    name, title = "codex", "Codex"
+    moments = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": TOOL, "Stop": STOP}
+    blocks_at_stop = True
+    user_folder, folder_variable, user_file = ".codex", "CODEX_HOME", "hooks.json"
+    project_file = ".codex/hooks.json"
+    last_step = (
+        "Start Codex and approve the hooks in /hooks; until then it skips them silently. "
+        "To ack from its sandbox, the agent needs --add-dir or MCP: tundish docs how-to-codex"
+    )
+    can_wake, background_setting = True, "async"
+
+    def read(self, fields: dict[str, Any]) -> Event | None:
+        event = super().read(fields)
+        if event is None or _is_subagents(fields.get("transcript_path"), event.session):
+            return None
+        if self.moments[event.name] == TOOL:
+            event.folder = None  # It is the call's working folder, which may be another agent's.
+        return event
+
+    def may_wait(self, event: Event, lifeline: Lifeline) -> bool:
+        if event.session is None or event.session.startswith("-"):  # It would be read as a flag.
+            raise InputError(
+                "the hook event has no usable session_id, so there is no agent to wake"
+            )
+        return True
+
+    def wake(self, event: Event) -> int:
+        import subprocess
+
+        command = ["codex", "queue", "--thread", str(event.session), "--message", WAKE_LINE]
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_QUEUE_SECONDS
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise TundishError(f"cannot wake the agent with codex: {error}") from None
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip()
+            raise TundishError(f"codex could not wake the agent: {cause}")
+        return 0
+
+    def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
+        return [main_checkout / self.project_file]
+
+    def shell(self) -> list[str]:
+        import os
+        import pwd
+
+        return [os.environ.get("SHELL") or pwd.getpwuid(os.geteuid()).pw_shell, "-c"]
+
+
+def _is_subagents(transcript: object, session: str | None) -> bool:
+    """The subagent of `codex exec review` has no id, but it has a transcript of its own."""
+    if not isinstance(transcript, str) or (session and session in transcript.rpartition("/")[2]):
+        return False
+    try:
+        with open(transcript, "rb") as file:
+            first = jsontext.parse(file.readline(_LONGEST_FIRST_LINE).decode())
+        source = first.get("payload", first)["source"]
+    except (OSError, ValueError, AttributeError, LookupError, TypeError):
+        return False
+    return isinstance(source, dict) and "subagent" in source
+
+
+HOST = Codex()

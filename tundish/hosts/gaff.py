@@ -1,0 +1,81 @@
+"""gaff, which runs a plain due pull from another host's hooks."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from tundish.errors import UsageError
+from tundish.hosts.adapter import Host
+from tundish.hosts.setup.commands import Commands, Hook
+from tundish.hosts.setup.files import HooksFile
+from tundish.text import jsontext
+
+# Enough YAML to find a handler and its command: a list in brackets, or one word a line.
+_HANDLER_START = re.compile(r"^(?= *- +\w+:\s)", re.MULTILINE)
+_COMMAND = re.compile(r"^[^#\n]*command:([ \t]*\[.*|(?:\s*\n *- (?!\w+: ).*)+)", re.MULTILINE)
+_WORD = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'|(?!- )([^\s,\[\]]+)""")
+_EVERY = re.compile(r"^[^#\n]*\bevery:", re.MULTILINE)
+
+
+class Gaff(Host):
+    name = title = "gaff"
+    user_folder, user_file = ".config/gaff", "handlers.yml"
+
+    def hooks_file(self, path: Path) -> HooksFile:
+        return _Handlers(path)
+
+    def faults(self, files: list[HooksFile]) -> Iterator[str]:
+        path = files[0].path
+        if path.stat().st_mode & 0o022:
+            yield f"gaff ignores a file that others can write: chmod go-w {path}"
+        for handler, words in _our_handlers(path):
+            if not _EVERY.search(handler):
+                remedy = "add every: {tool_calls: 1, prompts: 1}"
+                yield f"gaff never runs a handler without every: in {path}, {remedy}"
+            if not os.path.isabs(words[0]):
+                yield f"gaff needs an absolute command, not {words[0]}: see tundish install gaff"
+
+
+class _Handlers(HooksFile):
+    is_edited = False
+
+    def render(self, commands: Commands) -> str:
+        """YAML with the advice in comments, so that all of it can be pasted."""
+        subscriber = commands.options.subscriber
+        if subscriber is None:
+            raise UsageError(
+                "gaff's handler needs a subscriber: tundish install gaff --as <subscriber>"
+            )
+        budget = commands.options.max_bytes
+        return f"""\
+# Add this handler to {jsontext.quote(str(self.path))}, which only you may write,
+# then run `gaff trust` in the agent's working directory.
+# {commands.on_names()}
+handlers:
+  - name: tundish
+    events: [session_start, prompt, tool_batch, stop]
+    every: {{tool_calls: 1, prompts: 1}}
+    command: [{", ".join(map(jsontext.quote, commands.launch("pull", "--due")))}]""" + (
+            f"\n    max_bytes: {budget}" if budget else ""
+        )
+
+    def removal_advice(self) -> str:
+        return f"tundish does not edit YAML: delete the handler named tundish from {self.path}"
+
+    def hooks(self) -> list[Hook]:
+        return [Hook(words, obeys_variable=False) for _, words in _our_handlers(self.path)]
+
+
+def _our_handlers(path: Path) -> Iterator[tuple[str, list[str]]]:
+    text = path.read_text(errors="replace") if os.access(path, os.R_OK) else ""
+    for handler in _HANDLER_START.split(text):
+        for listed in _COMMAND.findall(handler):
+            words = ["".join(forms) for forms in _WORD.findall(listed)]
+            if "tundish" in listed and "pull" in words:
+                yield handler, words
+
+
+HOST = Gaff()

@@ -1,0 +1,148 @@
+"""The commands that `install` writes, and reading them back."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import sys
+from dataclasses import dataclass
+
+from tundish.errors import UsageError
+from tundish.hosts import HOOK_HOSTS
+from tundish.hosts.adapter import WAKE_EXIT, Host
+from tundish.hosts.hook import Options
+from tundish.hosts.identity import find_subscriber
+from tundish.inbox.identity import HERE
+from tundish.store.engines import engine_for, is_server
+from tundish.store.engines.postgres_url import holds_secret
+from tundish.system import program
+from tundish.text import hide_passwords
+
+HOOK_TIMEOUT_SECONDS = 10
+MARK = "#tundish"
+_BOOT_INSTALLED = f"import sys;sys.path.append(sys.argv.pop(1));import tundish.__main__{MARK}"
+
+
+class Commands:
+    """What a host is to run: as words for a script to spawn, or as a line for a shell."""
+
+    def __init__(self, host: Host, options: Options) -> None:
+        self.host = host
+        self.options = options
+
+    def hook_words(self) -> list[str]:
+        switches = {"--receipts": self.options.receipts, "--notify": self.options.notify}
+        return [*self.launch("hook", self.host.name), *filter(switches.get, switches)]
+
+    def waker_words(self) -> list[str] | None:
+        if not self.options.wake:
+            return None
+        launch = self.launch("hook", self.host.name, "--wake")
+        return [*launch, "--max-wakes", str(self.options.max_wakes)]
+
+    def hook_line(self) -> str:
+        return f"{shlex.join(self.hook_words())} || true"
+
+    def waker_line(self) -> str | None:
+        words = self.waker_words()
+        if words is None:
+            return None
+        on_a_wake = f"; [ $? -eq {WAKE_EXIT} ] && exit 2" if self.host.wakes_on_exit_2 else ""
+        return f"{shlex.join(words)}{on_a_wake} || true"
+
+    def launch(self, *arguments: str) -> list[str]:
+        """Run this tundish, on the same inbox, with no search of $PATH and no shim."""
+        options = self.options
+        python, boot = sys.executable, _BOOT_INSTALLED
+        if program.archive_path():
+            python, boot = _base_interpreter(), program.BOOT
+        words = [python, "-ISc", boot, os.path.abspath(program.package_root()), *arguments]
+        if (name := options.subscriber) is not None:
+            words += [f"--as={name}"] if name.startswith("-") else ["--as", name]
+        if options.config is not None:
+            words += ["--config", os.path.abspath(options.config)]
+        if (database := options.database) is not None:
+            engine_for(database)  # Refuses a mistyped URL.
+            if is_server(database) and holds_secret(database):
+                raise UsageError(
+                    "a hook's command must not hold a password; "
+                    "put it in ~/.pgpass, or put the URL in the config file"
+                )
+            words += ["--db", database if is_server(database) else os.path.abspath(database)]
+        if options.max_bytes is not None:
+            words += ["--max-bytes", str(options.max_bytes)]
+        return words
+
+    def on_names(self) -> str:
+        subscriber = self.options.subscriber
+        if subscriber is None:
+            return "The hooks do nothing for an agent unless $TUNDISH_AS names its subscriber."
+        if subscriber == HERE:
+            return f"Under {HERE} each branch has its own inbox; agents on one branch split it."
+        return (
+            f"Agents that all run as {subscriber} split its items between them. "
+            f"To give each branch its own, install with --as {HERE}."
+        )
+
+
+def _base_interpreter() -> str:
+    """A project's virtualenv gets deleted, and the single file needs nothing from it."""
+    python = sys.executable
+    while os.path.exists(os.path.join(os.path.dirname(python), "../pyvenv.cfg")):
+        if not os.path.islink(python):  # It was made with --copies.
+            version = "python{}.{}".format(*sys.version_info)
+            base = os.path.join(sys.base_exec_prefix, "bin", version)
+            return base if base != python and os.path.exists(base) else python
+        # One link at a time: the far end may be a versioned folder that the next upgrade removes.
+        python = os.path.normpath(os.path.join(os.path.dirname(python), os.readlink(python)))
+    return python
+
+
+def inbox_flags(options: Options) -> str:
+    """What another command must add to reach this one's inbox, as text to show."""
+    given = {"--db": options.database, "--config": options.config}
+    flags = [f" {flag} {shlex.quote(value)}" for flag, value in given.items() if value]
+    return hide_passwords("".join(flags))
+
+
+@dataclass
+class Hook:
+    """A command that runs tundish, as found in a host's file."""
+
+    words: list[str]
+    event: str = ""  # empty if one command serves them all
+    obeys_variable: bool = True  # $TUNDISH_AS wins over its --as
+
+    @classmethod
+    def parse(cls, line: object, event: str = "") -> Hook | None:
+        """The hook that a shell would run for this line, whoever wrote it."""
+        if not isinstance(line, str) or "tundish" not in line:
+            return None
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        try:
+            words = list(lexer)
+        except ValueError:
+            return None
+        return cls(words, event) if "hook" in words and set(HOOK_HOSTS) & set(words) else None
+
+    @property
+    def subscriber(self) -> str | None:
+        flag = self.value("--as")
+        return find_subscriber(flag) if self.obeys_variable else flag
+
+    def value(self, flag: str) -> str | None:
+        return flag_value(self.words, flag)
+
+
+def flag_value(words: list[str], flag: str) -> str | None:
+    for word, following in zip(words, [*words[1:], None]):
+        if word == flag:
+            return following
+        if word.startswith(f"{flag}="):
+            return word.partition("=")[2]
+    return None
+
+
+def was_installed(line: object) -> bool:
+    return isinstance(line, str) and f"{MARK}' " in line
