@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, SWITCH, Command, Parameter
+from tundish.cli.commands import GLOBAL_FLAGS, GROUPS, SWITCH, Command, Parameter
 
 TAGLINE = "an inbox for coding agents"
 
 
 def overview() -> str:
-    commands = [(c.name, c.summary) for c in COMMANDS.values() if not c.hidden]
+    width = max(len(command.name) for group in listed_groups().values() for command in group)
     return "\n\n".join(
         [
             f"tundish: {TAGLINE}",
             "Usage: tundish <command> [flags]",
-            _section("Commands", commands),
+            *(
+                _section(heading, [(c.name.ljust(width), c.summary) for c in commands])
+                for heading, commands in listed_groups().items()
+            ),
             _section("Flags", _describe(list(GLOBAL_FLAGS))),
             "Start with: tundish docs getting-started",
         ]
     )
+
+
+def listed_groups() -> dict[str, list[Command]]:
+    """The commands that are not hidden, under their headings."""
+    return {heading: [c for c in group if not c.hidden] for heading, group in GROUPS.items()}
 
 
 def of_command(command: Command) -> str:

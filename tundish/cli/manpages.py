@@ -7,15 +7,17 @@ from pathlib import Path
 
 from tundish import __version__
 from tundish.cli.call import Call
-from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, Parameter
-from tundish.cli.help import TAGLINE, label, usage
+from tundish.cli.commands import GLOBAL_FLAGS, Parameter
+from tundish.cli.help import TAGLINE, label, listed_groups, usage
 
 
 def write_pages(call: Call) -> None:
     folder = Path(call["dir"])
     folder.mkdir(parents=True, exist_ok=True)
-    commands = [command for command in COMMANDS.values() if not command.hidden]
-    listing = _terms("COMMANDS", [(f"tundish-{c.name}(1)", c.summary) for c in commands])
+    commands, listing = [], [".SH COMMANDS"]
+    for heading, group in listed_groups().items():
+        commands += group
+        listing += [f".SS {heading}", *_terms((f"tundish-{c.name}(1)", c.summary) for c in group)]
     pages = {"tundish": (TAGLINE, "tundish <command> [flags]", listing + _options(GLOBAL_FLAGS))}
     for command in commands:
         options = _options([*command.positionals, *command.flags, *GLOBAL_FLAGS])
@@ -35,11 +37,11 @@ def write_pages(call: Call) -> None:
 
 
 def _options(parameters: Iterable[Parameter]) -> list[str]:
-    return _terms("OPTIONS", [(label(parameter), parameter.help) for parameter in parameters])
+    return [".SH OPTIONS", *_terms((label(parameter), parameter.help) for parameter in parameters)]
 
 
-def _terms(title: str, terms: list[tuple[str, str]]) -> list[str]:
-    return [f".SH {title}", *(f".TP\n\\fB{_escape(t)}\\fR\n{_escape(text)}" for t, text in terms)]
+def _terms(terms: Iterable[tuple[str, str]]) -> list[str]:
+    return [f".TP\n\\fB{_escape(term)}\\fR\n{_escape(text)}" for term, text in terms]
 
 
 def _escape(text: str) -> str:

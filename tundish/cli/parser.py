@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, NUMBER, PATH, SWITCH
+from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, JSON, NUMBER, PATH, SWITCH
 from tundish.config import values
 from tundish.errors import UsageError
 from tundish.system import getenv
@@ -37,6 +37,20 @@ def parse(argv: list[str]) -> tuple[Command | None, dict[str, Any]]:
     if command is not None and "help" not in arguments and "version" not in arguments:
         _assign(command, positionals, arguments)
     return command, arguments
+
+
+def intended_command(argv: list[str]) -> str | None:
+    """The word that stands for the command, even in a line that `parse` refuses."""
+    try:
+        command, _ = parse(argv)
+        return command.name if command else None
+    except UsageError:
+        pass
+    for before, word in zip(["", *argv], argv):
+        may_be_a_value = _is_flag(before) and "=" not in before and word not in COMMANDS
+        if not _is_flag(word) and not may_be_a_value:
+            return word
+    return None
 
 
 def find_command(name: str) -> Command:
@@ -98,9 +112,13 @@ def _read_flag(
 def _unknown_flag(spelling: str, command: Command | None, known: list[Parameter]) -> UsageError:
     if command is None and any(f.spelling == spelling for c in COMMANDS.values() for f in c.flags):
         return UsageError(f"{spelling} goes after the command's name")
+    advice = suggestion(spelling, [flag.spelling for flag in known])
+    takes_payload = command is not None and any(p.kind == JSON for p in command.positionals)
+    if command and command.positionals and (" " in spelling or (takes_payload and not advice)):
+        example = f"tundish {command.name} ... -- <argument>"
+        advice = f"; an argument that starts with - goes last, after two dashes: {example}"
     topic = f" {command.name}" if command else ""
-    advice = suggestion(spelling, [flag.spelling for flag in known]) or f"; see tundish help{topic}"
-    return UsageError(f"unknown flag {quoted(spelling)}{advice}")
+    return UsageError(f"unknown flag {quoted(spelling)}{advice or f'; see tundish help{topic}'}")
 
 
 def _assign(command: Command, words: list[str], arguments: dict[str, Any]) -> None:

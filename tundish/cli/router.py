@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import sys
 
+from tundish import __version__
 from tundish.cli.call import Call
 from tundish.cli.commands import COMMANDS
-from tundish.cli.parser import parse
+from tundish.cli.parser import intended_command, parse
 from tundish.errors import ClosedError, ConflictError, OutputError, TundishError, UsageError
 from tundish.system import stdio
 from tundish.system.signals import set_up_for_a_command
@@ -30,8 +31,7 @@ def main() -> int:
         error = explain(failure)
     stdio.complain(error)
     # To a host, a hook's failure means "block the user's prompt".
-    is_hook = next((word for word in argv if word in COMMANDS), None) == "hook"
-    return 0 if is_hook else error.exit_code
+    return 0 if intended_command(argv) == "hook" else error.exit_code
 
 
 def explain(failure: Exception) -> TundishError:
@@ -55,8 +55,6 @@ def _route(argv: list[str]) -> int:
     if "help" in arguments:
         return Call(COMMANDS["help"], {"command": command and command.name}).run()
     if "version" in arguments:
-        from tundish import __version__
-
         stdio.write(f"tundish {__version__}\n".encode())
         return 0
     if command is None:

@@ -21,10 +21,11 @@ def topics() -> list[str]:
 
 
 def read(topic: str) -> str:
-    if topic not in _pages():
+    page = _pages().get(_topic(topic))
+    if page is None:
         advice = suggestion(topic, _pages()) or "; tundish docs lists the pages"
         raise TundishError(f"no page named {quoted(topic)}{advice}")
-    return _pages()[topic]
+    return page
 
 
 def listing() -> str:
@@ -49,6 +50,11 @@ def search(query: str) -> str:
     return "\n".join(found)
 
 
+def _topic(name: str) -> str:
+    """Pages link to each other by their files' names, which serve as topics too."""
+    return name.lower().removesuffix(".md")
+
+
 def _title(topic: str) -> str:
     return next(line[2:] for line in read(topic).split("\n") if line.startswith("# "))
 
@@ -58,6 +64,6 @@ def _pages() -> dict[str, str]:
     bundled = [file for file in resources.files(__name__).iterdir() if file.name.endswith(".md")]
     in_checkout = Path(package_root(), "docs").glob("*.md")
     return {
-        file.name.removesuffix(".md").lower(): file.read_bytes().decode().rstrip("\n")
+        _topic(file.name): file.read_bytes().decode().rstrip("\n")
         for file in bundled or in_checkout
     }

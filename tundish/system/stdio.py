@@ -71,6 +71,11 @@ def read_bursts() -> Iterator[bytes]:
             return
 
 
+def has_input() -> bool:
+    """Whether stdin can be read without waiting, if only to find that it has ended."""
+    return _is_ready(0, 0)
+
+
 def _read() -> bytes:
     while True:
         try:

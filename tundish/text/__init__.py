@@ -46,7 +46,10 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     """The end of a message about a misspelt word: the nearest spelling, if one is near."""
     from difflib import get_close_matches
 
-    word, known = word.lower(), list(known)
-    longer = [name for name in known if name.startswith(word) and word.strip("-")]
-    nearest = longer or get_close_matches(shorten(word, _LONGEST_QUOTE), known, n=1, cutoff=0.5)
-    return f"; did you mean {nearest[0]}?" if nearest else ""
+    # The dashes that all flags share would make any two of them look alike.
+    word = shorten(word, _LONGEST_QUOTE).lower().lstrip("-")
+    spellings = {name.lstrip("-"): name for name in known}
+    longer = [name for name in spellings if word and name.startswith(word)]
+    jumbled = [name for name in spellings if sorted(name) == sorted(word)]
+    nearest = jumbled or longer or get_close_matches(word, spellings, n=1, cutoff=0.65)
+    return f"; did you mean {spellings[nearest[0]]}?" if nearest else ""

@@ -74,9 +74,12 @@ __all__ = [
     "compact",
     "compact_each",
     "indented",
+    "is_string",
+    "mend_surrogates",
     "number",
     "parse",
     "quote",
+    "refuse_constant",
     "scan",
 ]
 
@@ -112,6 +115,10 @@ def parse(text: str) -> Any:
 def number(value: object) -> str | None:
     """The text of a parsed number; None for any other value."""
     return value[1:-1] if isinstance(value, str) and value.startswith(_OPEN) else None
+
+
+def is_string(value: object) -> bool:
+    return isinstance(value, str) and not value.startswith(_OPEN)
 
 
 def compact(value: object) -> str:
