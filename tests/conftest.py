@@ -31,6 +31,7 @@ def pytest_runtest_makereport():
 @pytest.fixture(autouse=True)
 def _scratch_home_in_this_process(tmp_path, monkeypatch):
     monkeypatch.setattr(home, "find", lambda: str(tmp_path))
+    monkeypatch.delenv("TUNDISH_AS", raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ import pytest
 from support.program import ROOT
 from support.user import Result
 
-from tundish.cli.commands import COMMANDS
+from tundish.cli.commands import COMMANDS, GROUPS
 
 HIDDEN = ["gen-man", "gen-completions"]
 LISTED = [name for name in COMMANDS if name not in HIDDEN]
@@ -24,6 +24,7 @@ def test_the_main_help_lists_every_command_but_the_package_ones(user):
     text = user("help")
     assert user("--help") == user("-h") == text
     assert re.findall(r"^  ([a-z][a-z-]*)  ", text, re.MULTILINE) == LISTED
+    assert re.findall(r"^(.*):$", text, re.MULTILINE) == [*GROUPS, "Flags"]
 
 
 def test_every_command_has_help_that_names_its_flags(user):
@@ -53,6 +54,10 @@ def test_docs_lists_and_prints_every_page_of_the_project(user):
     for topic, text in pages.items():
         assert user("docs", topic, env={"LC_ALL": "C"}) == text
         assert text in everything
+
+
+def test_a_page_can_be_asked_for_by_the_name_of_its_file(user):
+    assert user("docs", "SKILL") == user("docs", "SKILL.md") == user("docs", "skill")
 
 
 def test_the_pages_that_other_output_points_to_exist(user):
@@ -85,6 +90,7 @@ def test_gen_man_writes_a_page_for_the_program_and_each_command(user):
     user("gen-man", "new/man1")
     pages = {page.name: page.read_text() for page in (user.work / "new/man1").iterdir()}
     assert sorted(pages) == sorted(["tundish.1", *(f"tundish-{name}.1" for name in LISTED)])
+    assert re.findall(r"^\.SS (.*)", pages["tundish.1"], re.MULTILINE) == list(GROUPS)
     assert pages["tundish-pull.1"].startswith(".TH TUNDISH-PULL 1 ")
     assert "\\fB\\-\\-max\\-bytes N\\fR" in pages["tundish-pull.1"]
     assert "Not a directory" in user.fails(1, "gen-man", "new/man1/tundish.1/below")
@@ -101,14 +107,16 @@ def test_each_shells_script_knows_the_commands_and_flags(user, shell):
     [
         ("pu", "publish pull purge"),
         ("gen", ""),
-        ("--db a.db sub", "subscribe"),
+        ("--db a.db sub", "subscribe subscriptions"),
         ("pull inbox --p", "--peek"),
-        ("publish list --k", "--key --key-from"),
+        ("publish list --k", "--key --key-from --keep-going"),
         ("subscribe inbox --consume ''", "on-read on-ack"),
         ("subscribe inbox --consume = on-a", "on-ack"),  # Bash splits --consume=on-a in three.
         ("subscribe inbox --consume =", "on-read on-ack"),
         ("pull --as ''", ""),
-        ("help re", "release retry"),
+        ("help re", "recall release retry"),
+        ("why 1 --j", "--json"),
+        ("change inbox --select latest", "latest latest-per-key"),
         ("docs what", "what-is-tundish"),
     ],
 )

@@ -67,6 +67,22 @@ def test_a_mistake_exits_2_with_one_line_and_makes_no_database(user, line):
     assert not user.database.exists()
 
 
+@pytest.mark.parametrize(
+    ("line", "code"),
+    [
+        ("pubish hook {}", 2),
+        ("--db=a.db pubish hook {}", 2),
+        ("publish hook {", 1),
+        ("--db hook publish q {", 1),
+        ("hook nonesuch", 0),
+        ("--as w1 hook claude", 0),
+        ("--db a.db hook claude --nonesuch", 0),
+    ],
+)
+def test_only_the_hook_command_hides_its_failure_from_the_exit_code(user, line, code):
+    assert user.fails(code, *line.split())
+
+
 def test_the_messages_that_scripts_may_match_are_exact(user):
     assert user.fails(2, "subscribe", "in box", "--as", "reviewer", "--queue", "slack") == (
         f'a subscription {NAME_RULE} "in box"'

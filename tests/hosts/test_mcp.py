@@ -1,35 +1,12 @@
-"""`mcp` on the wire: JSON-RPC, one message a line."""
+"""The MCP tools: their schemas, their arguments and what they return."""
 
 import json
+import subprocess
 
 import pytest
-from support.hooks import batch, unread
-from support.user import Result, finish
-
-PING = '{"jsonrpc":"2.0","id":"last","method":"ping"}'
-PONG = {"jsonrpc": "2.0", "id": "last", "result": {}}
-
-
-def request(method, params=None, id=1):
-    return json.dumps({"jsonrpc": "2.0", "id": id, "method": method, "params": params or {}})
-
-
-def tool(name, /, **arguments):
-    return request("tools/call", {"name": name, "arguments": arguments})
-
-
-def serve(user, *lines, **options):
-    """The replies to these lines, from a server that must still answer afterwards."""
-    stdin = "\n".join([*lines, PING]).encode(errors="surrogateescape")
-    *replies, last = user.json_lines("mcp", "--as", "reviewer", stdin=stdin, **options)
-    assert last == PONG
-    return replies
-
-
-def text(reply, is_error=False):
-    assert reply["result"]["isError"] is is_error, reply
-    [content] = reply["result"]["content"]
-    return content["text"]
+from support.hazards import send
+from support.hooks import batch
+from support.mcp_wire import request, serve, text, tool
 
 
 @pytest.fixture
@@ -38,44 +15,46 @@ def tools(user):
     return {tool["name"]: tool for tool in reply["result"]["tools"]}
 
 
-@pytest.mark.parametrize(
-    ("asked", "answered"),
-    [("2025-06-18", "2025-06-18"), ("2025-11-25", "2025-11-25"), ("1999-01-01", "2025-11-25")],
-)
-def test_the_handshake_echoes_a_version_that_it_speaks(user, asked, answered):
-    [reply] = serve(user, request("initialize", {"protocolVersion": asked}))
-    result = reply["result"]
-    assert (result["protocolVersion"], result["capabilities"]) == (answered, {"tools": {}})
-
-
 def test_the_schemas_are_the_commands_less_what_a_tool_cannot_use(tools):
     schemas = {name: tool["inputSchema"] for name, tool in tools.items()}
     assert {n: (" ".join(s["properties"]), s["required"]) for n, s in schemas.items()} == {
-        "publish": ("queue payload key text jq key_from dedupe", ["queue", "payload"]),
+        "publish": (
+            "queue payload key text jq key_from dedupe if_changed expect_every",
+            ["queue", "payload"],
+        ),
         "subscribe": (
             "name queue filter select limit consume share every template lease max_attempts "
-            "start max_held",
+            "start max_held priority brief auto expire",
             ["name"],
         ),
-        "unsubscribe": ("name", ["name"]),
+        "unsubscribe": ("name all", []),
         "pull": ("name due max_bytes peek json", []),
-        "ack": ("id subscription", ["id"]),
-        "release": ("id subscription", ["id"]),
+        "ack": ("id subscription result", ["id"]),
+        "release": ("id subscription reason", ["id"]),
         "extend": ("id subscription for", ["id"]),
-        "show": ("id", ["id"]),
-        "list": ("queue unacked subscription limit", []),
+        "show": ("id jq", ["id"]),
+        "list": ("queue unacked subscription limit key filter template brief", []),
+        "recall": ("name limit unacked max_bytes", []),
+        "why": ("id json", ["id"]),
         "status": ("json", []),
     }
     assert schemas["subscribe"]["properties"]["share"]["enum"] == ["all", "one"]
     types = [kind["type"] for kind in schemas["list"]["properties"].values()]
-    assert types == ["string", "boolean", "string", "integer"]
+    assert types[:4] == ["string", "boolean", "string", "integer"]
+
+
+def test_every_argument_has_a_type_and_no_description_names_a_flag(tools):
+    for described in tools.values():
+        for schema in described["inputSchema"]["properties"].values():
+            assert all("type" in choice for choice in schema.get("anyOf", [schema]))
+    assert "--" not in json.dumps(tools)
 
 
 def test_every_tool_has_true_hints(tools):
     def those_with(hint):
         return [name for name, tool in tools.items() if tool["annotations"][hint]]
 
-    assert those_with("readOnlyHint") == ["show", "list", "status"]
+    assert those_with("readOnlyHint") == ["show", "list", "recall", "why", "status"]
     assert those_with("destructiveHint") == ["subscribe", "unsubscribe"]
     assert those_with("openWorldHint") == []
 
@@ -93,15 +72,27 @@ def test_each_tool_says_what_its_command_says(make_user):
         ("pull --due --as reviewer", tool("pull", name=None)),
         ("extend 1 --as reviewer --for 1h", tool("extend", id=1, **{"for": "1h"})),
         ("release 2 --as reviewer", tool("release", id=2)),
+        ("recall --as reviewer --unacked", tool("recall", unacked=True)),
         ("ack 1 --as reviewer", tool("ack", id=1)),
+        ("ack 1 2 --as reviewer --result [7]", tool("ack", id=[1, 2], result=[7])),
+        ("why 2", tool("why", id=2)),
+        ("show 2", tool("show", id=2)),
+        ("list", tool("list")),
+        (
+            "list q --as reviewer --template $subscriber",
+            tool("list", queue="q", template="$subscriber"),
+        ),
         ("show 1", tool("show", id=1)),
         ("list q --limit=-1", tool("list", queue="q", limit=-1)),
         ("status", tool("status")),
         ("unsubscribe s --as reviewer", tool("unsubscribe", name="s")),
+        ("subscribe s --as reviewer", tool("subscribe", name="s")),
+        ("unsubscribe --all --as reviewer", tool("unsubscribe", all=True)),
     ]
     by_command, by_tool = make_user(), make_user()
     for user in (by_command, by_tool):
         user.set_time(1000)
+        user.subscribe(name="other", to="builder")
     replies = serve(by_tool, *(call for _, call in steps))
     assert [text(reply) for reply in replies] == [by_command(*c.split()) for c, _ in steps]
 
@@ -113,48 +104,76 @@ def test_a_pull_with_no_name_is_a_due_pull(reviewer):
     assert (text(not_due), text(named)) == ("", batch("[q#2] 2"))
 
 
-def test_payloads_and_request_ids_keep_their_types_and_digits(reviewer):
-    payloads = [2**70, "1", None, {"a": [True]}]
+def test_payloads_keep_their_types_and_digits(reviewer):
+    payloads = [2**70, "1", "", "-", None, {"a": [True]}]
     serve(reviewer, *(tool("publish", queue="q", payload=payload) for payload in payloads))
     assert [item["payload"] for item in reviewer.json_lines("list", "q")] == payloads
-    ids = [0, "0", "", 2**70]
-    assert [r["id"] for r in serve(reviewer, *(request("ping", id=id) for id in ids))] == ids
 
 
-def test_what_is_not_a_request_gets_no_answer_and_does_nothing(reviewer):
-    reviewer.publish("q", 1)
-    lines = [
-        '{"jsonrpc":"2.0","method":"notifications/initialized"}',
-        '{"jsonrpc":"2.0","method":"nope"}',
-        '{"jsonrpc":"2.0","method":"tools/call","params":{"name":"pull"}}',
-        '{"jsonrpc":"2.0","id":1,"result":{}}',
-        " \r",
-    ]
-    assert serve(reviewer, *lines) == []
-    assert unread(reviewer) == 1
+def test_a_dash_as_text_is_a_dash(user):
+    [reply] = serve(user, tool("publish", queue="q", payload="-", text=True))
+    assert reply["result"]["content"] == [{"type": "text", "text": "1\n"}]
+    assert user.json_lines("list", "q")[0]["payload"] == "-"
 
 
-@pytest.mark.parametrize(
-    ("line", "id", "code"),
-    [
-        ('{"id":', None, -32700),
-        ("\udcff", None, -32700),
-        pytest.param("[" * 100_000, None, -32700, id="deep"),
-        ("[]", None, -32600),
-        ('{"id":1,"method":"ping"}', 1, -32600),
-        ('{"jsonrpc":"2.0","id":1,"method":7}', 1, -32600),
-        ('{"jsonrpc":"2.0","id":{},"method":"ping"}', None, -32600),
-        (request("nope"), 1, -32601),
-        (request("server/discover"), 1, -32601),
-        (request("tools/call", [1]), 1, -32602),
-        (request("tools/call", {"name": ["pull"]}), 1, -32602),
-        (request("tools/call", {"name": "pull", "arguments": 1}), 1, -32602),
-        (tool("purge", queue="q"), 1, -32602),
-    ],
-)
-def test_a_malformed_request_gets_its_code(user, line, id, code):
-    [reply] = serve(user, line)
-    assert (reply["id"], reply["error"]["code"]) == (id, code)
+def test_an_optional_argument_that_is_empty_is_absent(reviewer, tools):
+    def filled(name, /, **given):
+        return tool(name, **dict.fromkeys(tools[name]["inputSchema"]["properties"], "") | given)
+
+    published, bound, pulled, acked = serve(
+        reviewer,
+        filled("publish", queue="q", payload=7),
+        filled("subscribe", name="s", brief=False),
+        filled("pull"),
+        filled("ack", id=1),
+    )
+    assert [text(r) for r in (published, pulled, acked)] == ["1\n", batch("[q#1] 7"), "acked 1\n"]
+    assert text(bound).startswith("rules: ")
+    [item] = reviewer.json_lines("list", "q")
+    assert (item["key"], "result" in item["acks"][0]) == (None, False)
+
+
+def test_json_pulls_are_bounded_and_lose_nothing(reviewer):
+    ids = reviewer.publish("q", "x" * 9000, *["y" * 1000] * 10)
+    outputs = [text(reply) for reply in serve(reviewer, *[tool("pull", json=True)] * 3)]
+    batches = [json.loads(output) for output in outputs]
+    assert [len(output) <= 8000 for output in outputs] == [False, True, True]
+    assert [(b["delivered"], b["more"]) for b in batches] == [(1, True), (7, True), (3, False)]
+    assert [item["id"] for b in batches for item in b["items"]] == ids
+
+
+def test_a_list_with_no_limit_gives_the_newest_that_fit_and_says_how_to_get_the_rest(user):
+    user.publish("q", *["é" * 1500] * 20)
+    user.publish("large", 1, "x" * 40_000)
+    lines = user("list", "q").splitlines()
+    cut, whole, large = map(
+        text,
+        serve(
+            user,
+            tool("list", queue="q"),
+            tool("list", queue="q", limit=20),
+            tool("list", queue="large"),
+        ),
+    )
+    note = "tundish: the 10 before these did not fit in 32,000 bytes; give limit=20 to get them too"
+    assert (cut.splitlines(), whole.splitlines()) == ([*lines[10:], note], lines)
+    assert large.splitlines()[0] == user("list", "large", "--limit=1").rstrip()
+
+
+def test_what_a_command_says_on_stderr_follows_its_output(user):
+    user.publish("q", 1, 2)
+    [reply] = serve(user, tool("list", queue="q", filter=".payload > 1", template=".payload"))
+    texts = [content["text"] for content in reply["result"]["content"]]
+    assert texts == ["2\n", "tundish: 1 of 2 items matched\n"]
+
+
+def test_an_ack_that_meets_anothers_fails_and_says_which(reviewer):
+    reviewer.set_time(1000)
+    reviewer.subscribe(name="s", to="builder", queue=None)
+    reviewer.publish("q", 1, 2)
+    reviewer("ack", 2, "--as", "builder")
+    [reply] = serve(reviewer, tool("ack", id=[1, 2]))
+    assert text(reply, is_error=True) == "acked 1\nalready acked by builder at 1000\n"
 
 
 @pytest.mark.parametrize(
@@ -170,6 +189,11 @@ def test_a_malformed_request_gets_its_code(user, line, id, code):
         (tool("pull", peek="yes"), "peek must be of type boolean"),
         (tool("pull", name="nope"), "no subscription named nope"),
         (tool("ack", id=True), "id must be of type integer"),
+        (tool("ack", id=[]), "ack needs the argument id"),
+        (tool("ack", id=[[1]]), "id must be of type integer"),
+        (tool("subscribe", name="s", queue="q", select="latest"), "`select` latest needs `limit`"),
+        (tool("pull", max_bytes=1), "`max_bytes` must be at least 400"),
+        (tool("list", limit="--limit"), '`limit` must be a whole number, not "--limit"'),
         (tool("show", id=9), "9"),
         (tool("subscribe", name="s", queue="q", share="some"), "some"),
         (tool("subscribe", name="s", queue="q", filter=")"), "filter"),
@@ -181,25 +205,20 @@ def test_a_failed_call_is_a_result_that_says_why(reviewer, call, cause):
     assert cause in text(reply, is_error=True)
 
 
-def test_a_pull_whose_reply_cannot_be_written_consumes_nothing(reviewer):
-    reviewer.publish("q", 1)
-    with open("/dev/full", "wb") as full:
-        message = reviewer.fails(1, "mcp", "--as", "reviewer", stdin=tool("pull"), stdout=full)
-    assert message.endswith("nothing was consumed")
-    assert unread(reviewer) == 1
-
-
-def test_it_answers_while_its_input_is_open_and_sees_others_items(reviewer):
-    server = reviewer.start("mcp", "--as", "reviewer")
-    for number in (1, 2):
-        reviewer.publish("q", number)
-        server.stdin.write(f"{tool('pull')}\n".encode())
-        server.stdin.flush()
-        assert text(json.loads(server.stdout.readline())) == batch(f"[q#{number}] {number}")
-    assert finish(server) == Result(0, "", "")
-
-
 def test_it_finds_its_subscriber_as_the_hook_does(user):
     serve(user, tool("subscribe", name="s", queue="q"), env={"TUNDISH_AS": "builder"})
     assert [row["subscriber"] for row in user.json_lines("status", "--json")] == ["builder"]
     assert user.fails(2, "mcp") == "mcp needs --as <subscriber>, or $TUNDISH_AS"
+
+
+def test_here_is_the_branch_that_its_folder_has_at_each_call(user):
+    def git(*words):
+        subprocess.run(["git", *words], cwd=user.work, env=user.env, check=True)
+
+    git("init", "--quiet", "--initial-branch=first")
+    user("subscribe", "s", "--queue", "q", "--auto", "--filter", ".payload == $branch")
+    user.publish("q", "first", "second")
+    server = user.start("mcp", "--as", "@here")
+    assert text(json.loads(send(server, tool("pull")))).splitlines()[1:] == ['[q#1] "first"']
+    git("switch", "--quiet", "--create", "second")
+    assert text(json.loads(send(server, tool("pull")))).splitlines()[1:] == ['[q#2] "second"']

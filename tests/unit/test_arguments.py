@@ -19,8 +19,8 @@ from tundish.cli.parser import parse
         ("-V", None, {"version": True}),
         ("ack -h", "ack", {"help": True}),
         ("--help ack", "ack", {"help": True}),
-        ("ack 7 --as w1", "ack", {"id": 7, "as": "w1"}),
-        ("ack --as=w1 7", "ack", {"id": 7, "as": "w1"}),
+        ("ack 7 --as w1", "ack", {"id": [7], "as": "w1"}),
+        ("ack --as=w1 7", "ack", {"id": [7], "as": "w1"}),
         ("--db a status --config=b", "status", {"db": "a", "config": "b"}),
         ("--db status check", "check", {"db": "status"}),
         ("publish q --key=", "publish", {"queue": "q", "key": ""}),
@@ -50,6 +50,10 @@ def test_command_lines(line, name, arguments):
         ("pull --max_bytes=500", 'unknown flag "--max_bytes"; did you mean --max-bytes?'),
         ("pull -as w1", 'unknown flag "-as"; did you mean --as?'),
         ("status -x", 'unknown flag "-x"; see tundish help status'),
+        ("akc 1", 'unknown command "akc"; did you mean ack?'),
+        ("ack 1 --reason x", 'unknown flag "--reason"; see tundish help ack'),
+        ("status --wait 1", 'unknown flag "--wait"; see tundish help status'),
+        ("publish q --txet", 'unknown flag "--txet"; did you mean --text?'),
         ("--as w1 pull", "--as goes after the command's name"),
         ("pull --as a --as=a", "--as is given twice"),
         ("--db a status --db b", "--db is given twice"),
@@ -71,6 +75,23 @@ def test_usage_errors(line, message):
     with pytest.raises(UsageError) as caught:
         parse(shlex.split(line))
     assert str(caught.value).startswith(message)
+
+
+@pytest.mark.parametrize("text", ["- check this", "--- FAIL: x", "--key is wrong", "-x"])
+def test_text_that_looks_like_a_flag_is_told_where_the_two_dashes_go(text):
+    with pytest.raises(UsageError, match=r"tundish publish \.\.\. -- <argument>$"):
+        parse(["publish", "q", "--text", text])
+    assert parse(["publish", "q", "--text", "--", text])[1]["payload"] == text
+
+
+@pytest.mark.parametrize(
+    ("line", "subscriber"), [("ack 1", "named"), ("ack 1 --as flag", "flag"), ("status", None)]
+)
+def test_the_environment_names_the_subscriber_only_where_one_is_missing(
+    monkeypatch, line, subscriber
+):
+    monkeypatch.setenv("TUNDISH_AS", "named")
+    assert parse(line.split())[1].get("as") == subscriber
 
 
 def values_of(parameter):

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tundish import TundishError, text
+from tundish.text import encoding
 
 
 @pytest.mark.parametrize(
@@ -68,3 +69,14 @@ def test_every_error_is_one_line_without_a_password():
 @pytest.mark.parametrize(("word", "advice"), [("pul", "; did you mean pull?"), ("xyz", "")])
 def test_only_a_near_spelling_is_suggested(word, advice):
     assert text.suggestion(word, ["publish", "pull", "purge"]) == advice
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("words", ["", "1", "é😀\r\n"])
+def test_a_byte_order_mark_tells_the_encoding(codec, words):
+    assert encoding.decode(f"\ufeff{words}".encode(codec)) == words
+
+
+@pytest.mark.parametrize("words", ["", ".\0./a\0", "\0a\0b", "\0\0\0a", "\ufffd"])
+def test_without_a_mark_it_is_utf_8_whatever_it_looks_like(words):
+    assert encoding.decode(words.encode()) == words

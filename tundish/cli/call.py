@@ -22,6 +22,7 @@ READER_SECONDS = 5
 
 
 class Call:
+    has_stdin = True  # for a payload; MCP has another use for it
     json_bytes: int | None = None  # the budget of `pull --json`, which only MCP has
 
     def __init__(self, command: Command, arguments: dict[str, Any]) -> None:

@@ -107,7 +107,7 @@ _PUBLISHING = (
     Command(
         "publish", "publish:publish", "Add an item to a queue and print its id",
         P("queue", TEXT, "The queue", required=True),
-        P("payload", JSON, "The payload: any JSON value (default: read stdin)", "<json>"),
+        P("payload", JSON, "The payload: any JSON value; with - or none, read stdin", "<json>"),
         P("--key", TEXT, "A label for the item", "<key>"),
         P("--each", SWITCH, "Publish every value of a stream, or with --text every line"),
         P("--text", SWITCH, "Take the input as text, and publish it as a JSON string"),
@@ -198,12 +198,12 @@ _WORKING = (
     ),
     Command(
         "release", "leases:release", "Hand a leased item back for another attempt",
-        _ID, _AS, _THROUGH, P("--reason", TEXT, "Why, for why and leases to show", "<text>"),
+        _ID, _AS, _THROUGH, P("--reason", TEXT, "What went wrong, which why and leases then show", "<text>"),
     ),
     Command(
         "extend", "leases:extend", "Keep a leased item for longer",
         _ID, _AS, _THROUGH,
-        P("--for", DURATION, "How long from now (default: the subscription's --lease)"),
+        P("--for", DURATION, "How long from now (default: the subscription's lease)"),
     ),
     Command(
         "retry", "leases:retry", "Offer parked items again",

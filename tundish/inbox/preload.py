@@ -7,7 +7,7 @@ otherwise be imported on demand. Importing this module does that.
 import importlib
 import pkgutil
 
-for _package in ("delivery", "evaluator", "inbox", "intake", "store"):
+for _package in ("config", "delivery", "evaluator", "inbox", "intake", "store", "system", "text"):
     _path = importlib.import_module(f"tundish.{_package}").__path__
-    for _module in pkgutil.iter_modules(_path, f"tundish.{_package}."):
+    for _module in pkgutil.walk_packages(_path, f"tundish.{_package}."):
         importlib.import_module(_module.name)

@@ -9,6 +9,8 @@ from __future__ import annotations
 import posix
 from posix import *  # noqa: F403
 
+exit_now = posix._exit
+
 
 def getenv(name: str) -> str:
     """A variable of the environment, read as UTF-8. One that is not set is empty."""

@@ -19,7 +19,7 @@ Result = dict[str, object]
 # Hosts cut a long reply, and the agent would never see the items past the cut.
 _JSON_PULL_BYTES = 8000
 _LIST_BYTES = 32_000
-_NOTE = "tundish: {} earlier {} did not fit in 32,000 bytes; to get them too, give limit={}\n"
+_NOTE = "tundish: the {} before these did not fit in 32,000 bytes; give limit={} to get them too\n"
 _NOTE_BYTES = 120
 
 
@@ -30,6 +30,7 @@ class _CancelledError(Exception):
 class ToolCall(Call):
     """Each has a new inbox, so it sees a changed config and a restarted server."""
 
+    has_stdin = False
     json_bytes = _JSON_PULL_BYTES
 
     def __init__(
@@ -100,8 +101,7 @@ class ToolCall(Call):
     def _output(self) -> str:
         output = b"".join(self._printed).decode()
         if self._left_out:
-            kind = "lines" if self["queue"] is None else "items"
-            output += _NOTE.format(self._left_out, kind, self._left_out + len(self._printed))
+            output += _NOTE.format(self._left_out, self._left_out + len(self._printed))
         return output
 
     def _result(self, output: str, has_failed: bool = False) -> Result:

@@ -91,7 +91,11 @@ class Server:
 
         def add(result: Result) -> None:
             marks = _stateless_marks(method) if is_stateless else {}
-            answer.replies[place] = {"jsonrpc": "2.0", "id": request["id"], "result": result | marks}
+            answer.replies[place] = {
+                "jsonrpc": "2.0",
+                "id": request["id"],
+                "result": result | marks,
+            }
 
         def frame(result: Result) -> bytes:
             add(result)

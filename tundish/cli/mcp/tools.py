@@ -32,7 +32,10 @@ _TYPES = {SWITCH: "boolean", NUMBER: "integer"}
 _ANY_JSON: list[dict[str, object]] = [
     {"type": "object", "additionalProperties": True},
     {"type": "array", "items": {}},
-    *({"type": kind} for kind in ("string", "number", "boolean", "null")),
+    {"type": "string"},
+    {"type": "number"},
+    {"type": "boolean"},
+    {"type": "null"},
 ]
 _DESCRIPTIONS = {
     "pull": "Read new items from your inbox: with no name, from every subscription that is due. "
