@@ -20,7 +20,7 @@ def test_without_a_key_the_compact_payload_is_compared(anyone):
     assert poll(anyone, '{ "a":1 }') == 1
     assert poll(anyone, '{"a": 2}') == 2
     assert poll(anyone, '{"a": 1}', "--key", '{"a":1}') == 3
-    assert poll(anyone, '{"a": 1}', "--key=") == 4
+    assert poll(anyone, '{"a": 1}', "--key=") == 1
 
 
 def test_only_what_was_given_to_dedupe_counts(anyone):

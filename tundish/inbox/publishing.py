@@ -7,13 +7,11 @@ from itertools import repeat
 
 from tundish.config import values
 from tundish.errors import InputError, UsageError
-from tundish.inbox.retention import trim
-from tundish.store import dedupe as dedupe_memory
-from tundish.store import items
+from tundish.inbox.appending import append
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Callable, Iterable
 
     from tundish.config.settings import Retention
     from tundish.intake.reader import Reader
@@ -64,7 +62,11 @@ class Publisher:
         self._db = db
         self._queue = queue
         self._retention = retention
-        self._dedupe = None if dedupe is None else values.parse_duration("--dedupe", dedupe)
+        self._repeats = None
+        if dedupe is not None:
+            from tundish.inbox.repeats import Repeats
+
+            self._repeats = Repeats(values.parse_duration("--dedupe", dedupe), False)
         self._committed = committed
         self._batch: list[tuple[str | None, str]] = []  # keys and payloads
 
@@ -116,41 +118,7 @@ class Publisher:
         if not batch:
             return
         self._batch.clear()
-        fingerprints = [] if self._dedupe is None else [_fingerprint(*entry) for entry in batch]
         with db.write(create=True):
-            db.lock_queue(queue)
-            now = db.now()
-            if self._dedupe is None:
-                ids = self._insert(batch, now)
-            else:
-                ids = self._insert_unseen(batch, fingerprints, self._dedupe, now)
-            dedupe_memory.forget_lapsed(db, queue, now, most=len(batch) + _SPARE_CLEANING)
-            trim(db, queue, self._retention, now)
+            ids, sweep = append(db, queue, self._retention, batch, self._repeats)
         self._committed(list(ids))
-
-    def _insert(self, batch: list[tuple[str | None, str]], now: int) -> Sequence[int]:
-        if not batch:
-            return []
-        keys, payloads = zip(*batch)
-        ids = self._db.take_ids(len(batch))
-        items.add(self._db, self._queue, ids, keys, [now] * len(batch), payloads)
-        self._db.announce(self._queue)
-        return ids
-
-    def _insert_unseen(
-        self, batch: list[tuple[str | None, str]], fingerprints: list[str], seconds: int, now: int
-    ) -> list[int]:
-        ids = dedupe_memory.recall(self._db, self._queue, fingerprints, since=now - seconds)
-        unseen: dict[str, tuple[str | None, str]] = {}
-        for fingerprint, entry in zip(fingerprints, batch):
-            if fingerprint not in ids:
-                unseen.setdefault(fingerprint, entry)
-        ids.update(zip(unseen, self._insert(list(unseen.values()), now)))
-        dedupe_memory.record(self._db, self._queue, ids, now, until=now + seconds)
-        return [ids[fingerprint] for fingerprint in fingerprints]
-
-
-def _fingerprint(key: str | None, payload: str) -> str:
-    from hashlib import sha256
-
-    return sha256((f"payload:{payload}" if key is None else f"key:{key}").encode()).hexdigest()
+        sweep()

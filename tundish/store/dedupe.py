@@ -1,44 +1,79 @@
-"""Queries on `sightings`, the memory of `publish --dedupe`."""
+"""Queries on `sightings`, the memory of `publish --dedupe` and `--if-changed`."""
 
 from __future__ import annotations
 
+from tundish.store import items
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from collections.abc import Iterator, Sequence
 
+    from tundish.store.engines.base import Engine, Row
+
+    Sighting = tuple[int, str | None]  # an item's id, and for `--if-changed` its payload's hash
+
+# `--if-changed` remembers a key as this and the key. The fingerprints of `--dedupe` are hashes.
+LAST_UNDER = "last under "
 _PER_QUERY = 100
 
 
-def recall(db: Engine, queue: str, fingerprints: list[str], since: int) -> dict[str, int]:
-    """The item id of each fingerprint that was last seen after `since`."""
-    found: dict[str, int] = {}
-    for start in range(0, len(fingerprints), _PER_QUERY):
-        wanted = {f"f{n}": text for n, text in enumerate(fingerprints[start : start + _PER_QUERY])}
-        sql = f"""SELECT fingerprint, item_id FROM sightings WHERE queue = :queue
-            AND fingerprint IN (:{", :".join(wanted)}) AND seen_at > :since"""
-        found.update(db.query(sql, queue=queue, since=since, **wanted))
-    return found
+def recall(
+    db: Engine, queue: str, fingerprints: Sequence[str], seconds: int
+) -> dict[str, Sighting]:
+    """Those that were last seen less than so long ago."""
+    sql = """SELECT fingerprint, item_id, payload_hash FROM sightings
+        WHERE queue = :queue AND fingerprint IN ({}) AND seen_at > :now - :seconds"""
+    rows = _rows_among(db, sql, fingerprints, queue=queue, seconds=seconds)
+    return {fingerprint: (item_id, payload_hash) for fingerprint, item_id, payload_hash in rows}
 
 
-def record(db: Engine, queue: str, item_ids: dict[str, int], now: int, until: int) -> None:
+def newest_items(db: Engine, queue: str, keys: Sequence[str], seconds: int) -> Iterator[Row]:
+    """Each key's newest item, as `items.from_row` takes it, if that is less than so old."""
+    newest = db.among("SELECT item_id FROM latest_items WHERE queue = :queue AND key IN ({})")
+    sql = f"""SELECT {items.COLUMNS} FROM items
+        WHERE queue = :queue AND id {newest} AND created_at > :now - :seconds"""
+    return _rows_among(db, sql, keys, queue=queue, seconds=seconds)
+
+
+def _rows_among(db: Engine, sql: str, texts: Sequence[str], **parameters: object) -> Iterator[Row]:
+    answers = []
+    for start in range(0, len(texts), _PER_QUERY):
+        wanted = {f"t{n}": text for n, text in enumerate(texts[start : start + _PER_QUERY])}
+        answers.append(db.later(sql.format(":" + ", :".join(wanted)), **parameters, **wanted))
+    return (row for rows in answers for row in rows())
+
+
+def record(db: Engine, queue: str, sightings: dict[str, Sighting], seconds: int) -> None:
+    now = db.now()
     # The later expiry wins, so that a short --dedupe does not erase what a long one relies on.
     db.insert(
-        "sightings (queue, fingerprint, item_id, seen_at, expires_at)",
-        [(queue, fingerprint, item_id, now, until) for fingerprint, item_id in item_ids.items()],
+        "sightings (queue, fingerprint, item_id, payload_hash, seen_at, expires_at)",
+        [(queue, name, *sighting, now, now + seconds) for name, sighting in sightings.items()],
         """ON CONFLICT (queue, fingerprint) DO UPDATE SET item_id = excluded.item_id,
-        seen_at = excluded.seen_at,
+        payload_hash = excluded.payload_hash, seen_at = excluded.seen_at,
         expires_at = CASE WHEN sightings.expires_at > excluded.expires_at
             THEN sightings.expires_at ELSE excluded.expires_at END""",
     )
 
 
+def forget_last_payloads(db: Engine, queue: str, first_id: int, last_id: int) -> None:
+    """These new items are now the last under their keys, whatever `--if-changed` saw before."""
+    keys = f"""SELECT '{LAST_UNDER}' || key FROM items
+        WHERE queue = :queue AND id BETWEEN :first_id AND :last_id"""
+    db.send(
+        f"DELETE FROM sightings WHERE queue = :queue AND fingerprint {db.among(keys)}",
+        queue=queue,
+        first_id=first_id,
+        last_id=last_id,
+    )
+
+
 def forget_lapsed(db: Engine, queue: str, now: int, most: int) -> None:
-    lapsed = "SELECT fingerprint FROM sightings WHERE queue = :queue AND expires_at <= :now"
-    if db.query(f"{lapsed} ORDER BY expires_at LIMIT 1", queue=queue, now=now):
-        db.execute(
-            f"""DELETE FROM sightings WHERE queue = :queue
-            AND fingerprint IN ({lapsed} ORDER BY expires_at LIMIT :most)""",
-            queue=queue,
-            now=now,
-            most=most,
-        )
+    lapsed = """SELECT fingerprint FROM sightings WHERE queue = :queue AND expires_at <= :now
+        ORDER BY expires_at LIMIT :most"""
+    db.send(
+        f"DELETE FROM sightings WHERE queue = :queue AND fingerprint {db.among(lapsed)}",
+        queue=queue,
+        now=now,
+        most=most,
+    )
