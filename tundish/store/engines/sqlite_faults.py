@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError, LockedError
+from tundish.text import escape_controls
+
+
+class UnwritableError(DatabaseError):
+    """SQLite cannot write beside the file, as even a read usually does."""
+
+
+class StrangerError(DatabaseError):
+    """The file is another program's."""
 
 
 def explain(name: str, error: Exception) -> DatabaseError:
     """SQLite's own error. Python gives its code only from 3.11, so this goes by the words."""
     cause = str(error)
+    if "locked" in cause or "locking protocol" in cause:
+        return LockedError(f"{name}: {cause}")
     if "malformed" in cause or "not a database" in cause or "decode" in cause:
         return damaged(name, cause)
     if "full" in cause or "I/O" in cause:
-        return DatabaseError(
+        return UnwritableError(
             f"cannot use {name}: {cause}; if the disk is full, free some space and try again"
         )
     if "readonly" in cause or "unable to open" in cause:
-        return unusable(name, cause)
+        return unwritable(name, cause)
     return DatabaseError(f"{name}: {cause}")
 
 
@@ -32,15 +43,19 @@ def unusable(name: str, cause: str | None) -> DatabaseError:
     )
 
 
+def unwritable(name: str, cause: str) -> DatabaseError:
+    return UnwritableError(unusable(name, cause).verbatim)
+
+
 def foreign(name: str) -> DatabaseError:
-    return DatabaseError(
+    return StrangerError(
         f"{name} is another program's database; name another with --db or in the config"
     )
 
 
 def locked(name: str, seconds: float) -> LockedError:
     return LockedError(
-        f"{name}: the database is locked, and has been for {seconds} s; "
+        f"{name}: the database is locked, and has been for {seconds:.3g} s; "
         "end the process that holds it"
     )
 
@@ -49,4 +64,11 @@ def inherited(name: str) -> DatabaseError:
     return DatabaseError(
         f"{name} was in use when this process was forked, so it is not safe here; "
         "start the process with spawn, or fork while no call is running"
+    )
+
+
+def tilde_warning(folder: str, path: str) -> str:
+    return escape_controls(
+        f"made a folder named {folder}, as only a shell expands that, so the inbox is {path}; "
+        "for one inbox from every folder, write the database's path in full"
     )
