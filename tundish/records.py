@@ -21,10 +21,30 @@ class Record:
 
 
 class Ack(Record):
-    def __init__(self, subscription: str, owner: str, at: int) -> None:
+    result_json: str | None = None  # among the attributes only when there is a result
+
+    def __init__(
+        self, subscription: str, owner: str, at: int, result_json: str | None = None
+    ) -> None:
         self.subscription = subscription
         self.owner = owner
         self.at = at
+        if result_json is not None:
+            self.result_json = result_json
+
+    @property
+    def result(self) -> Any:
+        import json
+
+        return json.loads(self.result_json or "null")
+
+    def to_json(self) -> str:
+        result = "" if self.result_json is None else f',"result":{self.result_json}'
+        # A name holds nothing that JSON would escape.
+        return (
+            f'{{"subscription":"{self.subscription}","owner":"{self.owner}",'
+            f'"at":{self.at}{result}}}'
+        )
 
 
 class Item(Record):
@@ -48,7 +68,7 @@ class Item(Record):
         from tundish.text import jsontext
 
         key = "null" if self.key is None else jsontext.quote(self.key)
-        acks = f',"acks":{jsontext.compact([vars(ack) for ack in self.acks])}' if self.acks else ""
+        acks = f',"acks":[{",".join(map(Ack.to_json, self.acks))}]' if self.acks else ""
         return (
             f'{{"id":{self.id},"queue":{jsontext.quote(self.queue)},"key":{key},'
             f'"payload":{self.payload_json},"created_at":{self.created_at}{acks}}}'
@@ -137,8 +157,17 @@ class Status(Record):
 class Lease(Record):
     """A claim on an item. Its state is `held`, `waiting` for another attempt, or `parked`."""
 
+    reason: str | None = None  # among the attributes only when a release gave one
+
     def __init__(
-        self, subscription: str, id: int, state: str, owner: str, attempts: int, until: int
+        self,
+        subscription: str,
+        id: int,
+        state: str,
+        owner: str,
+        attempts: int,
+        until: int,
+        reason: str | None = None,
     ) -> None:
         self.subscription = subscription
         self.id = id
@@ -146,6 +175,8 @@ class Lease(Record):
         self.owner = owner
         self.attempts = attempts
         self.until = until
+        if reason is not None:
+            self.reason = reason
 
 
 class Subscribed(Record):
@@ -158,3 +189,36 @@ class Subscribed(Record):
         self.moved_from = moved_from
         self.newly_bound = newly_bound
         self.rules = rules
+
+
+class Subscription(Record):
+    """A subscription, with the subscribers that were bound to it by name and have not retired."""
+
+    def __init__(self, name: str, rules: Rules, subscribers: list[str]) -> None:
+        self.name = name
+        self.rules = rules
+        self.subscribers = subscribers
+
+    def to_json(self) -> str:
+        from tundish.text import jsontext
+
+        return (
+            f'{{"name":{jsontext.quote(self.name)},"rules":{self.rules.to_json()},'
+            f'"subscribers":{jsontext.compact(self.subscribers)}}}'
+        )
+
+
+class Fate(Record):
+    """What became of an item for one subscriber: a line of `why`."""
+
+    def __init__(
+        self, subscription: str, subscriber: str, verdict: str, details: dict[str, object]
+    ) -> None:
+        self.subscription = subscription
+        self.subscriber = subscriber
+        self.verdict = verdict
+        self.details = details
+
+    def fields(self) -> dict[str, object]:
+        who = {"subscription": self.subscription, "subscriber": self.subscriber}
+        return {**who, "verdict": self.verdict, **self.details}

@@ -2,41 +2,58 @@
 
 from __future__ import annotations
 
-from tundish.config import values
-from tundish.delivery.cursors import reader_of
+from tundish.config.values import MAX_INTEGER
 from tundish.records import Status
-from tundish.store import acks, cursors, items, leases, subscriptions
+from tundish.store import leases, standings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.rules import Rules
     from tundish.store.engines.base import Engine
+    from tundish.store.standings import Standing
 
 
-def status(db: Engine) -> list[Status]:
+def status(db: Engine, subscriber: str | None) -> list[Status]:
     with db.read():
-        rules, now = subscriptions.everything(db), db.now()
-        return [
-            _status(db, name, rules[name], subscriber, next_at, now)
-            for name, subscriber, next_at in subscriptions.bindings(db)
-        ]
+        now = db.now()
+        rows = standings.of_subscriber(db, subscriber) if subscriber else standings.everyones(db)
+        rows = [row for row in rows if not row.is_retired]
+        backlogs = _backlogs(db, rows)
+        pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
+        states = {name: leases.count_by_state(db, name, now, MAX_INTEGER) for name in pools}
+        claimed = {name: standings.count_claimed(db, name, at) for name, at in pools.items()}
+    lines = []
+    for row in rows:
+        name, cursor = row.subscription, row.cursor
+        leased = states.get(name, {})
+        unread = backlogs[row.queue, cursor.position] - claimed.get(name, 0)
+        lines.append(
+            Status(
+                subscription=name,
+                subscriber=row.subscriber,
+                queue=row.queue,
+                cursor=cursor.position,
+                unread=unread + leased.get("waiting", 0),
+                next_at=row.next_at,
+                dropped=cursor.dropped,
+                errors=cursor.errors,
+                parked=leased.get("parked", 0),
+                last_error=cursor.last_error,
+            )
+        )
+    return lines
 
 
-def _status(db: Engine, name: str, rules: Rules, subscriber: str, next_at: int, now: int) -> Status:
-    cursor = cursors.get(db, name, reader_of(rules.share, subscriber))
-    states = leases.count_by_state(db, name, now, values.MAX_INTEGER)
-    unread = items.count_between(db, rules.queue, cursor.position) + states.get("waiting", 0)
-    if rules.share == "one":
-        unread -= acks.count_between(db, name, cursor.position, values.MAX_INTEGER)
-    return Status(
-        subscription=name,
-        subscriber=subscriber,
-        queue=rules.queue,
-        cursor=cursor.position,
-        unread=unread,
-        next_at=next_at,
-        dropped=cursor.dropped,
-        errors=cursor.errors,
-        parked=states.get("parked", 0),
-        last_error=cursor.last_error,
-    )
+def _backlogs(db: Engine, rows: list[Standing]) -> dict[tuple[str, int], int]:
+    """The items past each position. Only the gaps between positions are counted, each once."""
+    marks = sorted({(row.queue, row.cursor.position) for row in rows}, reverse=True)
+    gaps = []
+    ends: dict[str, int] = {}
+    for queue, position in marks:
+        gaps.append(standings.count_items(db, queue, position, ends.get(queue, MAX_INTEGER)))
+        ends[queue] = position
+    backlogs = {}
+    totals = dict.fromkeys(ends, 0)
+    for (queue, position), gap in zip(marks, gaps):
+        totals[queue] += gap()
+        backlogs[queue, position] = totals[queue]
+    return backlogs

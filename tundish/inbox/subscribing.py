@@ -1,111 +1,38 @@
-"""Creating, changing, checking and removing subscriptions and their bindings."""
+"""Subscribers joining subscriptions, moving about in them, and leaving."""
 
 from __future__ import annotations
 
 from tundish.config import values
-from tundish.delivery.cursors import SHARED, Cursor, merge
 from tundish.delivery.expiry import retire_at
-from tundish.delivery.rules import make_rules
-from tundish.errors import EvaluatorError, ExpressionError, UsageError
-from tundish.evaluator import programs
-from tundish.evaluator.guard import Evaluator
+from tundish.inbox import positions
 from tundish.inbox.lookup import bound_rules, rules_of
 from tundish.records import Subscribed
-from tundish.store import acks, cursors, items, leases, outcomes, subscriptions
+from tundish.store import departures, places, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.rules import Rules, Spell
+    from tundish.delivery.rules import Rules
+    from tundish.inbox.identity import Subscriber
     from tundish.store.engines.base import Engine
 
 
-def subscribe(
-    db: Engine,
-    name: str,
-    subscriber: str,
-    queue: str | None,
-    given: dict[str, object],
-    spell: Spell,
-) -> Subscribed:
-    values.check_name("subscription", name)
-    values.check_name("subscriber", subscriber)
-    if queue is None:
-        for rule, value in given.items():
-            if value is not None:
-                raise UsageError(
-                    f"{spell(rule)} is a rule, and rules are set together with {spell('queue')}"
-                )
-        return _join(db, name, subscriber)
-    rules = make_rules(queue, given, spell)
-    with Evaluator() as evaluator:
-        _compile(evaluator, rules)
-    with db.write(create=True):
-        db.lock_queue(queue)
-        db.lock_subscriptions([name])
-        change, moved_from = _set_rules(db, name, rules)
-        return Subscribed(change, moved_from, bind(db, name, subscriber, rules), rules)
-
-
-def unsubscribe(db: Engine, name: str, subscriber: str) -> None:
-    values.check_name("subscription", name)
-    values.check_name("subscriber", subscriber)
-    with db.write():
-        db.lock_subscriptions([name])
-        bound_rules(db, name, subscriber)
-        unbind(db, name, subscriber)
-
-
-def delete(db: Engine, name: str, force: bool) -> None:
-    values.check_name("subscription", name)
-    with db.write():
-        db.lock_subscriptions([name])
-        rules_of(db, name)
-        subscribers = subscriptions.subscribers(db, name)
-        if subscribers and not force:
-            raise UsageError(
-                f"{name} still has subscribers ({', '.join(subscribers)}): "
-                f"unsubscribe them, or tundish delete {name} --force"
-            )
-        _forget_history(db, name)
-        subscriptions.remove(db, name)
-
-
-def check(db: Engine) -> list[str]:
-    with db.read():
-        everything = subscriptions.everything(db)
-    faults = []
-    with Evaluator() as evaluator:
-        for name, rules in everything.items():
-            given = dict(vars(rules))
-            try:
-                _compile(evaluator, make_rules(given.pop("queue"), given))
-            except (UsageError, ExpressionError, EvaluatorError) as fault:
-                faults.append(f"subscription {name}: {fault}")
-    return faults
-
-
-def _compile(evaluator: Evaluator, rules: Rules) -> None:
-    if rules.filter is not None:
-        evaluator.check("--filter", rules.filter, programs.FILTER)
-    if rules.template is not None:
-        evaluator.check("--template", rules.template, programs.TEMPLATE)
-    given = [f"--{rule}" for rule in ("filter", "template") if getattr(rules, rule) is not None]
-    if given:
-        evaluator.check_program(
-            " with ".join(given), programs.for_rules(rules.filter, rules.template)
-        )
-
-
-def _join(db: Engine, name: str, subscriber: str) -> Subscribed:
+def join(db: Engine, name: str, who: Subscriber) -> Subscribed:
     # This is also how the rules are read, and reading waits for no writer.
     with db.read():
         rules = rules_of(db, name)
-        if subscriptions.is_bound(db, name, subscriber):
+        if subscriptions.is_enrolled(db, name, who.name, with_place=who.is_here):
             return Subscribed(None, None, False, rules)
     with db.write():
         db.lock_subscriptions([name])
         rules = rules_of(db, name)
-        return Subscribed(None, None, bind(db, name, subscriber, rules), rules)
+        return Subscribed(None, None, enrol(db, name, who, rules), rules)
+
+
+def enrol(db: Engine, name: str, who: Subscriber, rules: Rules) -> bool:
+    """Bind at a user's word, which also takes back an earlier `unsubscribe`."""
+    _record_place(db, who)
+    departures.remove(db, name, who.name)
+    return bind(db, name, who.name, rules)
 
 
 def bind(db: Engine, name: str, subscriber: str, rules: Rules, by_itself: bool = False) -> bool:
@@ -114,60 +41,59 @@ def bind(db: Engine, name: str, subscriber: str, rules: Rules, by_itself: bool =
     if is_new or not by_itself:
         subscriptions.bind(db, name, subscriber, by_itself, retire_at(db.now(), rules.expire))
     if is_new and rules.share == "all":
-        cursor = _starting_cursor(db, rules)
-        cursors.save(db, name, subscriber, cursor)
-        outcomes.add_span(db, name, subscriber, 0, cursor.position, "skipped")
+        positions.start(db, name, rules, [subscriber])
     db.announce(None)
     return is_new
 
 
-def unbind(db: Engine, name: str, subscriber: str) -> None:
-    acks.forget_subscriber(db, name, subscriber)
-    cursors.remove(db, name, subscriber)
+def unbind(db: Engine, name: str, subscriber: str, rules: Rules) -> None:
+    positions.forget(db, name, rules.share, subscriber)
     subscriptions.unbind(db, name, subscriber)
 
 
-def _set_rules(db: Engine, name: str, rules: Rules) -> tuple[str, str | None]:
-    """Returns the kind of change, and the queue that the subscription left, if it left one."""
-    old = subscriptions.get(db, name)
-    subscribers = subscriptions.subscribers(db, name)
-    if old is not None and old.queue == rules.queue:
-        leases.record_parked(db, name, db.now())
-        if old.share != rules.share:
-            _change_share(db, name, rules, subscribers)
-        subscriptions.save(db, name, rules)
-        return "replaced", None
-    _forget_history(db, name)
-    _place_readers(db, name, rules, subscribers, _starting_cursor(db, rules))
-    subscriptions.save(db, name, rules)
-    return ("created", None) if old is None else ("moved", old.queue)
+def unsubscribe(db: Engine, name: str, who: Subscriber) -> None:
+    values.check_name("subscription", name)
+    with db.write():
+        db.lock_subscriptions([name])
+        if name not in _yet_to_leave(db, who):
+            bound_rules(db, name, who.name)
+        _leave(db, name, who)
 
 
-def _change_share(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:
-    if rules.share == "all":
-        cursor = cursors.get(db, name, SHARED)
-        cursor.parked += leases.count_unreported(db, name, db.now(), values.MAX_INTEGER)
-        leases.remove_through(db, name, values.MAX_INTEGER)
-    elif subscribers:
-        cursor = merge([cursors.get(db, name, subscriber) for subscriber in subscribers])
-    else:
-        cursor = _starting_cursor(db, rules)
-    cursors.remove_all(db, name)
-    _place_readers(db, name, rules, subscribers, cursor)
+def unsubscribe_all(db: Engine, who: Subscriber) -> list[str]:
+    with db.write():
+        names = _yet_to_leave(db, who)
+        db.lock_subscriptions(sorted(names))
+        left = sorted(names & _yet_to_leave(db, who))
+        for name in left:
+            _leave(db, name, who)
+        return left
 
 
-def _place_readers(
-    db: Engine, name: str, rules: Rules, subscribers: list[str], cursor: Cursor
-) -> None:
-    for reader in [SHARED] if rules.share == "one" else subscribers:
-        cursors.save(db, name, reader, cursor)
+def seek(db: Engine, name: str, item_id: int, subscriber: str) -> None:
+    values.check_name("subscription", name)
+    values.check_number("an id", item_id, least=0)
+    with db.write():
+        db.lock_subscriptions([name])
+        rules = bound_rules(db, name, subscriber)
+        positions.seek(db, name, rules.share, subscriber, max(item_id - 1, 0))
+        db.announce(rules.queue)
 
 
-def _starting_cursor(db: Engine, rules: Rules) -> Cursor:
-    return Cursor(items.newest_id(db, rules.queue) if rules.start == "new" else 0)
+def _yet_to_leave(db: Engine, who: Subscriber) -> set[str]:
+    """Its subscriptions, with those that its next pull would join."""
+    joinable = departures.open_to(db, who.name) if who.is_here else []
+    return {*subscriptions.held_by(db, who.name), *joinable}
 
 
-def _forget_history(db: Engine, name: str) -> None:
-    cursors.remove_all(db, name)
-    acks.remove_all(db, name)
-    leases.remove_through(db, name, values.MAX_INTEGER)
+def _leave(db: Engine, name: str, who: Subscriber) -> None:
+    rules = rules_of(db, name)
+    unbind(db, name, who.name, rules)
+    if rules.auto:
+        _record_place(db, who)
+        departures.add(db, name, who.name)
+
+
+def _record_place(db: Engine, who: Subscriber) -> None:
+    if who.is_here:
+        places.record(db, who.name, who.host, who.repo, who.branch, db.now())

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError, DeadlineError
+from tundish.inbox.lookup import rules_of
+from tundish.inbox.subscribing import unbind
 from tundish.store import lapsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.deadline import Deadline
-    from tundish.store.engines.base import Engine
+    from tundish.inbox.lookup import rules_of
+from tundish.inbox.subscribing import unbind
+from tundish.store.engines.base import Engine
 
 _LOCK_WAIT_SECONDS = 0.02
 _SPARE_SECONDS = 0.5  # With less of its deadline left, a caller has better things to do.
@@ -50,8 +54,6 @@ def _sweep_bindings(db: Engine) -> None:
         elif is_misdated:
             lapsed.mark_binding(db, name, subscriber, now, now + expire)
         elif retire_at < delete_at:
-            from tundish.inbox.subscribing import unbind
-
-            unbind(db, name, subscriber)
+            unbind(db, name, subscriber, rules_of(db, name))
         else:
             lapsed.mark_binding(db, name, subscriber, retire_at, None)

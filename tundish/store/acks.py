@@ -25,7 +25,7 @@ def get(db: Engine, subscription: str, item_id: int) -> Ack | None:
 def on_items(db: Engine, queue: str, first_id: int, last_id: int) -> dict[int, list[Ack]]:
     """Every subscription's acks in a range of the queue's ids."""
     rows = db.query(
-        f"""SELECT item_id, subscription, owner, acked_at FROM acks
+        f"""SELECT item_id, subscription, owner, acked_at, result FROM acks
         WHERE subscription {db.among(_READERS)} AND item_id BETWEEN :first_id AND :last_id
         ORDER BY subscription""",
         queue=queue,
@@ -44,10 +44,22 @@ def count_between(db: Engine, subscription: str, after: int, through: int) -> in
     return int(db.value(sql, name=subscription, after=after, through=through))
 
 
-def add(db: Engine, subscription: str, item_ids: list[int], owner: str, now: int) -> None:
+def add(
+    db: Engine,
+    subscription: str,
+    item_ids: list[int],
+    owner: str,
+    now: int,
+    result: str | None = None,
+    may_be_awaited: bool = True,
+) -> None:
     """Ack items that have no ack yet, in id order."""
     rows = [(subscription, item_id, owner, now) for item_id in item_ids]
     db.insert("acks (subscription, item_id, owner, acked_at)", rows)
+    if result is not None:
+        add_result(db, subscription, item_ids, result)
+    if not may_be_awaited:
+        return
     # Not EXISTS, which PostgreSQL may turn into a walk through all of the subscription's acks.
     _stop_awaiting(
         db,
@@ -56,6 +68,16 @@ def add(db: Engine, subscription: str, item_ids: list[int], owner: str, now: int
         name=subscription,
         first=item_ids[0],
         last=item_ids[-1],
+    )
+
+
+def add_result(db: Engine, subscription: str, item_ids: list[int], result: str) -> None:
+    """The first result stays, since whoever waited for it may have acted on it."""
+    db.send(
+        f"""UPDATE acks SET result = :result WHERE subscription = :name
+        AND item_id IN ({", ".join(map(str, item_ids))}) AND result IS NULL""",
+        name=subscription,
+        result=result,
     )
 
 

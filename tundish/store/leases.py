@@ -22,10 +22,17 @@ _WAITING = f"{_OPEN} AND expires_at <= :now AND attempts < {_ALLOWED}"
 _EXHAUSTED = f"{_OPEN} AND expires_at <= :now AND attempts >= {_ALLOWED}"
 _UNREPORTED = "subscription = :name AND state = 'parked'"
 _ONE = "subscription = :name AND item_id = :item_id"
-_STATE = f"""CASE WHEN state <> 'open' THEN 'parked' WHEN expires_at > :now THEN 'held'
-    WHEN attempts < {_ALLOWED} THEN 'waiting' ELSE 'parked' END"""
-_LEASES = f"SELECT subscription, item_id, {_STATE}, owner, attempts, expires_at FROM leases"
 _PAGE = 64
+
+
+def state(allowed_attempts: str) -> str:
+    """SQL for the state that a user sees."""
+    return f"""CASE WHEN state <> 'open' THEN 'parked' WHEN expires_at > :now THEN 'held'
+        WHEN attempts < {allowed_attempts} THEN 'waiting' ELSE 'parked' END"""
+
+
+_STATE = state(_ALLOWED)
+_LEASES = f"SELECT subscription, item_id, {_STATE}, owner, attempts, expires_at, reason FROM leases"
 
 
 def glance(
@@ -114,9 +121,9 @@ def grant(db: Engine, name: str, item_ids: list[int], owner: str, until: int) ->
     )
 
 
-def set_expiry(db: Engine, name: str, item_id: int, until: int) -> None:
-    sql = f"UPDATE leases SET expires_at = :until WHERE {_ONE}"
-    db.send(sql, name=name, item_id=item_id, until=until)
+def set_expiry(db: Engine, name: str, item_id: int, until: int, reason: str | None = None) -> None:
+    sql = f"UPDATE leases SET expires_at = :until, reason = COALESCE(:why, reason) WHERE {_ONE}"
+    db.send(sql, name=name, item_id=item_id, until=until, why=reason)
 
 
 def reopen(db: Engine, name: str, item_id: int, until: int) -> None:
@@ -134,8 +141,10 @@ def record_reported(db: Engine, name: str, now: int) -> None:
     db.send(f"UPDATE leases SET state = 'reported' WHERE {_UNREPORTED}", name=name)
 
 
-def remove(db: Engine, name: str, item_id: int) -> None:
-    db.send(f"DELETE FROM leases WHERE {_ONE}", name=name, item_id=item_id)
+def remove(db: Engine, name: str, *item_ids: int) -> None:
+    ids = ":first" if len(item_ids) == 1 else ", ".join(map(str, item_ids))
+    sql = f"DELETE FROM leases WHERE subscription = :name AND item_id IN ({ids})"
+    db.send(sql, name=name, first=item_ids[0])
 
 
 def remove_through(db: Engine, name: str, last_id: int) -> None:

@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
 
 _RULES = ", ".join(rule.column for rule in RULES)
+ON_QUEUE = "SELECT name FROM subscriptions WHERE queue = :queue"
+IS_ACTIVE = "(retire_at IS NULL OR retire_at > :now)"  # of a binding: it has not retired
 _BINDING = "subscription = :name AND subscriber = :subscriber"
 
 
@@ -23,17 +25,17 @@ def everything(db: Engine) -> dict[str, Rules]:
 
 
 def names_on(db: Engine, queue: str) -> list[str]:
-    return [row[0] for row in db.query("SELECT name FROM subscriptions WHERE queue = :q", q=queue)]
+    return [row[0] for row in db.query(f"{ON_QUEUE} ORDER BY name", queue=queue)]
 
 
 def save(db: Engine, name: str, rules: Rules) -> None:
-    db.execute("DELETE FROM subscriptions WHERE name = :name", name=name)
+    db.send("DELETE FROM subscriptions WHERE name = :name", name=name)
     db.insert(f"subscriptions (name, {_RULES})", [(name, *rules.to_row())])
 
 
 def remove(db: Engine, name: str) -> None:
-    db.execute("DELETE FROM bindings WHERE subscription = :name", name=name)
-    db.execute("DELETE FROM subscriptions WHERE name = :name", name=name)
+    db.send("DELETE FROM bindings WHERE subscription = :name", name=name)
+    db.send("DELETE FROM subscriptions WHERE name = :name", name=name)
 
 
 def subscribers(db: Engine, name: str) -> list[str]:
@@ -41,22 +43,33 @@ def subscribers(db: Engine, name: str) -> list[str]:
     return [row[0] for row in db.query(sql, name=name)]
 
 
-def bindings(db: Engine) -> list[tuple[str, str, int]]:
-    """Every subscription and subscriber, with its `next_at`."""
-    return db.query(
-        "SELECT subscription, subscriber, next_at FROM bindings ORDER BY subscription, subscriber"
-    )
+def active_subscribers(db: Engine, name: str) -> list[str]:
+    sql = f"SELECT subscriber FROM bindings WHERE subscription = :name AND {IS_ACTIVE} ORDER BY 1"
+    return [row[0] for row in db.query(sql, name=name)]
 
 
-def held_on(db: Engine, subscriber: str, queue: str) -> list[str]:
-    """The subscriber's subscriptions that read the queue."""
-    rows = db.query(
-        """SELECT s.name FROM bindings b JOIN subscriptions s ON s.name = b.subscription
-        WHERE b.subscriber = :subscriber AND s.queue = :queue ORDER BY s.name""",
-        subscriber=subscriber,
-        queue=queue,
-    )
-    return [row[0] for row in rows]
+def enrolled(db: Engine) -> dict[str, list[str]]:
+    """Each subscription's active subscribers, less those that joined by themselves."""
+    found: dict[str, list[str]] = {}
+    for name, subscriber in db.query(
+        f"""SELECT subscription, subscriber FROM bindings
+        WHERE joined_by_itself = 0 AND {IS_ACTIVE} ORDER BY subscription, subscriber"""
+    ):
+        found.setdefault(name, []).append(subscriber)
+    return found
+
+
+def is_enrolled(db: Engine, name: str, subscriber: str, with_place: bool) -> bool:
+    """Whether subscribing again would change nothing."""
+    has_place = "AND EXISTS (SELECT 1 FROM places WHERE subscriber = :subscriber)"
+    sql = f"""SELECT 1 FROM bindings WHERE {_BINDING} AND joined_by_itself = 0 AND {IS_ACTIVE}
+        {has_place if with_place else ""}"""
+    return bool(db.query(sql, name=name, subscriber=subscriber))
+
+
+def held_by(db: Engine, subscriber: str) -> list[str]:
+    sql = "SELECT subscription FROM bindings WHERE subscriber = :subscriber"
+    return [row[0] for row in db.query(sql, subscriber=subscriber)]
 
 
 def is_bound(db: Engine, name: str, subscriber: str) -> bool:
@@ -75,14 +88,26 @@ def bind(db: Engine, name: str, subscriber: str, by_itself: bool, retire_at: int
 
 
 def unbind(db: Engine, name: str, subscriber: str) -> None:
-    db.execute(f"DELETE FROM bindings WHERE {_BINDING}", name=name, subscriber=subscriber)
+    db.send(f"DELETE FROM bindings WHERE {_BINDING}", name=name, subscriber=subscriber)
+
+
+def move_expiry(db: Engine, name: str, longer_by: int, latest: int | None) -> None:
+    """For a new `--expire`. `latest` is the `retire_at` of a subscriber that is seen now."""
+    db.send(
+        """UPDATE bindings SET delete_at = NULL, retire_at = CASE
+            WHEN retire_at + :longer_by < :latest THEN retire_at + :longer_by ELSE :latest END
+        WHERE subscription = :name""",
+        name=name,
+        longer_by=longer_by,
+        latest=latest,
+    )
 
 
 def schedule(
     db: Engine, name: str, subscriber: str, next_at: int | None, passed_over: bool
 ) -> None:
     """Record when the subscriber's next turn comes. A `next_at` of None keeps the old one."""
-    db.execute(
+    db.send(
         f"""UPDATE bindings SET next_at = COALESCE(:next_at, next_at), passed_over = :passed_over
         WHERE {_BINDING} AND (next_at <> :next_at OR passed_over <> :passed_over)""",
         name=name,
@@ -100,4 +125,10 @@ def woken_for(db: Engine, name: str, subscriber: str) -> list[str]:
 
 def set_woken_for(db: Engine, name: str, subscriber: str, marks: list[str]) -> None:
     sql = f"UPDATE bindings SET woken_for = :marks WHERE {_BINDING}"
-    db.execute(sql, name=name, subscriber=subscriber, marks=" ".join(marks))
+    db.send(sql, name=name, subscriber=subscriber, marks=" ".join(marks))
+
+
+def forget_wakes(db: Engine, name: str, subscriber: str | None) -> None:
+    """Let items that are offered again wake one subscriber, or all, again."""
+    whose = "subscription = :name" if subscriber is None else _BINDING
+    db.send(f"UPDATE bindings SET woken_for = '' WHERE {whose}", name=name, subscriber=subscriber)

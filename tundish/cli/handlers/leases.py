@@ -1,19 +1,30 @@
 from __future__ import annotations
 
 from tundish.cli.handlers.rows import print_rows
+from tundish.errors import ConflictError, OutputError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.cli.call import Call
 
 
-def ack(call: Call) -> None:
-    call.inbox.ack(call["id"][0], call["as"], call["subscription"])
-    call.print(f"acked {call['id'][0]}")
+def ack(call: Call) -> int:
+    ids = call["id"]
+    conflicts = call.inbox.ack_many(
+        ids, call["as"], call["subscription"], result_json=call["result"]
+    )
+    try:
+        call.print("\n".join(str(conflicts.get(each, f"acked {each}")) for each in ids))
+    except OutputError:
+        if not conflicts:
+            raise
+        for conflict in conflicts.values():  # The exit code must still say that one was lost.
+            call.warn(str(conflict))
+    return ConflictError.exit_code if conflicts else 0
 
 
 def release(call: Call) -> None:
-    call.inbox.release(call["id"], call["as"], call["subscription"])
+    call.inbox.release(call["id"], call["as"], call["subscription"], reason=call["reason"])
     call.print(f"released {call['id']}")
 
 
@@ -28,4 +39,4 @@ def retry(call: Call) -> None:
 
 
 def leases(call: Call) -> None:
-    print_rows(call, call.inbox.leases(call["name"]))
+    print_rows(call, [vars(lease) for lease in call.inbox.leases(call["name"])])

@@ -1,4 +1,4 @@
-"""Records as lines: tab-separated, or JSON."""
+"""Rows of fields as lines: tab-separated, or JSON."""
 
 from __future__ import annotations
 
@@ -6,23 +6,25 @@ from tundish.text import escape_controls, jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
     from tundish.cli.call import Call
-    from tundish.records import Record
+
+_FREE_TEXT = ("last_error", "message", "reason")
 
 
-def print_rows(call: Call, records: Sequence[Record]) -> None:
-    if records:
-        form = jsontext.compact if call.is_on("json") else _tab_separated
-        call.print("\n".join(form(vars(record)) for record in records))
+def print_rows(call: Call, rows: list[dict[str, object]], unlabelled: int = 2) -> None:
+    """The first fields say what a row is about, and need no label."""
+    for_scripts = call.is_on("json")
+    lines = [jsontext.compact(row) if for_scripts else _tabbed(row, unlabelled) for row in rows]
+    if lines:
+        call.print("\n".join(lines))
 
 
-def _tab_separated(fields: dict[str, object]) -> str:
-    """The first two fields say what the row is about, and the rest are labelled."""
+def _tabbed(fields: dict[str, object], unlabelled: int) -> str:
     cells = []
     for index, (name, value) in enumerate(fields.items()):
-        if name == "last_error":
+        if name in _FREE_TEXT:
             value = "" if value is None else jsontext.compact(value)
-        cells.append(escape_controls(str(value) if index < 2 else f"{name}={value}"))
+        elif isinstance(value, bool):
+            value = "yes" if value else "no"
+        cells.append(escape_controls(str(value) if index < unlabelled else f"{name}={value}"))
     return "\t".join(cells)

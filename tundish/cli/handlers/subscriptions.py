@@ -1,18 +1,27 @@
 from __future__ import annotations
 
+from tundish import system
+from tundish.delivery.rules import RULES
 from tundish.errors import UsageError
-from tundish.system import stdio
+from tundish.inbox.identity import identify
 from tundish.text import escape_controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from tundish.cli.call import Call
+    from tundish.delivery.rules import Rules
 
 
 def subscribe(call: Call) -> None:
     name, subscriber = call["name"], call["as"]
-    rules = {flag.name: call[flag.name] for flag in call.command.flags if flag.name != "as"}
-    done = call.inbox.subscribe(name, subscriber, **rules)
+    if subscriber is None and not call.is_on("auto"):
+        subscriber = system.getenv("TUNDISH_AS")
+        if not subscriber:
+            raise UsageError("subscribe needs --as <subscriber>; see tundish help subscribe")
+    who = None if subscriber is None else identify(subscriber)
+    done = call.inbox.subscribe(name, who, **_given_rules(call))
     lines = []
     if done.change == "created":
         lines.append(f"created {name}")
@@ -21,14 +30,39 @@ def subscribe(call: Call) -> None:
     elif done.moved_from is not None:
         old_queue = escape_controls(done.moved_from)
         lines.append(f"moved {name} from {old_queue}; its positions, acks, and leases were reset")
-    if done.newly_bound:
-        lines.append(f"bound {subscriber} to {name}")
+    if who is not None and done.newly_bound:
+        lines.append(f"bound {who.name} to {name}")
+    if done.change is not None:
+        _warn_of_flood(call, done.rules)
     call.print("\n".join([*lines, f"rules: {done.rules.to_json()}"]))
 
 
+def change(call: Call) -> None:
+    unset = [] if call["unset"] is None else [word.strip() for word in call["unset"].split(",")]
+    rules = call.inbox.change(call["name"], unset=unset, **_given_rules(call))
+    _warn_of_flood(call, rules)
+    call.print(f"changed {call['name']}\nrules: {rules.to_json()}")
+
+
+def seek(call: Call) -> None:
+    who = identify(call["as"])
+    call.inbox.seek(call["name"], call["id"], who)
+    call.print(f"{who.name} will read {call['name']} from {call['id']}")
+
+
 def unsubscribe(call: Call) -> None:
-    call.inbox.unsubscribe(call["name"], call["as"])
-    call.print(f"unbound {call['as']} from {call['name']}; its read position was removed")
+    if (call["name"] is not None) == call.is_on("all"):
+        raise UsageError("unsubscribe needs either <name> or --all; see tundish help unsubscribe")
+    who = identify(call["as"])
+    if call.is_on("all"):
+        names = call.inbox.unsubscribe_all(who)
+    else:
+        call.inbox.unsubscribe(call["name"], who)
+        names = [call["name"]]
+    for name in names:
+        call.print(f"unbound {who.name} from {name}; its read position was removed")
+    if not names:
+        call.warn(f"{who.name} holds no subscription")
 
 
 def delete(call: Call) -> None:
@@ -36,11 +70,29 @@ def delete(call: Call) -> None:
     call.print(f"deleted {call['name']}")
 
 
+def subscriptions(call: Call) -> None:
+    from tundish.cli.export import as_commands
+
+    for each in call.inbox.subscriptions():
+        call.print(each.to_json() if call.is_on("json") else "\n".join(as_commands(each)))
+
+
 def check(call: Call) -> int:
     faults = call.inbox.check()
     for fault in faults:
-        stdio.complain(fault)
+        call.warn(fault)
     if faults:
         return UsageError.exit_code
     call.print("ok")
     return 0
+
+
+def _given_rules(call: Call) -> dict[str, Any]:
+    return {rule.name: call[rule.name] for rule in RULES}
+
+
+def _warn_of_flood(call: Call, rules: Rules) -> None:
+    if rules.auto and rules.filter is None and rules.start != "new":
+        call.warn(
+            "with neither --filter nor --start new, every new branch will get the whole queue"
+        )

@@ -1,32 +1,68 @@
 from __future__ import annotations
 
 from tundish.inbox.api.base import Base
+from tundish.inbox.identity import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from tundish.errors import ConflictError
     from tundish.inbox.api.base import Duration
     from tundish.records import Lease
 
 
 class Leasing(Base):
-    def ack(self, item_id: int, subscriber: str, subscription: str | None = None) -> None:
-        from tundish.inbox.leasing import ack
+    def ack(
+        self,
+        item_id: int,
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        *,
+        result: object = None,
+        result_json: str | None = None,
+    ) -> None:
+        """`result` is kept with the ack. `result_json` gives it as JSON, which may be `null`."""
+        conflicts = self.ack_many(
+            [item_id], subscriber, subscription, result=result, result_json=result_json
+        )
+        if conflicts:
+            raise conflicts[item_id]
 
+    def ack_many(
+        self,
+        item_ids: Iterable[int],
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        *,
+        result: object = None,
+        result_json: str | None = None,
+    ) -> dict[int, ConflictError]:
+        """Ack in one transaction. Returns the ids that were another's, each with its conflict."""
+        from tundish.inbox.leasing import ack, stored_result
+
+        ids, name = list(item_ids), identify(subscriber).name
+        stored = stored_result(result, result_json)
         with self.pool.borrow() as db:
-            ack(db, item_id, subscriber, subscription)
+            return ack(db, ids, name, subscription, stored)
 
-    def release(self, item_id: int, subscriber: str, subscription: str | None = None) -> None:
+    def release(
+        self,
+        item_id: int,
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        *,
+        reason: str | None = None,
+    ) -> None:
         from tundish.inbox.leasing import release
 
         with self.pool.borrow() as db:
-            release(db, item_id, subscriber, subscription)
+            release(db, item_id, identify(subscriber).name, subscription, reason)
 
     def extend(
         self,
         item_id: int,
-        subscriber: str,
+        subscriber: str | Subscriber,
         subscription: str | None = None,
         duration: Duration | None = None,
     ) -> int:
@@ -34,7 +70,7 @@ class Leasing(Base):
         from tundish.inbox.leasing import extend
 
         with self.pool.borrow() as db:
-            return extend(db, item_id, subscriber, subscription, duration)
+            return extend(db, item_id, identify(subscriber).name, subscription, duration)
 
     def retry(self, name: str, item_ids: Iterable[int] | None = None) -> list[int]:
         """Offer these parked items again, or all of them, and return their ids."""

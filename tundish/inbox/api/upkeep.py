@@ -1,19 +1,27 @@
 from __future__ import annotations
 
 from tundish.inbox.api.base import Base
+from tundish.inbox.identity import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.inbox.api.base import Duration
-    from tundish.records import Status
+    from tundish.records import Fate, Status
 
 
 class Upkeep(Base):
-    def status(self) -> list[Status]:
+    def status(self, subscriber: str | Subscriber | None = None) -> list[Status]:
         from tundish.inbox.status import status
 
         with self.pool.borrow() as db:
-            return status(db)
+            return status(db, None if subscriber is None else identify(subscriber).name)
+
+    def why(self, item_id: int, subscriber: str | Subscriber | None = None) -> list[Fate]:
+        """What became of an item, for each subscriber of its queue or for one."""
+        from tundish.inbox.explaining import why
+
+        with self.pool.borrow() as db:
+            return why(db, item_id, None if subscriber is None else identify(subscriber).name)
 
     def purge(self, queue: str, older_than: Duration | None = None) -> int:
         """Remove a queue's items, and return how many there were."""

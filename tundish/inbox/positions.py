@@ -1,0 +1,77 @@
+"""Placing and moving read positions, with the history that explains them.
+
+The caller holds the subscription's lock.
+"""
+
+from __future__ import annotations
+
+from tundish.config.values import MAX_INTEGER
+from tundish.delivery.cursors import SHARED, Cursor, merge, reader_of
+from tundish.store import acks, cursors, history, items, leases, outcomes, subscriptions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.delivery.rules import Rules
+    from tundish.store.engines.base import Engine
+
+
+def start(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:
+    """Give each reader its first position, under `--start`."""
+    position = items.newest_id(db, rules.queue) if rules.start == "new" else 0
+    for reader in [SHARED] if rules.share == "one" else subscribers:
+        cursors.save(db, name, reader, Cursor(position))
+        outcomes.add_span(db, name, reader, 0, position, "skipped")
+
+
+def seek(db: Engine, name: str, share: str, subscriber: str, position: int) -> None:
+    reader = reader_of(share, subscriber)
+    whose = subscriber if share == "all" else None
+    cursor = cursors.get(db, name, reader)
+    if position < cursor.position:
+        history.forget_after(db, name, whose, position)
+        subscriptions.forget_wakes(db, name, whose)
+    elif position > cursor.position:
+        history.settle_through(db, name, whose, position)
+        outcomes.add_span(db, name, reader, cursor.position, position, "skipped")
+    cursor.position = position
+    cursors.save(db, name, reader, cursor)
+
+
+def separate(db: Engine, name: str, subscribers: list[str]) -> None:
+    """From `share one` to `all`: each subscriber takes the position, and the leases go."""
+    cursor = cursors.get(db, name, SHARED)
+    cursor.parked += leases.count_unreported(db, name, db.now(), MAX_INTEGER)
+    leases.remove_through(db, name, MAX_INTEGER)
+    cursors.remove_all(db, name)
+    history.hand_over_postponed(db, name, subscribers)
+    for subscriber in subscribers:
+        cursors.save(db, name, subscriber, cursor)
+        own_until = history.end_of_spans(db, name, subscriber)
+        outcomes.add_span(db, name, subscriber, own_until, cursor.position, "shared")
+
+
+def unite(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:
+    """From `share all` to `one`: the lowest position, past which all is unread again."""
+    if not subscribers:
+        history.forget_after(db, name, None, 0)
+        start(db, name, rules, [])
+        return
+    cursor = merge([cursors.get(db, name, subscriber) for subscriber in subscribers])
+    cursors.remove_all(db, name)
+    cursors.save(db, name, SHARED, cursor)
+    history.forget_after(db, name, None, cursor.position)
+    history.hand_over_postponed(db, name, [SHARED])
+
+
+def forget(db: Engine, name: str, share: str, subscriber: str) -> None:
+    acks.forget_subscriber(db, name, subscriber)
+    history.forget_subscriber(db, name, subscriber, share)
+    cursors.remove(db, name, subscriber)
+
+
+def forget_all(db: Engine, name: str) -> None:
+    cursors.remove_all(db, name)
+    acks.remove_all(db, name)
+    leases.remove_through(db, name, MAX_INTEGER)
+    history.remove_all(db, name)
+    subscriptions.forget_wakes(db, name, None)

@@ -1,0 +1,157 @@
+"""Reading and tidying the record that `outcomes.py` describes and a pull writes."""
+
+from __future__ import annotations
+
+from tundish.config.values import MAX_INTEGER
+from tundish.delivery.cursors import SHARED
+from tundish.store.outcomes import MAX_REPEATS, UNSETTLED
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tundish.store.engines.base import Engine, Row
+
+_POSTPONED = f"subscription = :name AND {UNSETTLED} AND retry_at IS NOT NULL"
+
+
+class Outcome:
+    def __init__(
+        self, verdict: str, message: str | None, delivered_at: int | None, times: int, repeats: int
+    ) -> None:
+        self.verdict = verdict
+        self.message = message
+        self.delivered_at = delivered_at
+        self.times = times
+        self.is_unconfirmed = repeats >= MAX_REPEATS
+
+
+def outcomes_of(db: Engine, name: str, item_id: int) -> dict[str, Outcome]:
+    rows = db.query(
+        """SELECT subscriber, verdict, message, delivered_at, times, repeats FROM outcomes
+        WHERE subscription = :name AND item_id = :item_id ORDER BY subscriber""",
+        name=name,
+        item_id=item_id,
+    )
+    return {subscriber: Outcome(*rest) for subscriber, *rest in rows}
+
+
+def span_over(
+    db: Engine, name: str, reader: str, item_id: int
+) -> Callable[[], tuple[str | None, int | None]]:
+    """The verdict and `newest_id` of the reader's span that covers an id, or two Nones."""
+    rows = db.later(
+        """SELECT verdict, newest_id FROM (
+            SELECT first_id, verdict, newest_id FROM spans
+            WHERE subscription = :name AND reader = :reader AND last_id >= :item_id
+            ORDER BY last_id LIMIT 1
+        ) AS next WHERE first_id <= :item_id""",
+        name=name,
+        reader=reader,
+        item_id=item_id,
+    )
+    return lambda: (rows() or [(None, None)])[0]
+
+
+def end_of_spans(db: Engine, name: str, reader: str) -> int:
+    sql = "SELECT MAX(last_id) FROM spans WHERE subscription = :name AND reader = :reader"
+    return db.value(sql, name=name, reader=reader) or 0
+
+
+def next_with_its_key(db: Engine, item_id: int) -> int | None:
+    next_id: int | None = db.value(
+        """SELECT (
+            SELECT id FROM items WHERE COALESCE(key, '') = this.key AND queue = this.queue
+                AND id > this.id ORDER BY COALESCE(key, ''), queue, id LIMIT 1
+        ) FROM items this WHERE id = :item_id AND key <> ''""",
+        item_id=item_id,
+    )
+    return next_id
+
+
+def settle_acked(db: Engine, name: str, item_ids: list[int]) -> None:
+    """Nobody is given an acked item again, and under `share one` nobody is given it at all."""
+    these = f"subscription = :name AND item_id IN ({', '.join(map(str, item_ids))})"
+    db.send(
+        f"UPDATE outcomes SET session = NULL, repeats = 0 WHERE {these} AND session IS NOT NULL",
+        name=name,
+    )
+    _skip_postponed(db, f"{these} AND subscriber = :reader", name=name, reader=SHARED)
+
+
+def settle_through(db: Engine, name: str, subscriber: str | None, last_id: int) -> None:
+    """Give up what is unsettled up to an id, for one subscriber or for all."""
+    these = f"subscription = :name AND {UNSETTLED} AND item_id <= :last_id {_only(subscriber)}"
+    parameters = {"name": name, "subscriber": subscriber, "last_id": last_id}
+    db.send(f"UPDATE outcomes SET session = NULL WHERE {these}", **parameters)
+    _skip_postponed(db, these, **parameters)
+
+
+def _skip_postponed(db: Engine, where: str, **parameters: object) -> None:
+    db.send(
+        f"""UPDATE outcomes SET retry_at = NULL, message = NULL,
+            verdict = CASE WHEN times > 0 THEN 'delivered' ELSE 'skipped' END
+        WHERE {where} AND retry_at IS NOT NULL""",
+        **parameters,
+    )
+
+
+def forget_after(db: Engine, name: str, subscriber: str | None, position: int) -> None:
+    """Make the items past a position unread, for one subscriber or for all. Deliveries stay."""
+    outcomes = f"subscription = :name AND item_id > :position {_only(subscriber)}"
+    spans = f"subscription = :name AND last_id > :position {_only(subscriber, 'reader')}"
+    for sql in (
+        f"DELETE FROM outcomes WHERE {outcomes} AND times = 0",
+        f"""UPDATE outcomes SET verdict = 'delivered', message = NULL, retry_at = NULL, tries = 0,
+            session = NULL WHERE {outcomes} AND (verdict <> 'delivered' OR session IS NOT NULL)""",
+        f"DELETE FROM spans WHERE {spans} AND first_id > :position",
+        f"UPDATE spans SET last_id = :position WHERE {spans}",
+    ):
+        db.send(sql, name=name, subscriber=subscriber, position=position)
+
+
+def hand_over_postponed(db: Engine, name: str, readers: list[str]) -> None:
+    """Leave each postponed item to these readers, in place of those who had it."""
+    found = db.query(
+        f"""SELECT item_id, MIN(message), MIN(retry_at), MIN(tries) FROM outcomes
+        WHERE {_POSTPONED} GROUP BY item_id""",
+        name=name,
+    )
+    if not found:
+        return
+    db.send(f"DELETE FROM outcomes WHERE {_POSTPONED} AND times = 0", name=name)
+    _skip_postponed(db, _POSTPONED, name=name)
+    rows: list[Row] = [(name, reader, "postponed", *row) for reader in readers for row in found]
+    db.insert(
+        "outcomes (subscription, subscriber, verdict, item_id, message, retry_at, tries)",
+        rows,
+        """ON CONFLICT (subscription, item_id, subscriber) DO UPDATE SET verdict = excluded.verdict,
+        message = excluded.message, retry_at = excluded.retry_at, tries = excluded.tries""",
+    )
+
+
+def forget_subscriber(db: Engine, name: str, subscriber: str, share: str) -> None:
+    """What it took under `share one` stays, since that is why the others did not get it."""
+    settle_through(db, name, subscriber, MAX_INTEGER)
+    if share == "all":
+        db.send(
+            """DELETE FROM outcomes WHERE subscription = :name AND subscriber = :subscriber
+            AND (times = 0 OR COALESCE((
+                SELECT CASE WHEN first_id <= item_id THEN verdict END FROM spans
+                WHERE subscription = :name AND reader = :subscriber AND last_id >= item_id
+                ORDER BY last_id LIMIT 1
+            ), '') <> 'shared')""",
+            name=name,
+            subscriber=subscriber,
+        )
+    sql = "DELETE FROM spans WHERE subscription = :name AND reader = :subscriber"
+    db.send(sql, name=name, subscriber=subscriber)
+
+
+def remove_all(db: Engine, name: str) -> None:
+    for table in ("outcomes", "spans"):
+        db.send(f"DELETE FROM {table} WHERE subscription = :name", name=name)
+
+
+def _only(subscriber: str | None, column: str = "subscriber") -> str:
+    return "" if subscriber is None else f"AND {column} = :subscriber"
