@@ -6,8 +6,8 @@ from tundish.config import values
 from tundish.delivery.expiry import retire_at
 from tundish.delivery.rules import RULES, make_rules
 from tundish.errors import EvaluatorError, ExpressionError, UsageError
-from tundish.evaluator import programs
 from tundish.evaluator.guard import Evaluator
+from tundish.evaluator.rule_program import check_rules
 from tundish.inbox import positions
 from tundish.inbox.lookup import rules_of
 from tundish.inbox.subscribing import enrol
@@ -119,14 +119,11 @@ def _with_changes(rules: Rules, changes: dict[str, object], spell: Spell) -> Rul
 
 
 def _compile(evaluator: Evaluator, rules: Rules) -> None:
-    if rules.filter is not None:
-        evaluator.check("--filter", rules.filter, programs.FILTER)
-    if rules.template is not None:
-        evaluator.check("--template", rules.template, programs.TEMPLATE)
-    given = [f"--{rule}" for rule in ("filter", "template") if getattr(rules, rule) is not None]
-    if given:
-        evaluator.check_program(
-            " with ".join(given), programs.for_rules(rules.filter, rules.template)
+    is_personal = check_rules(evaluator, rules.filter, rules.template)
+    if is_personal and rules.share == "one":
+        raise UsageError(
+            "under share one all subscribers have one position, so the filter cannot use "
+            "$subscriber, $repo or $branch"
         )
 
 

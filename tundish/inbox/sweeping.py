@@ -11,8 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.deadline import Deadline
     from tundish.inbox.lookup import rules_of
-from tundish.inbox.subscribing import unbind
-from tundish.store.engines.base import Engine
 
 _LOCK_WAIT_SECONDS = 0.02
 _SPARE_SECONDS = 0.5  # With less of its deadline left, a caller has better things to do.
