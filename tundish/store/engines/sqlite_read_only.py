@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+from typing import TYPE_CHECKING
 
 from tundish.errors import LockedError
-from tundish.store.engines.base import Row
 from tundish.store.engines.sqlite_connection import Connection
 from tundish.store.engines.sqlite_faults import UnwritableError, unusable
 from tundish.store.engines.sqlite_file import DatabaseFile
+
+if TYPE_CHECKING:
+    from tundish.store.engines.base import Row
 
 
 def connect(file: DatabaseFile) -> Connection:
