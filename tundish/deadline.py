@@ -30,6 +30,13 @@ class Deadline:
 
         return cls(allowed / 1000, spent=process_age.seconds())
 
+    @classmethod
+    def at(cls, moment: float) -> Deadline:
+        """One that passes at this time on the monotonic clock, with no margin."""
+        deadline = cls(moment - time.monotonic())
+        deadline.commit_by = deadline.evaluate_by = moment
+        return deadline
+
     def left(self) -> float:
         return self.commit_by - time.monotonic()
 

@@ -55,6 +55,10 @@ class UnreachableError(DatabaseError):
     """The server is down or silent. Nothing was changed, so it is safe to try again."""
 
 
+class CrowdedError(UnreachableError):
+    """The server has no connection to spare."""
+
+
 class CommitUnknownError(DatabaseError):
     """The connection failed during a commit, which may or may not have happened."""
 

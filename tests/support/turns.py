@@ -1,14 +1,16 @@
 """Plans one subscription's turn from a sketch of its queue, with no database and no jq."""
 
-from tundish.delivery import turn
+from tundish.delivery import offer as offers
+from tundish.delivery import selecting
 from tundish.delivery.cursors import Cursor
+from tundish.delivery.offer import Budget, Candidate, Offer, OutOfTimeError, TooSlowError
 from tundish.delivery.rules import make_rules
-from tundish.delivery.scan import OutOfTimeError
 from tundish.errors import ExpressionError
-from tundish.records import Item
 
 SKETCH = {
+    "o": "an open delivery to repeat, which lies behind the position",
     "r": "a retry, which lies behind the position",
+    "p": "a postponed match, which lies behind the position",
     "m": "a match",
     ".": "no match",
     "e": "a filter error",
@@ -16,27 +18,36 @@ SKETCH = {
     "f": "a match whose template fails",
     "T": "time runs out in its filter",
     "t": "time runs out in its template",
+    "S": "too slow in its filter",
+    "s": "too slow in its template",
 }
+BEHIND = {"o": offers.REPEAT, "r": offers.RETRY, "p": offers.POSTPONED}
+PAGE = 7
 
 
-class Expressions:
+class Evaluation:
     def __init__(self, marks):
         self.marks, self.filtered = marks, []
 
-    def matches(self, item):
-        self.filtered.append(item.id)
-        if self.marks[item.id] == "e":
-            raise ExpressionError(f"bad {item.id}")
-        if self.marks[item.id] == "T":
-            raise OutOfTimeError
-        return self.marks[item.id] != "."
+    def judge(self, items):
+        for item in items:
+            self.filtered.append(item.id)
+            mark = self.marks[item.id]
+            if mark == "T":
+                raise OutOfTimeError
+            failures = {"e": ExpressionError(f"bad {item.id}"), "S": TooSlowError("slow")}
+            yield failures.get(mark, mark != ".")
 
     def render(self, item):
-        if self.marks[item.id] == "f":
-            raise ExpressionError("broken")
-        if self.marks[item.id] == "t":
-            raise OutOfTimeError
+        failures = {"f": ExpressionError("broken"), "t": OutOfTimeError, "s": TooSlowError("slow")}
+        if failure := failures.get(self.marks[item.id]):
+            raise failure
         return item.payload_json[1:-1]
+
+    def load(self, item, characters=None):
+        return item
+
+    whole = load
 
 
 def make_offer(sketch, texts=None, cursor=None, name="s", **rules):
@@ -44,28 +55,44 @@ def make_offer(sketch, texts=None, cursor=None, name="s", **rules):
     assert set(sketch) <= set(SKETCH)
     marks = dict(enumerate(sketch, 1))
     texts = {n: f"item {n}" for n in marks} | (texts or {})
-    items = [Item(n, "q", None, f'"{texts[n]}"', 0) for n in marks]
     rules = make_rules("q", {"filter": "sketch", "template": "sketch", **rules})
-    cursor = cursor or Cursor(sketch.count("r"))
-    offer = turn.Offer(name, "w1", rules, cursor)
-    unread = [(item, marks[item.id] == "a") for item in items[cursor.position :]]
-    offer.retries = iter([item for item in items if marks[item.id] == "r"])
-    offer.unread = iter(unread[::-1] if rules.select == "latest" else unread)
-    offer.count_unread = lambda: len(unread)
-    return offer, Expressions(marks)
+    cursor = cursor or Cursor(sum(map(sketch.count, BEHIND)))
+
+    def pages(ids, newest_first=False):
+        items = [
+            Candidate(
+                BEHIND.get(marks[n], offers.UNREAD),
+                *("q", n, None, 0, len(texts[n]) + 2, f'"{texts[n]}"'),
+                offers.SKIPPED if marks[n] == "a" else None,
+            )
+            for n in (ids[::-1] if newest_first else ids)
+        ]
+        return iter([items[start : start + PAGE] for start in range(0, len(items), PAGE)])
+
+    def marked(mark):
+        return [n for n in marks if marks[n] == mark]
+
+    offer = Offer(name, "w1", rules, cursor)
+    unread, is_latest = list(marks)[cursor.position :], rules.select == "latest"
+    offer.repeats, offer.retries = pages(marked("o")), pages(marked("r"))
+    offer.postponed, offer.unread = pages(marked("p"), is_latest), pages(unread, is_latest)
+    offer.has_unread = bool(unread)
+    offer.unread_before = lambda end, count: [n for n in unread[::-1] if n < end][:count]
+    offer.free_leases = rules.max_held or offer.free_leases
+    return offer, Evaluation(marks)
 
 
 def make_budget(room, is_first=True):
-    """`room` bytes, which unless `is_first` are what an earlier subscription left."""
+    """`room` bytes, which unless `is_first` are what an earlier subscription left. None is JSON."""
     if is_first:
-        return turn.Budget(room)
-    budget = turn.Budget(room + 1)
+        return Budget(room, is_json=room is None)
+    budget = Budget(room + 1)
     budget.spend(b"\n")
     return budget
 
 
-def plan(sketch, room=1024, is_first=True, **options):
-    return turn.plan(*make_offer(sketch, **options), make_budget(room, is_first))
+def plan(sketch, room=1024, is_first=True, thorough=False, **options):
+    return selecting.plan(*make_offer(sketch, **options), make_budget(room, is_first), thorough)
 
 
 def status(delivered=0, more=0, unacked=0, parked=0, errors=0, dropped=0, lease=0, name="s"):

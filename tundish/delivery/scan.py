@@ -1,77 +1,89 @@
-"""Running a subscription's filter over its unread items."""
+"""Running a subscription's filter over the items that it has not yet decided."""
 
 from __future__ import annotations
 
-from tundish.errors import ExpressionError
+from tundish.delivery.offer import FILTERED, UNREAD, Outcome, OutOfTimeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-    from typing import Protocol
+    from collections.abc import Callable, Iterator, Sequence
 
-    from tundish.records import Item
-
-    class Expressions(Protocol):
-        """A subscription's filter and template. Both raise ExpressionError or OutOfTimeError."""
-
-        def matches(self, item: Item) -> bool: ...
-        def render(self, item: Item) -> str: ...
-
+    from tundish.delivery.offer import Candidate, Evaluation, Pages
 
 SCAN_LIMIT = 1000
 
 
-class OutOfTimeError(Exception):
-    """The time for expressions ended before this item was decided."""
-
-
 class Progress:
-    """A position that a scan reached, with the filter errors on the way there."""
+    """A point that a scan reached: its position, and how many outcomes and errors lie behind."""
 
-    def __init__(self, position: int, errors: int = 0, last_error: str | None = None) -> None:
+    def __init__(
+        self, position: int, outcomes: int = 0, errors: int = 0, last_error: str | None = None
+    ) -> None:
         self.position = position
+        self.outcomes = outcomes
         self.errors = errors
         self.last_error = last_error
 
-    def past(self, item_id: int, error: str | None = None) -> Progress:
-        if error is None:
-            return Progress(item_id, self.errors, self.last_error)
-        return Progress(item_id, self.errors + 1, error)
-
 
 class Scan:
-    """Finds matches one at a time, so that only the item in hand is in memory."""
+    """Finds matches one at a time, so that no item is evaluated before it is wanted."""
 
     def __init__(
-        self, position: int, unread: Iterable[tuple[Item, bool]], expressions: Expressions
+        self,
+        position: int,
+        sources: Sequence[Pages],
+        evaluation: Evaluation,
+        goes_on: Callable[[], bool] = lambda: False,
     ) -> None:
-        """`unread` pairs each item with whether it is to be passed over as already acked."""
-        self.progress = Progress(position)  # it passes a match when the next one is asked for
+        """`goes_on` says whether to look past the limit."""
+        self.outcomes: list[Outcome] = []
         self.decided = 0
-        self.first_id = position
+        self.last_unread = 0  # the id of the unread item that was decided last
         self.hit_limit = False
         self.out_of_time = False
-        self.matches = self._find(unread, expressions)
+        self._position = position  # it passes a match when the next one is asked for
+        self._errors = 0
+        self._last_error: str | None = None
+        self._goes_on = goes_on
+        self.matches = self._find(sources, evaluation)
 
-    def _find(
-        self, unread: Iterable[tuple[Item, bool]], expressions: Expressions
-    ) -> Iterator[Item]:
-        for item, acked in unread:
-            if self.decided == SCAN_LIMIT:
+    def progress(self, past: int = 0) -> Progress:
+        position = max(self._position, past)
+        return Progress(position, len(self.outcomes), self._errors, self._last_error)
+
+    def note(self, outcome: Outcome) -> None:
+        self.outcomes.append(outcome)
+        if outcome.message is not None:
+            self._errors += outcome.source == UNREAD  # A postponed item has been counted.
+            self._last_error = outcome.message
+
+    def _find(self, sources: Sequence[Pages], evaluation: Evaluation) -> Iterator[Candidate]:
+        try:
+            for pages in sources:
+                for page in pages:
+                    yield from self._find_in(page, evaluation)
+                    if self.hit_limit:
+                        return
+        except OutOfTimeError:
+            self.out_of_time = True
+
+    def _find_in(self, page: Sequence[Candidate], evaluation: Evaluation) -> Iterator[Candidate]:
+        verdicts = evaluation.judge([item for item in page if item.passed_as is None])
+        for item in page:
+            # Each outcome is a row to write, so their number is limited however far the scan goes.
+            if self.decided >= SCAN_LIMIT and (
+                len(self.outcomes) >= SCAN_LIMIT or not self._goes_on()
+            ):
                 self.hit_limit = True
                 return
-            error = None
-            try:
-                matched = not acked and expressions.matches(item)
-            except ExpressionError as failure:
-                # PostgreSQL cannot store NUL.
-                matched, error = False, failure.verbatim.replace("\0", "\\u0000")
-            except OutOfTimeError:
-                self.out_of_time = True
-                return
-            if not self.decided:
-                self.first_id = item.id
+            verdict = False if item.passed_as else next(verdicts)
             self.decided += 1
-            if matched:
+            if item.source == UNREAD:
+                self.last_unread = item.id
+            if verdict is True:
                 yield item
-            self.progress = self.progress.past(item.id, error)
+            elif verdict is not False:
+                self.note(Outcome.of_failure(item, verdict))
+            elif item.passed_as or item.source != UNREAD:
+                self.note(Outcome(item.id, item.source, item.passed_as or FILTERED))
+            self._position = max(self._position, item.id)

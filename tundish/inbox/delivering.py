@@ -1,155 +1,121 @@
-"""A pull that has work: lock, plan each turn, record it, emit, and only then commit."""
+"""A pull that has work: plan, lock, check that the plan stands, record, emit, and then commit.
+
+A plan that runs no expression is quick, so it is made under the lock, and always stands. That
+keeps workers who share a queue from all planning on the same item.
+"""
 
 from __future__ import annotations
 
 import time
 
-from tundish.config.values import MAX_INTEGER
-from tundish.delivery import turn as turns
-from tundish.delivery.cursors import reader_of
-from tundish.errors import EvaluatorError
-from tundish.inbox.expressions import ExpressionRunner
-from tundish.inbox.lookup import rules_of
+from tundish.delivery.offer import DELIVERED, UNREAD
+from tundish.errors import CommitUnknownError, UnreachableError
+from tundish.inbox.planning import Planner, candidates_of, evaluates
+from tundish.inbox.recording import changes_anything, record
 from tundish.records import Delivery
-from tundish.store import cursors, items, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.delivery.turn import Offer, Turn
-    from tundish.inbox.pulling import Pull
+    from tundish.delivery.turn import Turn
+    from tundish.inbox.planning import Plan
+    from tundish.inbox.pulling import Emit, Pull
     from tundish.store.engines.base import Engine
-    from tundish.store.pending import Prospect
+    from tundish.store.pending import Pending
 
-EVALUATION_SECONDS = 2
+# After this many plans were overtaken, a pull makes do with the turns that still stand.
+_FRESH_STARTS = 2
 
 
 def deliver(
-    db: Engine,
-    pull: Pull,
-    seen: list[Prospect],
-    emit: Callable[[Delivery], object] | None,
-    peek: bool,
-    only_items: bool,
+    db: Engine, pull: Pull, seen: list[Pending], emit: Emit | None, conflicts: int
 ) -> Delivery | None:
-    """None means that it got past items that do not match, and the caller should look again."""
-    with db.read(pull.deadline) if peek else db.write(pull.deadline):
-        prospects = pull.prospects(db, db.now()) if peek else lock(db, pull, seen)
-        now = db.now()
-        planned = plan(db, pull, prospects, now)
-        if only_items and not any(turn.batch.ids for turn in planned):
-            has_time = time.monotonic() < pull.deadline.evaluate_by - 0.1
-            return (
-                None if not peek and skip_ahead(db, planned, now) and has_time else pull.nothing()
-            )
-        if not peek:
-            for turn in planned:
-                _record(db, turn, now)
-        printed = [turn for turn in planned if turn.output]
-        output = b"".join([turn.output for turn in printed])
-        delivery = Delivery(output, [turn.batch for turn in printed], pull.is_json)
-        pull.deadline.check()
-        if delivery and emit is not None:
-            emit(delivery)
-            pull.deadline.check()
-        return delivery
+    """None means that another process got in between, and the caller should look again."""
+    plan = None
+    if pull.peek or any(evaluates(pull, pending) for pending in seen):
+        plan = _hush(pull, Planner(db, pull, seen).plan())
+        if pull.peek or not any(changes_anything(*planned) for planned in plan):
+            return _hand_over(pull, plan, emit)
+    delivery = None
+    try:
+        with db.write(pull.deadline, lock_wait=pull.lock_wait):
+            if plan is None:
+                standing, is_whole = _plan_under_the_lock(db, pull, seen)
+            else:
+                standing = lock_and_check(db, pull, plan)
+                is_whole = len(standing) == sum(changes_anything(*planned) for planned in plan)
+            has_time = time.monotonic() < pull.deadline.evaluate_by
+            if not is_whole and has_time and conflicts < _FRESH_STARTS:
+                return None
+            for pending, turn in _hush(pull, standing):
+                record(db, pull, pending, turn)
+            delivery = _hand_over(pull, standing, emit)
+    except CommitUnknownError as error:
+        if delivery:
+            raise
+        raise UnreachableError(error.verbatim) from None  # Either way, nothing was consumed.
+    return delivery if delivery or is_whole or not has_time else None
 
 
-def lock(db: Engine, pull: Pull, seen: list[Prospect]) -> list[Prospect]:
-    """Lock what a look found, and return as much of it as still has work."""
-    names = [prospect.name for prospect in seen]
-    db.lock_subscriptions(names)
-    return [prospect for prospect in pull.prospects(db, db.now()) if prospect.name in names]
-
-
-def plan(db: Engine, pull: Pull, prospects: list[Prospect], now: int) -> list[Turn]:
-    budget = turns.Budget(None if pull.is_json else pull.max_bytes)
-    until = min(time.monotonic() + EVALUATION_SECONDS, pull.deadline.evaluate_by)
-    planned = []
-    with ExpressionRunner(until) as runner:
-        for prospect in prospects:
-            offer = _offer(db, prospect, pull.subscriber, now)
-            try:
-                turn = turns.plan(offer, runner.for_turn(offer.rules), budget)
-            except EvaluatorError as fault:
-                if pull.name is not None:
-                    raise
-                turn = turns.plan_fault(offer, str(fault), budget)
-            budget.spend(turn.output)
-            planned.append(turn)
-    return planned
-
-
-def skip_ahead(db: Engine, planned: list[Turn], now: int) -> bool:
-    """Record, unreported, the turns without items that stopped short of something more."""
-    moving = [
-        turn
-        for turn in planned
-        if turn.batch.more
-        and (turn.passed_over or turn.progress.position != turn.offer.cursor.position)
+def lock_and_check(db: Engine, pull: Pull, plan: Plan) -> Plan:
+    """Lock the subscriptions whose turns change anything, and return the turns that still stand."""
+    plan = [planned for planned in plan if changes_anything(*planned)]
+    db.lock_subscriptions([pending.name for pending, _ in plan])
+    survey = pull.survey(db)
+    checks = [_check_items(db, pull, *planned) for planned in plan]
+    bases = {pending.name: pending.basis for pending in survey()}
+    return [
+        (pending, turn)
+        for (pending, turn), items_stand in zip(plan, checks)
+        if bases.get(pending.name) == pending.basis and items_stand()
     ]
-    for turn in moving:
-        turn.output = b""
-        _record(db, turn, now)
-    return bool(moving)
 
 
-def _offer(db: Engine, prospect: Prospect, subscriber: str, now: int) -> Offer:
-    name = prospect.name
-    rules = rules_of(db, name)
-    cursor = cursors.get(db, name, reader_of(rules.share, subscriber))
-    offer = turns.Offer(name, subscriber, rules, cursor)
-    offer.count_unread = lambda: items.count_between(db, rules.queue, cursor.position)
-    offer.unread = items.scan(
-        db,
-        rules.queue,
-        cursor.position,
-        acked_in=name if rules.share == "one" else None,
-        newest_first=rules.select == "latest",
+def _check_items(db: Engine, pull: Pull, pending: Pending, turn: Turn) -> Callable[[], bool]:
+    """Whether each item is still on offer, and those to be delivered have not been acked since."""
+    by_source: dict[str, dict[int, str]] = {}
+    for outcome in turn.outcomes:
+        if outcome.source != UNREAD or pending.rules.share == "one":
+            by_source.setdefault(outcome.source, {})[outcome.item_id] = outcome.verdict
+    candidates = candidates_of(db, pull, pending)
+    asked = [(ids, candidates.recheck(source, list(ids))) for source, ids in by_source.items()]
+    return lambda: all(
+        len(rows()) == len(ids) and not any(passed and ids[n] == DELIVERED for n, passed in rows())
+        for ids, rows in asked
     )
-    if rules.share == "one":
-        from tundish.store import leases
-
-        waiting = leases.waiting_ids(db, name, now) if prospect.has_retries else ()
-        offer.retries = filter(None, (items.get(db, item_id) for item_id in waiting))
-        offer.newly_parked = leases.count_unreported(db, name, now, MAX_INTEGER)
-        if rules.max_held is not None:
-            offer.held = leases.count_held(db, name, subscriber, now)
-    elif rules.consume == "on_ack":
-        from tundish.store import acks
-
-        offer.unacked = acks.awaited_from(db, name, subscriber)
-    return offer
 
 
-def _record(db: Engine, turn: Turn, now: int) -> None:
-    offer, ids = turn.offer, turn.batch.ids
-    name, subscriber, rules = offer.subscription, offer.subscriber, offer.rules
-    if turn.cursor() != offer.cursor:
-        cursors.save(db, name, reader_of(rules.share, subscriber), turn.cursor())
-    next_at = now + (rules.every or 0) if ids else None
-    subscriptions.schedule(db, name, subscriber, next_at, turn.passed_over)
-    if rules.share == "one":
-        _record_claims(db, turn, now)
-    elif ids and rules.consume == "on_ack":
-        from tundish.store import acks
-
-        acks.expect(db, name, subscriber, ids)
+def _plan_under_the_lock(db: Engine, pull: Pull, seen: list[Pending]) -> tuple[Plan, bool]:
+    """Also returns whether that is all: a subscription whose rules have changed is left out."""
+    db.lock_subscriptions([pending.name for pending in seen])
+    survey = pull.survey(db)
+    planner = Planner(db, pull, seen)
+    planner.ask_ahead(from_the_cursor=True)
+    rules = {pending.name: pending.rules for pending in seen}
+    locked = [pending for pending in survey() if pending.name in rules]
+    same = [p for p in locked if p.rules == rules[p.name] and not evaluates(pull, p)]
+    return planner.plan([p for p in same if pull.has_work(p)]), len(same) == len(seen)
 
 
-def _record_claims(db: Engine, turn: Turn, now: int) -> None:
-    from tundish.store import acks, leases
+def _hush(pull: Pull, plan: Plan) -> Plan:
+    """Take back an output that is not worth its reader's attention. Its counts stay owed."""
+    printed = [turn for _, turn in plan if turn.output]
+    has_items = any(turn.batch.ids for turn in printed)
+    has_counts = any(turn.has_counts for turn in printed)
+    if not has_items and (pull.only_items or (pull.thorough and not has_counts)):
+        for turn in printed:
+            turn.output = b""
+    return plan
 
-    offer, ids = turn.offer, turn.batch.ids
-    name = offer.subscription
-    if turn.output and offer.newly_parked:
-        leases.record_reported(db, name, now)
-    if offer.rules.takes_leases:
-        leases.grant(db, name, ids, offer.subscriber, now + offer.rules.lease)
-    elif ids:
-        acks.add(db, name, ids, offer.subscriber, now)
-        # These were leased before the rules changed to on-read.
-        for item_id in ids:
-            if item_id <= offer.cursor.position:
-                leases.remove(db, name, item_id)
+
+def _hand_over(pull: Pull, plan: Plan, emit: Emit | None) -> Delivery:
+    printed = [turn for _, turn in plan if turn.output]
+    output = b"".join([turn.output for turn in printed])
+    delivery = Delivery(output, [turn.batch for turn in printed], pull.is_json)
+    pull.has_advanced = not pull.peek and any(turn.has_advanced for _, turn in plan)
+    pull.deadline.check()
+    if delivery and emit is not None:
+        emit(delivery)
+        pull.deadline.check()
+    return delivery

@@ -6,65 +6,126 @@ from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import NotFoundError
 from tundish.records import Delivery
-from tundish.store import pending
+from tundish.store import pending as queries
+from tundish.store.engines.base import LOCK_WAIT_SECONDS
+from tundish.store.pending import Pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engines.base import Engine
-    from tundish.store.pending import Prospect
+    from tundish.errors import ExpressionError
+    from tundish.inbox.identity import Subscriber
+    from tundish.store.engines.base import Engine, Row
+
+    Emit = Callable[[Delivery], object]
 
 DEFAULT_MAX_BYTES = 1024
 LEAST_MAX_BYTES = 400
 
 
+def check_budget(max_bytes: int | None) -> int:
+    if max_bytes is None:
+        return DEFAULT_MAX_BYTES
+    return values.check_number("--max-bytes", max_bytes, least=LEAST_MAX_BYTES)
+
+
 class Pull:
+    """`Inbox.pull` explains the options."""
+
     def __init__(
         self,
         name: str | None,
-        subscriber: str,
-        max_bytes: int | None,
-        is_json: bool,
-        deadline: Deadline | None,
+        who: Subscriber,
+        max_bytes: int | None = None,
+        deadline: Deadline | None = None,
+        *,
+        is_json: bool = False,
+        peek: bool = False,
+        only_items: bool = False,
+        thorough: bool = False,
+        event: tuple[str, str] | None = None,
     ) -> None:
         self.name = None if name is None else values.check_name("subscription", name)
-        self.subscriber = values.check_name("subscriber", subscriber)
-        self.max_bytes = DEFAULT_MAX_BYTES if max_bytes is None else max_bytes
-        values.check_number("--max-bytes", self.max_bytes, least=LEAST_MAX_BYTES)
-        self.is_json = is_json
+        self.who = who
+        self.subscriber = who.name
+        self.max_bytes = max_bytes
         self.deadline = deadline or Deadline()
+        self.is_json = is_json
+        self.peek = peek
+        self.only_items = only_items
+        self.thorough = thorough
+        self.session, self.moment = event or ("", "")
+        # Only these events show that the model has not run since an earlier delivery.
+        self.again = self.moment if self.moment in ("start", "prompt") else ""
+        self.lock_wait: float = LOCK_WAIT_SECONDS
+        self.held: list[Pending] = []  # as of the latest look
+        self.has_advanced = False  # whether the latest attempt got somewhere, but not to the end
+        # Each subscription's filter and its verdicts, so that no item is evaluated twice.
+        self.verdicts: dict[str, tuple[str, dict[int, bool | ExpressionError]]] = {}
 
-    def attempt(
-        self, db: Engine, emit: Callable[[Delivery], object] | None, peek: bool, only_items: bool
-    ) -> Delivery:
-        while prospects := self.look(db):
+    def attempt(self, db: Engine, emit: Emit | None) -> Delivery:
+        conflicts, self.has_advanced = 0, False
+        while seen := self.look(db):
             from tundish.inbox.delivering import deliver
 
-            delivery = deliver(db, self, prospects, emit, peek, only_items)
+            delivery = deliver(db, self, seen, emit, conflicts)
             if delivery is not None:
                 return delivery
+            conflicts += 1
         return self.nothing()
 
     def nothing(self) -> Delivery:
         return Delivery(b"", [], self.is_json)
 
-    def look(self, db: Engine) -> list[Prospect]:
-        with db.read(self.deadline):
-            return self.prospects(db, db.now())
-
-    def prospects(self, db: Engine, now: int) -> list[Prospect]:
+    def look(self, db: Engine) -> list[Pending]:
         """The subscriptions that may have something for this pull, in its order."""
-        held = pending.survey(db, self.subscriber, now)
-        if self.name is not None:
-            held = [prospect for prospect in held if prospect.name == self.name]
-            if not held:
-                from tundish.inbox.lookup import bound_rules
+        chores = self._glance(db)
+        if chores:
+            from tundish.inbox.presence import do_chores
 
-                bound_rules(db, self.name, self.subscriber)
-        elif not held:
-            raise NotFoundError(
+            if do_chores(db, self, chores):
+                self._glance(db)
+        return self._with_work(db)
+
+    def is_idle(self, db: Engine) -> bool:
+        chores = self._glance(db)
+        # One that holds nothing, and has nothing to join, gets its error whatever else is due.
+        return not any(kind == queries.JOIN for kind, _ in chores) and not (
+            self._with_work(db) or chores
+        )
+
+    def _glance(self, db: Engine) -> list[Row]:
+        """Learn what the subscriber holds, and return its chores."""
+        confirming = self.session if self.session and not self.again else None
+        with db.read(self.deadline):
+            held = self.survey(db)
+            chores = queries.chores(db, self.subscriber, self.who.is_here, confirming)
+        self.held = held()
+        return chores()
+
+    def _with_work(self, db: Engine) -> list[Pending]:
+        if not self.held:
+            raise self._holds_nothing(db)
+        return [each for each in self.held if self.has_work(each)]
+
+    def survey(self, db: Engine) -> Callable[[], list[Pending]]:
+        rows = queries.survey(db, self.subscriber, self.name, self.session, self.again)
+        is_named = self.name is not None
+        return lambda: sorted([Pending(row, is_named) for row in rows()], key=lambda p: p.order)
+
+    def has_work(self, pending: Pending) -> bool:
+        reports = pending.has_counts and not self.only_items
+        return pending.has_items or pending.passed_over or reports
+
+    def _holds_nothing(self, db: Engine) -> NotFoundError:
+        if self.name is None:
+            return NotFoundError(
                 f"{self.subscriber} holds no subscription, so nothing can be due: "
                 f"tundish subscribe <name> --as {self.subscriber}"
             )
-        return [p for p in held if p.has_work and (p.is_due or self.name is not None)]
+        from tundish.inbox.lookup import bound_rules
+
+        with db.read(self.deadline):
+            bound_rules(db, self.name, self.subscriber)
+        return NotFoundError(f"{self.subscriber} was not bound to {self.name}; try again")

@@ -1,97 +1,99 @@
-"""Waiting, with no lock held, for a pull to have something."""
+"""Waiting, with no lock held, for something to be there."""
 
 from __future__ import annotations
 
 import time
 
-from tundish.errors import UnreachableError
-from tundish.inbox import delivering
-from tundish.store import leases, subscriptions
+from tundish.errors import CrowdedError, LockedError, UnreachableError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import TypeVar
 
-    from tundish.delivery.turn import Turn
-    from tundish.inbox.pulling import Pull
+    from tundish.deadline import Deadline
+    from tundish.inbox.pulling import Emit, Pull
     from tundish.records import Delivery
     from tundish.store.engines.base import Engine
 
     T = TypeVar("T")
 
-# No commit announces that a lease has run out or an interval has come due.
-_LOOK_EVERY_SECONDS = 0.5
-_MARKS_KEPT = 1000
+# A waiter asks this often whether to go on, also while it waits for a lock or a server.
+PAUSE_SECONDS = 1
 
 
-def wait_to_pull(db: Engine, pull: Pull, attempt: Callable[[], Delivery], seconds: int) -> Delivery:
-    until = min(time.monotonic() + seconds, pull.deadline.evaluate_by)
-    return _wait(db, pull, attempt, lambda: until - time.monotonic()) or pull.nothing()
+def wait(
+    db: Engine,
+    attempt: Callable[[], T],
+    queues: Callable[[], Sequence[str]],
+    seconds_left: Callable[[], float],
+    deadline: Deadline,
+    look_within: Callable[[], float | None] = lambda: None,
+) -> T | None:
+    """Repeat `attempt`, whenever one of `queues` may have changed, until its result is true.
+
+    `look_within` says how soon a change is due that no commit will announce.
+    """
+    watched: Sequence[str] | None = None
+    has_connected = False
+    try:
+        while True:
+            try:
+                if has_connected:
+                    # Watching starts before the look, so that no commit can fall between them.
+                    watched = queues()
+                    db.watch(watched, deadline)
+                if result := attempt():
+                    return result
+                has_connected = True
+                soon = look_within() if watched == queues() else 0
+                if not _pause(db, seconds_left, soon):
+                    return None
+            except LockedError:
+                has_connected = True
+                if seconds_left() <= 0:
+                    return None
+            except UnreachableError as error:
+                is_crowded = isinstance(error, CrowdedError)
+                if not (has_connected or is_crowded) or (left := seconds_left()) <= 0:
+                    raise
+                time.sleep(min(left, 2 * PAUSE_SECONDS if is_crowded else PAUSE_SECONDS / 2))
+            if time.monotonic() >= deadline.evaluate_by:
+                return None
+    finally:
+        db.stop_watching()
 
 
-def wait_for_news(db: Engine, pull: Pull, keep_waiting: Callable[[], bool]) -> bool:
-    examined: list[object] = []
-
-    def find_news() -> bool:
-        # Nothing is consumed here, so the same items would be evaluated at every look.
-        while (seen := pull.look(db)) and [p.evidence for p in seen] != examined:
-            if not keep_waiting():
-                break
-            with db.write():
-                prospects = delivering.lock(db, pull, seen)
-                now = db.now()
-                planned = delivering.plan(db, pull, prospects, now)
-                news = sum(_mark(db, turn, now) for turn in planned)
-                if not any(turn.batch.ids for turn in planned):
-                    delivering.skip_ahead(db, planned, now)
-            if news:
-                return True
-            examined[:] = [prospect.evidence for prospect in prospects]
-        return False
-
-    return bool(_wait(db, pull, find_news, lambda: _LOOK_EVERY_SECONDS if keep_waiting() else 0))
+def _pause(db: Engine, seconds_left: Callable[[], float], look_within: float | None) -> bool:
+    """Returns whether to look again."""
+    look_at = time.monotonic() + (float("inf") if look_within is None else look_within)
+    while (left := seconds_left()) > 0:
+        until_look = look_at - time.monotonic()
+        if until_look <= 0 or db.wait_for_change(min(left, until_look, PAUSE_SECONDS)):
+            return True
+    return False
 
 
-def _mark(db: Engine, turn: Turn, now: int) -> int:
-    """Remember the items and attempts of a turn, and return how many of them are new."""
-    name, subscriber = turn.offer.subscription, turn.offer.subscriber
-    known = subscriptions.woken_for(db, name, subscriber)
-    news = []
-    for item_id in turn.batch.ids:
-        lease = leases.get(db, name, item_id, now)
-        mark = f"{item_id}/{lease.attempts}/{lease.until}" if lease else str(item_id)
-        if mark not in known:
-            news.append(mark)
-    if news:
-        subscriptions.set_woken_for(db, name, subscriber, (known + news)[-_MARKS_KEPT:])
-    return len(news)
-
-
-def _wait(
+def wait_on(
     db: Engine, pull: Pull, attempt: Callable[[], T], seconds_left: Callable[[], float]
 ) -> T | None:
-    has_connected = False
-    while True:
-        outage = None
-        try:
-            # Watching starts before the look, so that no commit can fall between them.
-            db.watch([], pull.deadline)
-            if result := attempt():
-                return result
-            has_connected = True
-        except UnreachableError as error:
-            if not has_connected:
-                raise
-            outage = error
-        pause = min(seconds_left(), _LOOK_EVERY_SECONDS)
-        if pause <= 0:
-            if outage:
-                raise outage
-            return None
-        if outage:
-            time.sleep(pause)
-        else:
-            db.wait_for_change(pause)
-            if time.monotonic() >= pull.deadline.evaluate_by:
-                return None
+    """Wait on a pull's subscriptions."""
+    pull.lock_wait = PAUSE_SECONDS
+
+    def look_within() -> float | None:
+        if pull.has_advanced:
+            return 0
+        soonest = min((each.changes_in for each in pull.held if each.changes_in), default=None)
+        # The inbox's clock counts whole seconds, so the last one may be nearly over.
+        return soonest and max(soonest - 1, 0.25)
+
+    def queues() -> list[str]:
+        return sorted({each.rules.queue for each in pull.held})
+
+    return wait(db, attempt, queues, seconds_left, pull.deadline, look_within)
+
+
+def wait_to_pull(db: Engine, pull: Pull, emit: Emit | None, seconds: int) -> Delivery:
+    until = min(time.monotonic() + seconds, pull.deadline.evaluate_by)
+    delivery = wait_on(db, pull, lambda: pull.attempt(db, emit), lambda: until - time.monotonic())
+    return delivery or pull.nothing()

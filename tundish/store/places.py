@@ -4,6 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tundish.store.engines.base import Engine
 
 
@@ -11,9 +13,20 @@ def variables(
     db: Engine, subscriber: str, repo: str | None, branch: str | None
 ) -> dict[str, str | None]:
     """What filters and templates get. The stored place wins, so that they are the same anywhere."""
+    return variables_later(db, subscriber, repo, branch)()
+
+
+def variables_later(
+    db: Engine, subscriber: str, repo: str | None, branch: str | None
+) -> Callable[[], dict[str, str | None]]:
     sql = "SELECT repo, branch FROM places WHERE subscriber = :subscriber"
-    ((repo, branch),) = db.query(sql, subscriber=subscriber) or [(repo, branch)]
-    return {"subscriber": subscriber, "repo": repo, "branch": branch}
+    stored = db.later(sql, subscriber=subscriber)
+
+    def result() -> dict[str, str | None]:
+        place = stored()[0] if stored() else (repo, branch)
+        return {"subscriber": subscriber, "repo": place[0], "branch": place[1]}
+
+    return result
 
 
 def record(

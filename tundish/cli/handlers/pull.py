@@ -2,7 +2,6 @@ from __future__ import annotations
 
 from tundish.deadline import NEVER
 from tundish.errors import CommitUnknownError, UsageError
-from tundish.system import stdio
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +18,7 @@ def pull(call: Call) -> None:
             call["as"],
             max_bytes=call["max_bytes"],
             json=call.is_on("json"),
+            json_bytes=call.json_bytes,
             peek=call.is_on("peek"),
             wait=call["wait"],
             emit=lambda delivery: call.deliver(delivery.output, deadline),
@@ -28,4 +28,4 @@ def pull(call: Call) -> None:
         if deadline.seconds == NEVER:
             raise
         # gaff discards a failed handler's output, and the items may now count as delivered.
-        stdio.complain(error)
+        call.warn(error)

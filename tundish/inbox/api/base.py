@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-import _thread
-import posix
-
+from tundish import system
 from tundish.config import settings
 from tundish.store.engines.pool import Pool
+from tundish.system.lean import allocate_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
     Duration = int | str  # seconds, or text such as "10m"
 
-_preloading = _thread.allocate_lock()
+_preloading = allocate_lock()
 
 
 class Base:
@@ -32,8 +31,8 @@ class Base:
             with _preloading:
                 import tundish.inbox.preload  # noqa: F401
         self.config = settings.load(
-            None if config is None else posix.fspath(config),
-            None if database is None else posix.fspath(database),
+            None if config is None else system.fspath(config),
+            None if database is None else system.fspath(database),
         )
         self.pool = Pool(self.config.database, clock)
 

@@ -22,6 +22,7 @@ class Pulling(Base):
         *,
         max_bytes: int | None = None,
         json: bool = False,
+        json_bytes: int | None = None,
         peek: bool = False,
         wait: Duration | None = None,
         only_items: bool = False,
@@ -33,27 +34,49 @@ class Pulling(Base):
         """Pull one subscription, or with None all that are due.
 
         `emit` is given a delivery before its commit; if it raises, nothing is consumed. With
-        `only_items`, counts are held back until there is an item to go with them.
+        `only_items`, counts are held back until there is an item to go with them. `json_bytes`
+        limits a JSON pull to that size, or one whole item.
+
+        A `thorough` pull, as one that waits is, looks past the limit on a scan while it has time,
+        and never says only that there is more. `event` is a session's id and its moment (start,
+        prompt, tool or stop), and keeps the delivery open until that session confirms it.
         """
-        from tundish.inbox.pulling import Pull
+        from tundish.inbox.pulling import Pull, check_budget
 
         if json and max_bytes is not None:
             raise UsageError("--json prints whole items, so it cannot be used with --max-bytes")
-        pull = Pull(name, identify(subscriber).name, max_bytes, json, deadline)
+        pull = Pull(
+            name,
+            identify(subscriber),
+            json_bytes if json else check_budget(max_bytes),
+            deadline,
+            is_json=json,
+            peek=peek,
+            only_items=only_items,
+            thorough=thorough or wait is not None,
+            event=event,
+        )
         seconds = None if wait is None else values.parse_duration("--wait", wait)
         with self.pool.borrow() as db:
             if seconds is None:
-                return pull.attempt(db, emit, peek, only_items)
+                return pull.attempt(db, emit)
             from tundish.inbox.waiting import wait_to_pull
 
-            return wait_to_pull(db, pull, lambda: pull.attempt(db, emit, peek, only_items), seconds)
+            return wait_to_pull(db, pull, emit, seconds)
+
+    def confirm(self, session: str, deadline: Deadline | None = None) -> None:
+        """Close the session's open deliveries, since its model has run."""
+        from tundish.inbox.presence import confirm
+
+        with self.pool.borrow() as db:
+            confirm(db, session, deadline)
 
     def is_idle(self, subscriber: str | Subscriber, deadline: Deadline | None = None) -> bool:
-        """True only if a due pull would print nothing. It reads, and evaluates no expression."""
+        """True only if a due pull with no `event` would print nothing. It runs no expression."""
         from tundish.inbox.pulling import Pull
 
         with self.pool.borrow() as db:
-            return not Pull(None, identify(subscriber).name, None, False, deadline).look(db)
+            return Pull(None, identify(subscriber), None, deadline).is_idle(db)
 
     def wait_for_news(
         self,
@@ -65,10 +88,9 @@ class Pulling(Base):
 
         It consumes nothing, and returns False once `keep_waiting` does.
         """
-        from tundish.inbox.pulling import Pull
-        from tundish.inbox.waiting import wait_for_news
+        from tundish.inbox.news import wait_for_news
+        from tundish.inbox.pulling import Pull, check_budget
 
+        pull = Pull(None, identify(subscriber), check_budget(max_bytes), only_items=True)
         with self.pool.borrow() as db:
-            return wait_for_news(
-                db, Pull(None, identify(subscriber).name, max_bytes, False, None), keep_waiting
-            )
+            return wait_for_news(db, pull, keep_waiting)

@@ -8,6 +8,7 @@ SHARED = (
     "CREATE INDEX subscriptions_to_join ON subscriptions (auto, name) WHERE auto = 1",
     "ALTER TABLE acks ADD COLUMN result {text}",
     "ALTER TABLE leases ADD COLUMN reason {text}",
+    "CREATE INDEX leases_by_owner ON leases (owner, subscription, expires_at) WHERE state = 'open'",
     "CREATE INDEX awaited_from ON awaited_acks (subscriber, subscription, item_id)",
     # An empty key counts as none.
     "CREATE INDEX items_by_key ON items ((COALESCE(key, '')), queue, id)",
@@ -52,6 +53,7 @@ SHARED = (
         newest_id BIGINT,
         PRIMARY KEY (subscription, reader, last_id)
     ) {keyed}""",
+    "CREATE INDEX spans_by_end ON spans (subscription, last_id)",
     """INSERT INTO spans (subscription, reader, last_id, first_id, verdict)
         SELECT subscription, reader, position, 1, 'unknown' FROM cursors WHERE position > 0""",
     "ALTER TABLE bindings ADD COLUMN joined_by_itself BIGINT NOT NULL DEFAULT 0",
@@ -68,11 +70,13 @@ SHARED = (
         delete_at BIGINT
     ) {keyed}""",
     "CREATE INDEX places_by_age ON places (seen_at)",
+    "CREATE INDEX places_by_expiry ON places (delete_at, seen_at)",
     """CREATE TABLE departures (
         subscriber {text},
         subscription {text},
         PRIMARY KEY (subscriber, subscription)
     ) {keyed}""",
+    "CREATE INDEX departures_from ON departures (subscription)",
     """CREATE TABLE sessions (
         id {text} PRIMARY KEY,
         folder {text},

@@ -1,0 +1,124 @@
+"""Filling a batch within the byte budget."""
+
+from __future__ import annotations
+
+from tundish.config.values import MAX_INTEGER
+from tundish.delivery import forms
+from tundish.delivery.offer import DELIVERED, REPEAT, Outcome, TooSlowError
+from tundish.delivery.scan import SCAN_LIMIT, Progress
+from tundish.delivery.turn import Turn, report_only
+from tundish.errors import ExpressionError
+from tundish.records import Item
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.delivery.offer import Budget, Candidate, Evaluation, Offer
+
+# A status line that only says "more is waiting" must leave this much for the start of an item.
+_ROOM_FOR_AN_ITEM = 64
+
+
+class Draft:
+    def __init__(self, offer: Offer, evaluation: Evaluation, budget: Budget) -> None:
+        self.offer = offer
+        self.evaluation = evaluation
+        self.budget = budget
+        self.start = Progress(offer.cursor.position)
+        # Each item's outcome and text, and the progress if the batch were to end with it.
+        self.chosen: list[tuple[Outcome, bytes, Progress]] = []
+        self._size = 0
+        self._claims = 0  # A repeat takes no lease.
+
+    def is_closed_to(self, item: Candidate) -> bool:
+        most_bytes = min(forms.JSON_BATCH_BYTES, self.budget.room)
+        # Leases that ran out together can be any number, and each is a row to write.
+        return (
+            len(self.chosen) == min(self.offer.rules.limit or MAX_INTEGER, 2 * SCAN_LIMIT)
+            or self._size > (most_bytes if self.budget.is_json else self.budget.room)
+            or (item.source != REPEAT and self._claims >= self.offer.free_leases)
+        )
+
+    def render(self, item: Candidate) -> bytes:
+        """Raises OutOfTimeError or TooSlowError."""
+        rules = self.offer.rules
+        if self.budget.is_json:
+            return self.evaluation.whole(item).to_json().encode()
+        if rules.brief:
+            from tundish.delivery.brief import brief_form
+
+            return brief_form(self.evaluation.load(item))
+        if rules.template is None:
+            return forms.default_form(self.evaluation.load(item, self.budget.room))
+        try:
+            # Making megabytes safe to print, only to cut them off, could outlast a deadline. This
+            # much is still too long to fit, even if it is all CRLF.
+            output = self.evaluation.render(item)[: 2 * self.budget.room + 2]
+        except TooSlowError:
+            raise
+        except ExpressionError as error:
+            return forms.default_form(self.evaluation.load(item, self.budget.room), error.verbatim)
+        if not output:
+            return forms.default_form(self.evaluation.load(item, self.budget.room))
+        return forms.template_form(item, output, tagged=rules.consume == "on_ack")
+
+    def render_now(self, item: Candidate, cause: str) -> bytes:
+        """For an item that cannot be put off, whose own form there is no time for."""
+        payload = item.payload_json[: self.budget.room]
+        if len(payload) < min(item.size, self.budget.room):
+            payload += f" … tundish show {item.id}"
+        shown = Item(item.id, item.queue, item.key, payload, item.created_at)
+        return forms.default_form(shown, cause if self.offer.rules.template else None)
+
+    def add(self, item: Candidate, text: bytes, progress: Progress) -> bool:
+        """Say whether it fitted. The first is taken whatever its size; `finish` deals with it."""
+        self.chosen.append((Outcome(item.id, item.source, DELIVERED), text, progress))
+        self._size += len(text)
+        self._claims += item.source != REPEAT
+        if self.overruns(progress):
+            self.drop_last()
+            return False
+        return True
+
+    def overruns(self, progress: Progress) -> bool:
+        return len(self.chosen) > 1 and self._excess(progress) > 0
+
+    def drop_last(self) -> Outcome:
+        outcome, text, _ = self.chosen.pop()
+        self._size -= len(text)
+        self._claims -= outcome.source != REPEAT
+        return outcome
+
+    def last_progress(self) -> Progress:
+        return self.chosen[-1][2] if self.chosen else self.start
+
+    def has_no_room(self, progress: Progress) -> bool:
+        """Whether the first item must wait, since only the first of the whole output is cut."""
+        return bool(self.chosen) and not self.budget.untouched and self._excess(progress) > 0
+
+    def refuse(self) -> Turn:
+        turn = report_only(self.offer, self.start, True, self.budget, _ROOM_FOR_AN_ITEM)
+        turn.passed_over = True
+        return turn
+
+    def finish(self, progress: Progress, more: bool, passed: list[Outcome]) -> Turn:
+        if not self.chosen:
+            turn = report_only(self.offer, progress, more, self.budget)
+        else:
+            more = more and self._claims < self.offer.free_leases
+            turn = Turn(self.offer, progress, len(self.chosen), more)
+            turn.batch.ids = ids = [outcome.item_id for outcome, _, _ in self.chosen]
+            texts = [text for _, text, _ in self.chosen]
+            if not self.budget.is_json and (excess := self._excess(progress)) > 0:
+                texts = [forms.cut(texts[0], ids[0], len(texts[0]) - excess)]
+            turn.output = turn.printed(texts, self.budget)
+        turn.outcomes = passed + [outcome for outcome, _, _ in self.chosen]
+        return turn
+
+    def _excess(self, progress: Progress) -> int:
+        """By how many bytes the chosen items and their status line overrun the budget."""
+        if self.budget.room > MAX_INTEGER // 2:
+            return 0
+        count = len(self.chosen)
+        status = Turn(self.offer, progress, count, more=False).printed([], self.budget)
+        commas = count - 1 if self.budget.is_json else 0
+        return len(status) + self._size + commas - self.budget.room

@@ -1,0 +1,66 @@
+"""What a pull tells the inbox by happening: who is there, and that their model has run."""
+
+from __future__ import annotations
+
+from tundish.delivery.expiry import retire_at
+from tundish.errors import DatabaseError, DeadlineError
+from tundish.store import outcomes, pending, places, subscriptions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.deadline import Deadline
+    from tundish.inbox.pulling import Pull
+    from tundish.store.engines.base import Engine, Row
+
+# An idle pull waits for no writer. The next can say that it was seen, and the worst that comes of
+# a missed receipt is a repeat.
+_SEEN_WAIT_SECONDS = 0.02
+_CONFIRM_WAIT_SECONDS = 0.3
+
+
+def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
+    """Returns whether the subscriber may have joined something."""
+    kinds = {kind for kind, _ in chores}
+    joins, confirms = pending.JOIN in kinds, pending.CONFIRM in kinds
+    must = joins and not pull.peek
+    patience = _CONFIRM_WAIT_SECONDS if confirms else _SEEN_WAIT_SECONDS
+    try:
+        with db.write(pull.deadline, lock_wait=pull.lock_wait if must else patience):
+            db.lock_subscriptions(list({name for _, name in chores if name}))
+            for kind, name in chores:
+                _do(db, pull, kind, name)
+    except (DatabaseError, DeadlineError):
+        if must:
+            raise
+        return False
+    if kinds != {pending.CONFIRM}:
+        from tundish.inbox.sweeping import sweep
+
+        sweep(db, pull.deadline)
+    return joins
+
+
+def confirm(db: Engine, session: str, deadline: Deadline | None) -> None:
+    with db.read(deadline):
+        names = outcomes.open_in(db, session)
+    if names:
+        with db.write(deadline, lock_wait=_CONFIRM_WAIT_SECONDS):
+            db.lock_subscriptions(names)
+            for name in names:
+                outcomes.confirm(db, name, session)
+
+
+def _do(db: Engine, pull: Pull, kind: str, name: str) -> None:
+    who = pull.who
+    if kind == pending.CONFIRM:
+        outcomes.confirm(db, name, pull.session)
+    elif kind == pending.PLACE:
+        places.record(db, who.name, who.host, who.repo, who.branch, db.now())
+    elif (rules := subscriptions.get(db, name)) is None:
+        return  # It was deleted during the wait for its lock.
+    elif kind == pending.REFRESH:
+        pending.refresh(db, name, who.name, retire_at(db.now(), rules.expire))
+    elif pending.may_join(db, name, who.name):
+        from tundish.inbox.subscribing import bind
+
+        bind(db, name, who.name, rules, by_itself=True)
