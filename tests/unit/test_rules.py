@@ -4,7 +4,7 @@ import pytest
 
 from tundish import UsageError
 from tundish.delivery.cursors import Cursor, merge
-from tundish.delivery.rules import make_rules
+from tundish.delivery.rules import as_flag, make_rules
 
 
 def test_defaults_leave_out_the_rules_that_are_unset():
@@ -67,3 +67,16 @@ def test_refused_rules(given, message):
 )
 def test_merged_cursors_keep_the_lowest_position_and_the_highest_counts(cursors, merged):
     assert merge(cursors) == merged
+
+
+def test_errors_name_a_rule_as_its_user_wrote_it():
+    with pytest.raises(UsageError, match=r"^max_held counts leases, so it needs share one"):
+        make_rules("q", {"max_held": 1})
+
+
+def test_new_rules_are_printed_last_and_only_when_set():
+    plain = make_rules("q", {"priority": 0, "brief": False}).to_json()
+    assert plain.endswith('"start":"all"}')
+    given = {"auto": True, "brief": True, "priority": -1}
+    ending = ',"priority":-1,"brief":true,"auto":true,"expire":1209600}'
+    assert make_rules("q", given).to_json() == plain[:-1] + ending
