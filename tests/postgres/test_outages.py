@@ -128,7 +128,6 @@ def pull_when_free(inbox, name, subscriber):
     return inbox.pull(name, subscriber).batches[0].ids
 
 
-@pytest.mark.slow
 def test_the_server_frees_the_locks_of_clients_that_stall_or_vanish(client, db, inbox, together):
     """One test for all of them, because each takes as long as the server's patience."""
     for name in ("stopped", "killed", "cut-off", "flooded", "slow"):

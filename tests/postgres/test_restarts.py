@@ -111,7 +111,6 @@ class Fleet:
         return result
 
 
-@pytest.mark.slow
 def test_sixteen_hosts_lose_no_id_and_share_no_lease_through_a_crash(db, inbox, make_user):
     fleet, jobs = Fleet(), []
     for n in range(8):

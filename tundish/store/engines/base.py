@@ -146,6 +146,9 @@ class Engine:
     def commit(self) -> None:
         raise NotImplementedError
 
+    def end_read(self) -> None:
+        """Before the rollback of a read that went well: run what is still held back."""
+
     def rollback(self) -> None:
         """Never raises, and does nothing outside a transaction."""
         raise NotImplementedError
@@ -268,5 +271,7 @@ class Transaction:
         try:
             if self._commits and error_type is None:
                 self._db.commit()
+            elif error_type is None:
+                self._db.end_read()
         finally:
             self._db.rollback()

@@ -1,0 +1,195 @@
+"""Transactions in two round trips: one for the beginning, locks and reads, and one for the rest."""
+
+from __future__ import annotations
+
+from tundish.errors import DatabaseError, LockedError, UnreachableError
+from tundish.store import schema
+from tundish.store.engines.base import Engine
+from tundish.store.engines.postgres_server import ANSWER_SECONDS, NoSchemaError, Server, patience
+from tundish.store.engines.postgres_statements import READ_CLOCK, Statement, channel_of, shadowed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tundish.deadline import Deadline
+    from tundish.store.engines.base import Row
+
+# Longer than a pull waits for its reader. Past it, the server frees a client's locks.
+_STALL_SECONDS = 6
+# For reads and copies, which keep no working inbox waiting, and may be feeding a slow link.
+_LONG_STALL_SECONDS = 25
+_MIGRATION_SECONDS = 3600
+# More than this goes at once. It bounds memory, and the time in which a commit is in doubt.
+_MOST_HELD_CHARACTERS = 1 << 18
+
+# The settings end with the transaction, so that a pooler can share the session. With statistics
+# that lag behind a queue, the planner would choose scans that get slower as tables grow, and every
+# statement here has an index that was made for it, whatever its values.
+_SETTINGS = """SELECT pg_backend_pid(), concat(set_config('search_path', 'tundish', true),
+    set_config('lock_timeout', $1, true), set_config('tcp_user_timeout', $2, true),
+    set_config('idle_in_transaction_session_timeout', $2, true),
+    set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+    set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+    set_config('max_parallel_workers_per_gather', '0', true), set_config('jit', 'off', true),
+    set_config('plan_cache_mode', 'force_generic_plan', true))"""
+# The idle timeout does not run while half a statement has arrived. Keepalives cover that.
+_SETTINGS_TO_WRITE = f"""{_SETTINGS}, concat(
+    set_config('tcp_keepalives_idle', '3', true), set_config('tcp_keepalives_interval', '1', true),
+    CASE current_setting('synchronous_commit')
+        WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END)"""
+# On any other version this divides by zero, and so the server skips what was sent behind it.
+_REQUIRE_VERSION = f"""SELECT {READ_CLOCK}, 1 / count(*) AS is_the_expected_version
+    FROM tundish_schema WHERE version = {schema.VERSION}"""
+
+
+class Transactions(Engine):
+    """The half of the engine that decides what travels when."""
+
+    def __init__(self, url: str, clock: Callable[[], float] | None) -> None:
+        super().__init__(clock)
+        self._server = Server(url)
+        self.location, self.name = url, self._server.name
+        self._check = Statement(_REQUIRE_VERSION)
+        self._reading = self._check  # the latest statement whose first column is the time
+        self._gives_way = False
+        self._forget()
+
+    def _forget(self) -> None:
+        self._held: list[Statement] = []
+        self._held_characters = 0
+        self._unbegun: tuple[bool, bool] | None = None  # `write` and `create`, until the first trip
+        self._is_open = self._has_failed = False
+        self._channels: set[str] = set()
+        self._shadows: dict[str, str] = {}
+        self._answer_seconds = ANSWER_SECONDS
+
+    def start(
+        self, deadline: Deadline, write: bool, create: bool, lock_wait: float, as_stored: bool
+    ) -> None:
+        if as_stored:
+            super().start(deadline, write, create, lock_wait, as_stored)
+            return
+        self._deadline, self._lock_wait, self._as_stored = deadline, lock_wait, False
+        self._unbegun = write, create
+        self._reading = self._check = Statement(_REQUIRE_VERSION)
+        self.version = schema.VERSION
+
+    def announce(self, queue: str | None) -> None:
+        self._channels.add(channel_of(queue))
+
+    def commit(self) -> None:
+        if self._unbegun:
+            self._send_held()  # So no commit travels with a wait for a lock, or is sent twice.
+        self._refuse_if_failed()
+        # Inside the transaction, NOTIFY would make all commits take turns at the disk.
+        notices = [Statement("SELECT pg_notify($1, '')", [name]) for name in self._channels]
+        self._server.commit(self._held, notices, self._deadline, self._answer_seconds)
+        self._forget()
+
+    def end_read(self) -> None:
+        if self._held or self._unbegun:
+            self._held.append(Statement("ROLLBACK"))
+            self._send_held()
+            self._is_open = False
+
+    def rollback(self) -> None:
+        if self._is_open:
+            self._server.post("ROLLBACK", self._deadline)
+        self._forget()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def disown(self) -> None:
+        self._server.connection = None
+
+    def _hold(self, statement: Statement) -> Statement:
+        self._held.append(statement)
+        self._held_characters += statement.size()
+        if self._held_characters > _MOST_HELD_CHARACTERS:
+            self._send_held()
+        return statement
+
+    def _rows_of(self, statement: Statement) -> list[Row]:
+        if statement.rows is None:
+            self._send_held()
+        if statement.rows is None:
+            raise DatabaseError(f"{self.name}: the transaction ended before its query had run")
+        return statement.rows
+
+    def _send_held(self) -> None:
+        self._refuse_if_failed()
+        held, self._held, self._held_characters = self._held, [], 0
+        try:
+            if self._unbegun and self._begin_with(held, *self._unbegun):
+                return
+            for statement in held if self._shadows else ():
+                statement.sql = shadowed(statement.sql, self._shadows)
+            self._server.run(held, self._deadline, self._answer_seconds)
+        except BaseException:
+            self._has_failed = True
+            raise
+
+    def _refuse_if_failed(self) -> None:
+        # The server would answer COMMIT with a rollback, and no error.
+        if self._has_failed:
+            raise DatabaseError(f"{self.name}: the transaction failed; nothing was committed")
+
+    def _begin_with(self, held: list[Statement], write: bool, create: bool) -> bool:
+        """Whether `held` ran. If not, the schema had to be seen to, and they are yet to be sent."""
+        self._unbegun, check = None, self._check
+        try:
+            self._open(write, [check, *held])
+            return True
+        except (UnreachableError, LockedError):
+            raise
+        except DatabaseError:
+            if check.rows is not None or self._server.connection is None:
+                raise
+        reading, channels = self._reading, self._channels
+        self.rollback()
+        super().start(self._deadline, write, create, self._lock_wait, False)
+        check.rows, self._reading, self._channels = self._reading.rows, reading, channels
+        return False
+
+    def _open(self, write: bool, statements: list[Statement], stall_seconds: int = 0) -> None:
+        isolation = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
+        stall_seconds = stall_seconds or (_STALL_SECONDS if write else _LONG_STALL_SECONDS)
+        # Rounded up, since 0 is no limit, and giving up before the deadline would hide the cause.
+        lock_milliseconds = int(patience(self._lock_wait, self._deadline) * 1000) + 1
+        limits = [str(lock_milliseconds), f"{stall_seconds}s"]
+        settings = Statement(_SETTINGS_TO_WRITE if write else _SETTINGS, limits)
+        opening = [Statement(f"BEGIN ISOLATION LEVEL {isolation}"), settings, *statements]
+        self._is_open = True
+        connection = self._server.open(opening, self._deadline, write, self._gives_way)
+        connection.note_backend(self._rows_of(settings)[0][0])
+
+    def _begin(self, write: bool, create: bool) -> int:
+        self._reading = Statement(f"SELECT {READ_CLOCK}, version FROM tundish_schema")
+        try:
+            self._open(write, [self._reading])
+        except NoSchemaError:
+            return 0
+        # A snapshot from just before the schema was made finds the table, but not its row.
+        return int(self._reading.rows[0][1]) if self._reading.rows else 0
+
+    def _begin_migration(self) -> int:
+        from tundish.store.engines import postgres_migration
+
+        self._open(True, [], _LONG_STALL_SECONDS)
+        version = postgres_migration.shut_out_others(self)
+        if version < schema.VERSION:
+            self._answer_seconds = _MIGRATION_SECONDS
+        return version
+
+    def _record_migration(self, old_version: int) -> None:
+        from tundish.store.engines import postgres_migration
+
+        postgres_migration.record(self, old_version)
+
+    def _shadow(self, selects: dict[str, str]) -> None:
+        self._shadows = selects
+
+    def _now(self) -> int:
+        return int(self._rows_of(self._reading)[0][0])
