@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 from tundish.config import values
+from tundish.errors import TundishError, UsageError
 from tundish.records import Record
 
 HERE = "@here"
+
+_LEGIBLE = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._"
+_DIGEST_BYTES = 6
+_LONGEST_REPO = 20
+_LONGEST_BRANCH = 30
 
 
 class Subscriber(Record):
@@ -29,4 +35,49 @@ class Subscriber(Record):
 def identify(subscriber: str | Subscriber, folder: str = ".") -> Subscriber:
     if isinstance(subscriber, Subscriber):
         return subscriber
+    if subscriber == HERE:
+        return _subscriber_of(folder)
     return Subscriber(values.check_name("subscriber", subscriber))
+
+
+def _subscriber_of(folder: str) -> Subscriber:
+    """Stored positions hang on these names, so the way that they are made can never change."""
+    from tundish.system import git
+
+    try:
+        checkout = git.find_checkout(folder)
+    except OSError as error:
+        raise TundishError(f"{HERE} cannot tell what folder this is: {error}") from None
+    except ValueError as error:
+        raise UsageError(f"{HERE} was given no folder's name: {error}") from None
+    origin = checkout.origin.lower()
+    if checkout.branch:
+        # An origin never starts with a slash, and a folder always does.
+        repository = origin or checkout.main_folder
+        label = f"{_legible(_last_part(repository), _LONGEST_REPO)}:"
+        label += _legible(checkout.branch, _LONGEST_BRANCH)
+        digest = _digest(repository, checkout.branch)
+    else:
+        label = _legible(_last_part(checkout.folder), _LONGEST_REPO + _LONGEST_BRANCH)
+        digest = _digest(origin, b"", checkout.folder)
+    facts = (checkout.host, checkout.origin, checkout.branch)
+    host, repo, branch = (fact.decode(errors="replace") or None for fact in facts)
+    return Subscriber(f"{label}:{digest}", True, host, repo, branch)
+
+
+def _last_part(path: bytes) -> bytes:
+    return path.rpartition(b"/")[2]
+
+
+def _legible(text: bytes, length: int) -> str:
+    """Never empty, and never led by a dash, which would read as a flag."""
+    words = "".join(chr(byte) if byte in _LEGIBLE else " " for byte in text).split()
+    return "-".join(words)[:length].rstrip("-") or "_"
+
+
+def _digest(*parts: bytes) -> str:
+    try:
+        from _blake2 import blake2s
+    except ImportError:
+        from hashlib import blake2s
+    return blake2s(b"\0".join(parts), digest_size=_DIGEST_BYTES).hexdigest()
