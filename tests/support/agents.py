@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
+import time
 from pathlib import Path
 
 import pytest
@@ -17,21 +19,35 @@ PACKAGES = ROOT / ".tools/node_modules"
 API = f"http://127.0.0.1:{enclosure.PORT}"
 
 
-class Agent:
-    """A host whose settings are in `folder`, which `variable` can move."""
+class Keyboard(Terminal):
+    def enter(self, line):
+        """Type a line, and press Enter once it shows, or a host would take both for a paste."""
+        shown = len(self.shown)
+        os.write(self._controller, line.encode())
+        wait_until(lambda: line[-3:].encode() in self.shown[shown:])
+        time.sleep(0.5)
+        os.write(self._controller, b"\r")
 
-    def __init__(self, user, is_moved=False):
+
+class Agent:
+    """A host whose settings are in `folder`, which `variable` can move.
+
+    It trusts the user's work folder and those in `trusted`. Several may share one user.
+    """
+
+    def __init__(self, user, is_moved=False, trusted=()):
         self.program = next(PACKAGES.glob(self.pattern), None)
         if self.program is None:
             pytest.skip(f"{self.name} is not in .tools; .ci/run installs it")
         self.user, self.model, self.terminal = user, None, None
+        self.trusted = [str(folder) for folder in (user.work, *trusted)]
         self._parts = contextlib.ExitStack()
         self.folder = Path(user.env["HOME"], f".{self.name}")
         if is_moved:
             self.folder = user.root / "moved" / self.folder.name
             user.env[self.variable] = str(self.variable_value())
-        self.folder.mkdir(parents=True)
-        (user.root / "tmp").mkdir()
+        self.folder.mkdir(parents=True, exist_ok=True)
+        (user.root / "tmp").mkdir(exist_ok=True)
         user.env["TMPDIR"] = str(user.root / "tmp")
         self.prepare()
 
@@ -48,9 +64,9 @@ class Agent:
         self._parts.callback(self.model.close)
         return process
 
-    def run(self, *script, arguments=()):
+    def run(self, *script, arguments=(), **options):
         """One prompt, to its end."""
-        result = finish(self.start(*self.one_prompt, *arguments, script=script))
+        result = finish(self.start(*self.one_prompt, *arguments, script=script, **options))
         assert result.code == 0, result
         return result
 
@@ -58,12 +74,13 @@ class Agent:
         """Run one of the host's own commands, such as `mcp add`."""
         enclosure.run(self.user, *self.command(), *arguments, env=self.env)
 
-    def converse(self):
+    def converse(self, *script, arguments=None, **options):
         """Open the interactive program on a terminal with one prompt, and leave it running."""
-        self.terminal = Terminal()
+        self.terminal = Keyboard()
         self._parts.callback(self.terminal.close)
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), self.terminal.device)
-        return self.start(*self.first_prompt, **streams)
+        arguments = self.first_prompt if arguments is None else arguments
+        return self.start(*arguments, script=script, **streams, **options)
 
     def wait_until_idle(self, turns):
         """Until the host has told its terminal that this many turns are over."""
@@ -95,7 +112,7 @@ class Claude(Agent):
         answers = {
             "hasCompletedOnboarding": True,
             "customApiKeyResponses": {"approved": ["dummy"]},
-            "projects": {str(self.user.work): {"hasTrustDialogAccepted": True}},
+            "projects": {folder: {"hasTrustDialogAccepted": True} for folder in self.trusted},
         }
         Path(self.user.env["HOME"], ".claude.json").write_text(json.dumps(answers))
 
@@ -112,6 +129,7 @@ class Codex(Agent):
 
     def prepare(self):
         (self.user.bin / "codex").symlink_to(self.program)
+        trust = "\n".join(f'projects."{folder}".trust_level = "trusted"' for folder in self.trusted)
         (self.folder / "config.toml").write_text(f"""\
 model = "mock"
 model_provider = "mock"
@@ -119,7 +137,7 @@ check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
 features = {{ plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }}
-projects."{self.user.work}".trust_level = "trusted"
+{trust}
 
 [model_providers.mock]
 name = "mock"
@@ -154,7 +172,7 @@ class Gemini(Agent):
             "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         }
         (self.folder / "settings.json").write_text(json.dumps(settings))
-        trusted = {str(self.user.work): "TRUST_FOLDER"}
+        trusted = dict.fromkeys(self.trusted, "TRUST_FOLDER")
         (self.folder / "trustedFolders.json").write_text(json.dumps(trusted))
 
     def command(self):

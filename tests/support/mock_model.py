@@ -4,11 +4,14 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+REFUSE = object()
+
 
 class MockModel:
     """Answers the agent's nth request with `script[n]()`: a tool's name and input, or None to stop.
 
-    Once the script has run out it always stops.
+    A step that returns REFUSE fails the request. Once the script has run out it always stops.
+    A dialect turns a serial number and that answer into events: objects, or raw text.
     """
 
     def __init__(self, listener, dialect, script):
@@ -32,7 +35,7 @@ class MockModel:
         if json.loads(body).get("tools"):
             tool = next(self._script, lambda: None)()
             self.requests.append(body)
-        return self._dialect(f"n{len(self.requests)}", tool)
+        return None if tool is REFUSE else self._dialect(f"n{len(self.requests)}", tool)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -42,12 +45,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         events = self.server.answer(body)
+        if events is None:
+            self.send_error(400)
+            return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in events:
-            name = f"event: {event['type']}\n" if "type" in event else ""
-            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+            if isinstance(event, dict):
+                self.wfile.write(f"event: {event['type']}\n".encode() if "type" in event else b"")
+                event = json.dumps(event)
+            self.wfile.write(f"data: {event}\n\n".encode())
 
     def log_message(self, *_):
         pass
