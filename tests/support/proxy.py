@@ -4,15 +4,22 @@ import contextlib
 import select
 import socket
 import threading
+import time
 
 from support.postgres import NO_SETTINGS, url_at
 from tundish import Inbox
 
 
 class Proxy:
-    """Relays everything, until a client sends the bytes that one of the methods was given."""
+    """Relays everything, until a client sends the bytes that one of the methods was given.
 
-    def __init__(self, database):
+    `latency` is added to each round trip. With `tls`, an SSLContext, the proxy ends the client's
+    TLS, and sends each answer in records as large as they can be.
+    """
+
+    def __init__(self, database, latency=0, tls=None):
+        self.trips = []  # for each that a client began after its login, the SQL that it carried
+        self._latency, self._tls = latency, tls
         self._server_port = database.server.port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -38,6 +45,12 @@ class Proxy:
 
     def inbox(self):
         return Inbox(self.url, config=NO_SETTINGS)
+
+    def trips_of(self, action):
+        """The trips of an action, but for a lone ROLLBACK, whose answer no client waits for."""
+        before = len(self.trips)
+        action()
+        return [trip for trip in self.trips[before:] if trip != ["ROLLBACK"]]
 
     def go_silent_at(self, marker):
         """The server never sees the statement, and neither end learns that the other is gone."""
@@ -72,14 +85,59 @@ class Proxy:
 
     def _relay(self, client):
         server = socket.create_connection(("127.0.0.1", self._server_port))
-        with client, server, contextlib.suppress(ConnectionError):
-            for end in client, server:
-                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for end in client, server:
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if self._tls:
+            client.recv(8)  # May we speak TLS?
+            client.sendall(b"S")
+            client = self._tls.wrap_socket(client, server_side=True)
+        transcript, is_answered = _Transcript(self.trips), True
+        with client, server, contextlib.suppress(OSError):
             for sender in self._readable(client, server):
                 if not (data := sender.recv(1 << 16)):
                     return
-                if sender is client and self._marker and self._marker in data:
+                if sender is server:
+                    time.sleep(0 if is_answered else self._latency)
+                    is_answered = True
+                    client.sendall(data + (_the_rest(server) if self._tls else b""))
+                    continue
+                transcript.add(data)
+                if self._marker and self._marker in data:
                     self.has_failed.set()
                     self._fault(server, data)
                     return
-                (server if sender is client else client).sendall(data)
+                is_answered = False
+                server.sendall(data)
+
+
+def _the_rest(sender):
+    rest = b""
+    while select.select([sender], [], [], 0.02)[0] and (data := sender.recv(1 << 16)):
+        rest += data
+    return rest
+
+
+class _Transcript:
+    """Reads a client's side of PostgreSQL's protocol, in which a Sync ends each round trip."""
+
+    def __init__(self, trips):
+        self._trips, self._trip = trips, []
+        self._unread = bytearray()
+        self._statements = {}
+
+    def add(self, data):
+        self._unread += data
+        while len(self._unread) >= 5:
+            start = 1 if self._unread[0] else 0  # The first messages have no letter.
+            end = start + int.from_bytes(self._unread[start : start + 4], "big")
+            if len(self._unread) < end:
+                return
+            letter, fields = self._unread[:start], bytes(self._unread[5:end]).split(b"\0", 2)
+            del self._unread[:end]
+            if letter == b"P":
+                self._statements[fields[0]] = " ".join(fields[1].decode().split())
+            elif letter == b"B":
+                self._trip.append(self._statements[fields[1]])
+            elif letter == b"S":
+                self._trips.append(self._trip)
+                self._trip = []

@@ -7,6 +7,7 @@ import time
 from tundish import system
 from tundish.errors import (
     CommitUnknownError,
+    CrowdedError,
     DatabaseError,
     LockedError,
     UnreachableError,
@@ -161,7 +162,8 @@ class Server:
                 elif is_read_only and not writes and kind != "any":
                     kind = "any"
                 else:
-                    raise UnreachableError(f"cannot connect to {self.name}: {error}") from None
+                    failure = CrowdedError if is_full else UnreachableError
+                    raise failure(f"cannot connect to {self.name}: {error}") from None
             else:
                 self._read_only_since = time.monotonic() if kind == "any" else None
                 return connection
