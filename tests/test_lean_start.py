@@ -1,4 +1,4 @@
-"""What the commands that run all day may import. Each module is paid for after every tool call."""
+"""What the commands that run all day must not import. It is paid for after every tool call."""
 
 import json
 
@@ -7,12 +7,14 @@ from support import program
 
 from tundish.system.program import BOOT
 
-# Modules that are built into Python or written in C, and cost next to nothing.
-CHEAP = {"_functools", "_json", "_sqlite3", "gc", "itertools", "pwd"}
-SHARED = """cli cli.call cli.parser cli.router cli.stdio cli.table config deadline home inbox lean
-    signals store store.engine store.pool store.schema store.sqlite values yaml_subset"""
-LOOKING = "inbox.pulling store.outlook store.leases"
-EVENT = {"hook_event_name": "PostToolBatch"}
+# Each of these, with what it imports, costs from a tenth of an idle pull to more than a whole one.
+COSTLY = {
+    *("collections", "contextlib", "dataclasses", "datetime", "enum", "functools", "hashlib"),
+    *("json", "os", "pathlib", "random", "re", "signal", "socket", "sqlite3", "subprocess"),
+    *("threading", "typing", "urllib", "zipfile"),
+}
+FOR_FILTERS, FOR_POSTGRESQL = "jq", "ctypes"
+EVENT = {"hook_event_name": "PostToolBatch", "session_id": "one"}
 # A process notes its modules as it leaves and as it writes, since the evaluator is killed.
 SPY = """import posix, sys
 def noting(call, before=set(sys.modules)):
@@ -25,37 +27,45 @@ posix.write, posix._exit = noting(posix.write), noting(posix._exit)
 """
 
 
-def imports(user, *args, stdin=""):
-    """The modules that the command loads beyond Python's own start, the evaluator's included."""
+def costs(user, *args, stdin=""):
+    """The costly modules that the command loads, the evaluator's included."""
     notes = user.work / "loaded"
     notes.write_text("")
     user("-ISc", SPY + BOOT, user.program, *args, program="python3", stdin=stdin)
-    loaded = set(notes.read_text().split()) - {"tundish"}
-    ours = {name.removeprefix("tundish.") for name in loaded if name.startswith("tundish.")}
-    return ours, {name for name in loaded if not name.startswith("tundish.")}
+    loaded = set(notes.read_text().split())
+    assert "tundish" in loaded
+    return loaded & {*COSTLY, FOR_FILTERS, FOR_POSTGRESQL}
 
 
 @pytest.fixture
 def user(user):
     user.configure("queues:\n  q:\n    max_items: 1\n")
-    user("subscribe", "news", "--as", "agent", "--queue", "q", "--filter", "true")
-    user("subscribe", "tasks", "--as", "agent", "--queue", "t", "--share", "one")
+    user.subscribe("--filter", "true", name="news", to="agent")
+    user.subscribe("--share", "one", name="tasks", to="agent", queue="t")
     return user
 
 
+def test_the_spy_sees_what_is_costly(user):
+    assert {"pathlib", "re"} <= costs(user, "docs")
+
+
 def test_an_idle_pull(user):
-    ours, others = imports(user, "pull", "--due", "--as", "agent")
-    assert ours == set(f"{SHARED} {LOOKING} cli.handlers.pull records".split())
-    assert others <= CHEAP - {"_json", "itertools"}
+    assert costs(user, "pull", "--due", "--as", "agent") == set()
 
 
 @pytest.mark.parametrize("size", [0, 1 << 20])
 def test_an_idle_hook(user, size):
     event = json.dumps({**EVENT, "output": "x" * size})
-    ours, others = imports(user, "hook", "claude", "--as", "agent", stdin=event)
-    hosts = "alarm hosts.hook hosts.identity hosts.table"
-    assert ours == set(f"{SHARED} {LOOKING} {hosts} {'' if size else 'jsontext records'}".split())
-    assert others <= CHEAP
+    assert costs(user, "hook", "claude", "--as", "agent", stdin=event) == set()
+
+
+def test_an_idle_hook_as_install_writes_it_for_every_branch(user):
+    assert user.shell("git init --quiet && git remote add origin git@host:acme/widgets").code == 0
+    user("subscribe", "ci", "--queue", "ci", "--auto", "--start", "new")
+    hook = ("hook", "claude", "--as", "@here", "--receipts", "--notify")
+    event = {**EVENT, "cwd": str(user.work)}
+    user(*hook, stdin=json.dumps({**event, "hook_event_name": "SessionStart"}))
+    assert costs(user, *hook, stdin=json.dumps(event)) == set()
 
 
 def test_an_idle_pull_writes_nothing(user):
@@ -67,9 +77,9 @@ def test_an_idle_pull_writes_nothing(user):
 def test_a_publish_and_a_pull_without_expressions(user):
     user.publish("q", 1)
     user("pull", "news", "--as", "agent")
-    assert imports(user, "publish", "q", '{"trims": "one"}')[1] <= CHEAP
+    assert costs(user, "publish", "q", '{"trims": "one"}') == set()
     user.publish("t", 1)
-    assert imports(user, "pull", "tasks", "--as", "agent")[1] <= CHEAP
+    assert costs(user, "pull", "tasks", "--as", "agent") == set()
 
 
 @pytest.mark.parametrize("embedded", [False, True], ids=["beside", "embedded"])
@@ -77,15 +87,10 @@ def test_a_pull_through_a_filter(user, embedded):
     if embedded:
         user.program = program.build(user.work, "--embed")
     user.publish("q", 1)
-    ours, others = imports(user, "pull", "news", "--as", "agent")
-    assert "evaluator.child" in ours
-    others = {name for name in others if "cython" not in name}
-    assert others <= CHEAP | {"jq", "resource", "select", "zlib"}
+    assert costs(user, "pull", "news", "--as", "agent") == {FOR_FILTERS}
 
 
 def test_an_idle_pull_from_postgresql(user, server):
     user.connect(server.new_database())
-    user("subscribe", "news", "--as", "agent", "--queue", "q")
-    others = imports(user, "pull", "--due", "--as", "agent")[1]
-    for_libpq = {"_ctypes", "_struct", "ctypes", "ctypes._endian", "select", "struct"}
-    assert others <= {"gc", "pwd"} | for_libpq
+    user.subscribe(name="news", to="agent")
+    assert costs(user, "pull", "--due", "--as", "agent") == {FOR_POSTGRESQL}

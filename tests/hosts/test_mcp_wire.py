@@ -31,7 +31,8 @@ def together(*messages):
     ("asked", "answered"), [*zip(REVISIONS, REVISIONS), ("1999-01-01", "2025-11-25")]
 )
 def test_the_handshake_echoes_a_version_that_it_speaks(user, asked, answered):
-    [reply] = serve(user, request("initialize", {"protocolVersion": asked}))
+    hello = request("initialize", {"protocolVersion": asked})
+    [reply] = user.json_lines("mcp", "--as", "reviewer", stdin=hello)
     result = reply["result"]
     assert (result["protocolVersion"], result["capabilities"]) == (answered, {"tools": {}})
 

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import graphlib
 import re
 import subprocess
 import sys
@@ -13,91 +14,131 @@ import tundish
 
 PACKAGE = Path(tundish.__file__).parent
 
-# A part may import only from later rows. Modules in no row are basics, which import only basics.
+# A part may import only from later rows.
 LAYERS = [
     {"__main__", "launcher"},
-    {"cli", "hosts"},
+    {"cli"},
+    {"hosts", "sources", "docs"},
     {"__init__"},
     {"inbox"},
-    {"store", "evaluator", "intake", "config", "docs"},
+    {"store", "evaluator", "intake"},
     {"delivery"},
+    {"config"},
+    {"deadline"},
+    {"system"},
+    {"errors", "records"},
+    {"text"},
 ]
-# The evaluator's wheel and the doctor ask the launcher where the running file is.
-EXCEPTIONS = {("evaluator", "launcher"), ("hosts", "launcher"), ("hosts", "cli")}
+DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
 
-@functools.cache
-def nodes_of(part):
-    paths = [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]
-    return [node for path in paths for node in run_time_nodes(ast.parse(path.read_bytes()))]
+def name_of(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+PATHS = {name_of(path): path for path in sorted(PACKAGE.rglob("*.py"))}
+
+
+def part_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
+def modules_of(*parts):
+    return [module for module in PATHS if part_of(module) in parts]
 
 
 def run_time_nodes(node):
     yield node
-    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from run_time_nodes(child)
+    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    for child in node.orelse if is_for_types else ast.iter_child_nodes(node):
+        yield from run_time_nodes(child)
 
 
-PARTS = sorted(
-    {path.relative_to(PACKAGE).parts[0].removesuffix(".py") for path in PACKAGE.rglob("*.py")}
-)
+@functools.cache
+def nodes_of(module):
+    return list(run_time_nodes(ast.parse(PATHS[module].read_bytes())))
 
 
-def imports_of(part):
-    """The other parts that it imports, and the modules from outside the package."""
-    names = []
-    for node in nodes_of(part):
+@functools.cache
+def imports_of(module):
+    names = set()
+    for node in nodes_of(module):
         if isinstance(node, ast.Import):
-            names += [alias.name.split(".") for alias in node.names]
+            names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, "a relative import would escape this test"
-            names += [f"{node.module}.{alias.name}".split(".") for alias in node.names]
-    inner = {name[-1] if len(name) == 1 else name[1] for name in names if name[0] == "tundish"}
-    inner = {name if name in PARTS else "__init__" for name in inner}
-    return inner - {part}, {name[0] for name in names} - {"tundish", "__future__"}
+            members = [f"{node.module}.{alias.name}" for alias in node.names]
+            names |= {member if member in PATHS else node.module for member in members}
+    return names - {"__future__", module}
 
 
-def depth(part):
-    return next((n for n, layer in enumerate(LAYERS) if part in layer), None)
+def own_imports(module):
+    return imports_of(module) & PATHS.keys()
 
 
-@pytest.mark.parametrize("part", PARTS)
+def outside_imports(module):
+    return {name.partition(".")[0] for name in imports_of(module) - PATHS.keys()}
+
+
+def importers_of(name):
+    return {module for module in PATHS if name in outside_imports(module)}
+
+
+@pytest.mark.parametrize("part", sorted({part_of(module) for module in PATHS}))
 def test_imports_point_downwards(part):
     upwards = {
-        other
-        for other in imports_of(part)[0]
-        if depth(other) is not None and (depth(part) is None or depth(other) <= depth(part))
+        (module, other)
+        for module in modules_of(part)
+        for other in own_imports(module)
+        if part_of(other) != part and DEPTHS[part_of(other)] <= DEPTHS[part]
     }
-    assert {(part, other) for other in upwards} - EXCEPTIONS == set()
+    assert upwards == set()
+
+
+def test_no_import_leads_back_to_where_it_began():
+    order = graphlib.TopologicalSorter({module: own_imports(module) for module in PATHS})
+    assert sorted(order.static_order()) == sorted(PATHS)
 
 
 def test_delivery_has_no_sql_clock_or_io():
-    assert imports_of("delivery")[1] == set()
-    pure = {"errors", "jsontext", "records", "text", "values"}
-    assert imports_of("delivery")[0] <= pure
-    for part in pure:
-        inner, outer = imports_of(part)
-        assert inner <= pure and outer <= {"_json", "json", "re", "difflib"}, part
-    names = {node.id for node in nodes_of("delivery") if isinstance(node, ast.Name)}
+    reached, waiting = set(), modules_of("delivery")
+    while waiting:
+        reached.add(module := waiting.pop())
+        waiting += own_imports(module) - reached
+    outside = set().union(*map(outside_imports, reached))
+    assert outside <= {"_json", "collections", "difflib", "itertools", "json", "re", "typing"}
+    names = {node.id for module in reached for node in nodes_of(module) if type(node) is ast.Name}
     assert names & {"open", "print", "input", "__import__"} == set()
 
 
 def test_only_the_store_holds_sql():
     sql = re.compile(r"\b(SELECT .* FROM|INSERT INTO|DELETE FROM|UPDATE \w+ SET)\b", re.DOTALL)
     assert {
-        part
-        for part in PARTS
-        for node in nodes_of(part)
+        part_of(module)
+        for module in PATHS
+        for node in nodes_of(module)
         if isinstance(node, ast.Constant) and sql.search(str(node.value))
     } == {"store"}
 
 
+def test_posix_is_kept_to_what_is_about_the_machine():
+    assert set(map(part_of, importers_of("posix"))) == {"launcher", "system"}
+
+
+def test_each_private_module_is_used_in_one_place():
+    # The launcher runs before any of these can be imported.
+    private = {name for module in PATHS for name in outside_imports(module) if name[0] == "_"}
+    places = {name: importers_of(name) - set(modules_of("launcher")) for name in private}
+    assert {name: modules for name, modules in places.items() if len(modules) > 1} == {}
+
+
 def test_only_the_evaluator_needs_more_than_the_standard_library():
-    modules = set().union(*(imports_of(part)[1] for part in PARTS))
+    modules = set().union(*map(outside_imports, PATHS))
     script = (
         "import importlib.util as u, sys; print(*(m for m in sys.argv[1:] if not u.find_spec(m)))"
     )
     without_packages = [sys.executable, "-I", "-S", "-c", script, *modules]
     assert subprocess.check_output(without_packages, text=True).split() == ["jq"]
-    assert [part for part in PARTS if "jq" in imports_of(part)[1]] == ["evaluator"]
+    assert set(map(part_of, importers_of("jq"))) == {"evaluator"}

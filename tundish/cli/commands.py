@@ -198,7 +198,8 @@ _WORKING = (
     ),
     Command(
         "release", "leases:release", "Hand a leased item back for another attempt",
-        _ID, _AS, _THROUGH, P("--reason", TEXT, "What went wrong, which why and leases then show", "<text>"),
+        _ID, _AS, _THROUGH,
+        P("--reason", TEXT, "The cause, for why and leases to show", "<text>"),
     ),
     Command(
         "extend", "leases:extend", "Keep a leased item for longer",
