@@ -2,39 +2,39 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable
+
 from tundish.errors import UsageError
-from tundish.store import items, tables
-from tundish.store.engines import engine_for
-from tundish.store.tables import SMALL_ROW_TABLES
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine, Row
-
-_BATCH_ROWS = 1000
-_BATCH_CHARACTERS = 4 << 20
+from tundish.inbox.switching import RustInbox
+from tundish.store import tables
+from tundish.store.engines import engine_for, sqlite_rust
+from tundish.store.engines.base import Engine
 
 
-def copy(source: Engine, database: str) -> int:
-    target = engine_for(database)
-    try:
+def copy(source: Engine, database: str, warn: Callable[[str], object]) -> int:
+    with contextlib.closing(engine_for(database)) as target:
         # Both are looked at before either is held, since they may be one and the same.
-        with source.read():
+        with source.read_as_stored():
             if _is_unused(source):
                 raise UsageError(f"{source.name} is empty, so there is nothing to copy")
-        with target.read():
+        with target.read_as_stored():
             _require_unused(target)
-        with target.write(create=True):
-            target.lock_everything()
-            _require_unused(target)
-            with source.read():
-                return _copy_all(source, target)
-    finally:
-        target.close()
+        with source.read_as_stored():
+            rust = RustInbox(source) if source.version == sqlite_rust.VERSION else None
+            with target.write(create=True):
+                target.lock_everything()
+                _require_unused(target)
+                count = rust.copy_to(target) if rust else _copy_tables(source, target)
+                if last_id := source.last_id():
+                    target.set_last_id(last_id)
+    for fault in rust.faults if rust else ():
+        warn(fault)
+    return count
 
 
 def _is_unused(db: Engine) -> bool:
-    return tables.are_empty(db) and not db.last_id()
+    return db.version == 0 or (tables.are_empty(db) and not db.last_id())
 
 
 def _require_unused(target: Engine) -> None:
@@ -42,25 +42,12 @@ def _require_unused(target: Engine) -> None:
         raise UsageError(f"{target.name} is not empty; copy-to needs a new database")
 
 
-def _copy_all(source: Engine, target: Engine) -> int:
-    copied = sum(_copy_items(source, target, queue) for queue in items.counts(source))
-    for table in SMALL_ROW_TABLES:
-        if table != "queues":  # Adding the items has counted them.
-            for rows in tables.pages(source, table):
-                target.insert(table, rows)
-    if last_id := source.last_id():
-        target.set_last_id(last_id)
-    return copied
-
-
-def _copy_items(source: Engine, target: Engine, queue: str) -> int:
-    rows: list[Row] = []
-    size = 0
-    for item, _ in items.scan(source, queue, after=0):
-        if len(rows) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
-            items.add(target, queue, *zip(*rows))
-            rows, size = [], 0
-        rows.append((item.id, item.key, item.created_at, item.payload_json))
-        size += len(item.payload_json)
-    items.add(target, queue, *zip(*rows))
-    return items.count(target, queue)
+def _copy_tables(source: Engine, target: Engine) -> int:
+    ours = tables.stored(target)  # A tool for backups may have added tables of its own.
+    counts = {
+        name: tables.copy(source, table, target)
+        for name, table in tables.stored(source).items()
+        if name in ours
+    }
+    tables.fill_in(target, source.version)
+    return counts["items"]

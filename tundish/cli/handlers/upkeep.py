@@ -14,6 +14,6 @@ def purge(call: Call) -> None:
 
 
 def copy_to(call: Call) -> None:
-    count = call.inbox.copy_to(call["database"])
+    count = call.inbox.copy_to(call["database"], call.warn)
     target = escape_controls(engine_for(call["database"]).name)
     call.print(f"copied {count} {'item' if count == 1 else 'items'} to {target}")

@@ -2,9 +2,11 @@ from __future__ import annotations
 
 from tundish import system
 from tundish.inbox.api.base import Base
+from tundish.system import stdio
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from os import PathLike
 
 
@@ -31,9 +33,14 @@ class Storage(Base):
                 with db.write(lock_wait=lock_wait):
                     db.lock_subscriptions([name])
 
-    def copy_to(self, database: str | PathLike[str]) -> int:
-        """Copy the whole inbox into an empty database, and return the number of items."""
+    def copy_to(
+        self, database: str | PathLike[str], warn: Callable[[str], object] = stdio.complain
+    ) -> int:
+        """Copy the whole inbox into an empty database, and return the number of items.
+
+        `warn` is told of each expression in the Rust program's inbox that does not compile here.
+        """
         from tundish.inbox.copying import copy
 
         with self.pool.borrow() as db:
-            return copy(db, system.fspath(database))
+            return copy(db, system.fspath(database), warn)
