@@ -10,7 +10,7 @@ from tundish.store import lapsed
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.deadline import Deadline
-    from tundish.inbox.lookup import rules_of
+    from tundish.store.engines.base import Engine
 
 _LOCK_WAIT_SECONDS = 0.02
 _SPARE_SECONDS = 0.5  # With less of its deadline left, a caller has better things to do.
