@@ -50,7 +50,7 @@ def test_printed_rules_can_be_given_again():
 )
 def test_refused_rules(given, message):
     with pytest.raises(UsageError, match=message):
-        make_rules("ci", given)
+        make_rules("ci", given, as_flag)
 
 
 @pytest.mark.parametrize(
