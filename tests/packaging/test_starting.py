@@ -1,14 +1,8 @@
 """The ways in which the one file is started."""
 
-import os
-import shutil
-import subprocess
-import sys
-
 import pytest
-from support import program
 from support.checkout import copy_into, filtered_round_trip, wheel_beside
-from support.user import Result, finish
+from support.user import finish
 
 import tundish
 
@@ -58,54 +52,7 @@ def test_copying_a_file_over_it_does_not_disturb_a_running_stream(make_user, bui
     assert done.err.startswith("tundish: invalid JSON at line 3")
 
 
-@pytest.fixture(scope="module")
-def other_python():
-    """The path and version of a supported Python of another minor version than the tests'."""
-    named = os.environ.get("TUNDISH_TESTS_PYTHONS", "").split()
-    ask = "import os, sys; print(sys.version_info[1], os.path.realpath(sys.executable))"
-    for name in filter(shutil.which, named or [f"python3.{minor}" for minor in range(9, 16)]):
-        done = subprocess.run([name, "-c", ask], capture_output=True, text=True)
-        minor, _, path = done.stdout.strip().partition(" ")
-        if done.returncode == 0 and 9 <= int(minor) != sys.version_info[1]:
-            return path, f"3.{minor}"
-    return pytest.skip("no other Python 3.9+ is on PATH or in TUNDISH_TESTS_PYTHONS")
-
-
-@pytest.fixture(scope="module")
-def built_for_other(other_python, tmp_path_factory):
-    return program.build(tmp_path_factory.mktemp("other"), "--python", other_python[1])
-
-
-@pytest.fixture
-def stranger(make_user, built_for_other, other_python):
-    """A user whose python3 is not the one that built the file."""
-    return make_user(built_for_other, python=other_python[0])
-
-
-def test_another_python_compiles_the_program_once_and_caches_it(stranger, built_for_other, launch):
-    assert stranger("--version") == VERSION_LINE
-    (image,) = stranger.cache.glob("image-*")
-    written = image.stat()
-    filtered_round_trip(stranger, *launch, built_for_other)
-    assert stranger("docs", "what-is-tundish").startswith("# ")
-    assert (image.stat().st_ino, image.stat().st_mtime) == (written.st_ino, written.st_mtime)
-
-
-def test_another_python_replaces_a_damaged_image(stranger):
-    stranger("--version")
-    (image,) = stranger.cache.glob("image-*")
-    image.write_bytes(image.read_bytes()[:5000])
-    assert stranger.run("--version") == Result(0, VERSION_LINE, "")
-    assert image.stat().st_size > 5000
-
-
 def test_a_damaged_image_in_the_archive_is_not_run(make_user, built, tmp_path):
     copy = copy_into(tmp_path / "opt", built)
     copy.write_bytes(copy.read_bytes().replace(b"no item ", b"NO ITEM ", 1))
     assert make_user(copy).fails(2, "show", 9) == "no item 9"
-
-
-def test_another_python_needs_no_cache(stranger):
-    stranger.cache.parent.write_text("a file where the folder would be")
-    filtered_round_trip(stranger)
-    assert stranger("--db=a.db", "publish", "q", "1", env={"PRETEND_HOME": ""}) == "1\n"

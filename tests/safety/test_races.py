@@ -3,17 +3,16 @@
 import json
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from support import hazards
 from support.hazards import subscribe
 from support.user import finish
 
-from tundish import Inbox
-from tundish.errors import DatabaseError
-from tundish.store.engines import base as engine
-from tundish.store.engines import sqlite
+from tundish import Inbox, LockedError
 
 
 def race(user, commands, stdin=""):
@@ -138,15 +137,21 @@ def test_a_writer_waits_its_turn_for_a_lock(anyone):
     assert hazards.total("delivered", finish(patient).out) == 1
 
 
-def test_a_lock_that_stays_taken_is_reported_at_last(tmp_path, monkeypatch):
-    assert engine.LOCK_WAIT_SECONDS == 30
-    monkeypatch.setattr(sqlite, "LOCK_WAIT_SECONDS", 0.2)
+def test_a_lock_that_stays_taken_is_reported_after_30_seconds(tmp_path, monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+
+    def sleep(seconds):
+        clock.now += seconds
+
     with Inbox(tmp_path / "inbox.db") as inbox:
         inbox.publish("q", 1)
         other = sqlite3.connect(tmp_path / "inbox.db", isolation_level=None)
         other.execute("BEGIN IMMEDIATE")
-        with pytest.raises(DatabaseError, match="database is locked"):
+        with monkeypatch.context() as patch, pytest.raises(LockedError, match="database is locked"):
+            patch.setattr(time, "monotonic", lambda: clock.now)
+            patch.setattr(time, "sleep", sleep)
             inbox.publish("q", 2)
+        assert 30 <= clock.now < 30.1
         other.close()
         assert inbox.publish("q", 2) == 2
 

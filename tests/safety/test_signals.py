@@ -25,6 +25,7 @@ def _ctrl_c_is_not_ignored():
     signal.signal(signal.SIGINT, previous)
 
 
+@pytest.mark.real_time  # The evaluator must be stopped within its one second.
 @endings
 def test_a_pull_in_an_endless_filter_ends(anyone, number, send):
     subscribe(anyone, "--filter", on_payload(2, ENDLESS))
@@ -79,6 +80,7 @@ def test_a_signal_that_is_ignored_does_not_end_a_stream(user, name):
     assert finish(process, "2") == Result(0, "2\n", "")
 
 
+@pytest.mark.real_time
 def test_a_signal_that_is_ignored_costs_no_item(user):
     subscribe(user, "--filter", hazards.busy_for(0.9))
     user.publish("q", 1)

@@ -1,5 +1,4 @@
 # The rest of the header. It takes the archive's own image if that suits, and else makes one.
-import _imp
 import posix
 import sys
 
@@ -9,8 +8,14 @@ if TYPE_CHECKING:  # The header sets the first two, and the build writes in the 
 
 if sys.hexversion < 0x03090000:
     sys.exit("tundish: Python 3.9 or later is needed")
-image = posix.pread(posix.open(archive, 0), SIZE, START) if name == BUILT_FOR else b""
-if _imp.source_hash(0, image) != HASH:
+image = b""
+if name == BUILT_FOR:
+    import _imp  # Private, but the build has called it on this same version.
+
+    image = posix.pread(posix.open(archive, 0), SIZE, START)
+    if _imp.source_hash(0, image) != HASH:
+        image = b""
+if not image:
     sys.path.insert(0, archive)
     from tundish.launcher.image import prepare
 
