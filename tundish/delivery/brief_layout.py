@@ -35,8 +35,8 @@ def everything(fields: list[Field], room: int) -> str | None:
 
 
 def the_best(fields: list[Field], room: int) -> str:
-    """The fields that tell most, with long values cut."""
-    fields = ([field for field in fields if field.score >= TIME] or fields)[:_MOST_FIELDS]
+    """The fields that tell most, with long values cut. The dull ones only fill a meagre line."""
+    fields = ([field for field in fields if field.score > 1] or fields)[:_MOST_FIELDS]
     helpings = sorted(
         (discount - field.score, index, size)
         for index, field in enumerate(fields)
@@ -44,9 +44,10 @@ def the_best(fields: list[Field], room: int) -> str:
     )
     shown: dict[int, str] = {}
     complete = set()
+    half = room // 2
     room += 1  # The first field has no space before it.
     for _, index, size in helpings:
-        if index in complete:
+        if index in complete or (fields[index].score < TIME and room < half):
             continue
         field, label = fields[index], _label(fields[index])
         available = room + (len(shown[index].encode()) + 1 if index in shown else 0)

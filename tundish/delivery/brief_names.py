@@ -62,7 +62,7 @@ _BY_LAST_WORD = _roles(
         PERSON: "by user username login author actor reviewer",
         PLACE - 6: "branch ref namespace",
         CHANGE: "name number code type",
-        TIME: "at time timestamp date ts created updated count",
+        TIME: "at time timestamp date ts created updated count order",
         NOISE: """id ids uuid guid url urls uri href token secret hash sha signature fingerprint
             avatar icon color template cursor""",
     }
@@ -93,46 +93,6 @@ WRAPPERS = _set(
 )
 LOGS = _set("log logs output stdout stderr trace traceback tail excerpt")
 TROUBLE = _set("failure failed fail error errored fatal critical firing timed_out")
-
-_WORD = _roles(
-    {
-        EVENT - 10: "action event",
-        TITLE - 10: "title subject summary",
-        WORDS - 10: "message text body reason error description comment note log output",
-        STATE - 8: "status state conclusion result severity",
-        PERSON: "by user username login author actor reviewer",
-        PLACE - 6: "branch ref namespace",
-        CHANGE: "name number code type",
-        TIME: "at time timestamp date ts created updated count",
-        NOISE: """id ids uuid guid url urls uri href token secret hash sha signature fingerprint
-            avatar icon color template cursor""",
-    }
-)
-
-# These only say how the thing above them is called, as in `status.name` and `user.login`.
-LABELS = _roles(
-    {
-        0: "full_name path_with_namespace login username display_name",
-        1: "name summary value title text",
-        8: "key slug handle nickname real_name",
-        20: "email email_address",
-    }
-)
-# An event describes these at length, though it is rarely about them.
-SURROUNDINGS = {
-    *"repo repository project organization org enterprise installation account workspace".split(),
-    *"app team channel service license base head milestone source target".split(),
-}
-BOILERPLATE = {
-    *"links permissions headers authorizations reactions avatar_urls sdk modules contexts".split(),
-    *"breadcrumbs frames config settings blocks status_category escalation_policy".split(),
-}
-# These say nothing about what is in them, so they do not make it less likely to matter.
-WRAPPERS = {
-    *"data event payload detail details object attributes object_attributes fields".split(),
-    *"properties resource body message record records annotations alerts labels".split(),
-}
-LOGS = set("log logs output stdout stderr trace traceback tail excerpt".split())
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 

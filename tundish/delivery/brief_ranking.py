@@ -45,6 +45,10 @@ class Field:
         return isinstance(self.value, str) and jsontext.number(self.value) is None
 
     @property
+    def is_in_array(self) -> bool:
+        return any(isinstance(step, int) for step in self.path)
+
+    @property
     def is_log(self) -> bool:
         return self.name.rpartition("_")[2] in names.LOGS
 
@@ -155,7 +159,9 @@ def _remoteness(field: Field) -> int:
     for depth, parent in enumerate(field.parents[:-1] if field.is_label else field.parents):
         if parent in names.BOILERPLATE:
             distance += 45
-        elif parent in names.SURROUNDINGS or names.role_of(parent) == names.PERSON:
+        elif (
+            parent.removesuffix("s") in names.SURROUNDINGS or names.role_of(parent) == names.PERSON
+        ):
             distance += 14 if field.name in ("ref", "branch") else 42
         elif parent in names.WRAPPERS:
             distance += 1
@@ -169,9 +175,11 @@ def _demote_repeats(fields: list[Field]) -> None:
     said: set[object] = set()
     counts: dict[object, int] = {}
     for field in fields:
-        if field.score < names.TIME:
+        if not field.score:
             return
-        if isinstance(field.value, str):
+        # Which of many elements failed is news, even if the whole is known to have.
+        is_verdict = field.is_in_array and field.role in (names.STATE, names.VERDICT)
+        if isinstance(field.value, str) and not (is_verdict and field.value in names.TROUBLE):
             is_distinctive = field.is_text and (len(field.value) > 9 or field.role < names.STATE)
             saying = field.value if is_distinctive else (field.name, field.value)
             if saying in said:
