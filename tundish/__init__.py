@@ -19,6 +19,10 @@ from tundish.errors import (
 )
 from tundish.inbox import Inbox
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from os import PathLike
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -41,7 +45,13 @@ __all__ = [
 ]
 
 
-def publish(queue: str, payload: object, key: str | None = None) -> int:
-    """Publish one value to the user's inbox and return its id."""
-    with Inbox() as inbox:
+def publish(
+    queue: str,
+    payload: object,
+    key: str | None = None,
+    db: str | PathLike[str] | None = None,
+    config: str | PathLike[str] | None = None,
+) -> int:
+    """Publish one value and return its id. `db` and `config` are `--db` and `--config`."""
+    with Inbox(db, config) as inbox:
         return inbox.publish(queue, payload, key)

@@ -101,7 +101,7 @@ QUEUE = b"format: 1\nqueues:\n  ci:\n    "
         (QUEUE + b"max_age: 0", 4, "max_age must be a positive duration"),
         (b"format: 1\n# caf\xe9", 2, "not valid UTF-8"),
         ("format: 1".encode("utf-16-le"), 1, "unmarked UTF-16"),
-        ("format: 1".encode("utf-32"), 1, "UTF-32"),
+        ("format: 1".encode("utf-32-le"), 1, "UTF-32"),
     ],
 )
 def test_a_fault_names_the_file_the_line_and_the_cause(file, content, line, cause):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import posix
 import sys
 
+from tundish import system
 from tundish.config import values
 from tundish.config.yaml_subset import Mapping, YamlError, parse
 from tundish.errors import ConfigError, UsageError
 from tundish.system import home
-from tundish.text import quoted, suggestion
+from tundish.text import encoding, quoted, suggestion
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def load(path: str | None = None, database: str | None = None) -> Config:
     if database is None:
         if user_home is None:
             raise ConfigError(
-                f"uid {posix.geteuid()} has no home in the passwd database, so there is no "
+                f"uid {system.geteuid()} has no home in the passwd database, so there is no "
                 "default database; name one with --db <database>"
             )
         database = f"{user_home}/.local/state/tundish/tundish.db"
@@ -81,14 +81,14 @@ def _read(path: str, must_exist: bool) -> bytes | None:
 
 
 def _decode(content: bytes) -> str:
-    encoding = "UTF-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "UTF-8"
     try:
-        text = content.decode(encoding)
+        text = encoding.decode(content)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise YamlError(line, f"the file is not valid {encoding}; save it as UTF-8") from None
+        line = error.object.count(b"\n", 0, error.start) + 1
+        cause = f"the file is not valid {error.encoding.upper()}; save it as UTF-8"
+        raise YamlError(line, cause) from None
     if "\0" in text[:2]:
-        raise YamlError(1, "the file looks like UTF-32 or unmarked UTF-16; save it as UTF-8")
+        raise YamlError(1, "the file looks like unmarked UTF-16 or UTF-32; save it as UTF-8")
     return text
 
 
@@ -109,7 +109,7 @@ def _queue(queues: Mapping, name: str) -> Retention:
 
 
 def _setting(parent: Mapping, key: str, read: Callable[[str, object], T]) -> T | None:
-    if key not in parent:
+    if parent.get(key) is None:
         return None
     try:
         return read(key, parent[key])

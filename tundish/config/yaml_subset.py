@@ -1,4 +1,4 @@
-"""The part of YAML that a config needs: maps of maps, strings and whole numbers.
+"""The part of YAML that a config needs: maps of maps, strings, whole numbers and null.
 
 What it accepts, it reads as a full parser would, except that a key is always a string and a key
 with no value is an empty map. It refuses the rest by name, and so never has to guess.
@@ -14,7 +14,8 @@ _ESCAPES = dict(zip('0abtnvfre "/\\N_LP\t', '\0\a\b\t\n\v\f\r\x1b "/\\\x85\xa0\u
 _HEX_ESCAPE_LENGTHS = {"x": 2, "u": 4, "U": 8}
 _HEX_DIGITS = "0123456789abcdefABCDEF"
 _BOOLEANS = ("true", "false", "yes", "no", "on", "off")
-_SPECIAL_WORDS = (*_BOOLEANS, "null", "~", ".inf", "+.inf", "-.inf", ".nan", "=", "<<")
+_NULLS = ("null", "Null", "NULL", "~")
+_SPECIAL_WORDS = (*_BOOLEANS, "null", ".inf", "+.inf", "-.inf", ".nan", "=", "<<")
 _UNSUPPORTED = {
     "[": "lists",
     "&": "anchors",
@@ -31,7 +32,7 @@ class YamlError(Exception):
         self.line = line
 
 
-class Mapping(dict[str, "Mapping | str | int"]):
+class Mapping(dict[str, "Mapping | str | int | None"]):
     """A map that remembers the line of each key."""
 
     def __init__(self) -> None:
@@ -76,7 +77,7 @@ def parse(text: str) -> Mapping:
 def _content_lines(text: str) -> list[_Line]:
     lines: list[_Line] = []
     started = False
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     for number, content in enumerate(text.split("\n"), 1):
         line = _Line(number, content)
         if line.at_end():
@@ -157,12 +158,14 @@ class _Line:
         parent.lines[key] = self.number
         return key
 
-    def value(self, key: str, depth: int) -> Mapping | str | int:
+    def value(self, key: str, depth: int) -> Mapping | str | int | None:
         if self.peek() == "{":
             return self.flow_map(Mapping(), depth + 1)
         if self.peek() in ("'", '"'):
             return self._quoted()
         text = self._plain(in_flow=depth > 0)
+        if text in _NULLS:
+            return None
         digits = text[1:] if text[0] in "+-" else text
         if digits.isascii() and digits.isdigit() and (digits == "0" or digits[0] != "0"):
             if len(digits) > 100:

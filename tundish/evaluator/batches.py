@@ -27,6 +27,14 @@ class Batches:
 
     def run(self, documents: Iterable[str]) -> Iterator[Result]:
         """A result for each, in order. With each, `evaluator.cpu_seconds` is what it used."""
+        for results in self.run_in_groups(documents):
+            share = self._evaluator.cpu_seconds / len(results)
+            for result in results:
+                self._evaluator.cpu_seconds = share
+                yield result
+
+    def run_in_groups(self, documents: Iterable[str]) -> Iterator[list[Result]]:
+        """The same results, as each request brings them."""
         batch: list[str] = []
         size = 0
         for document in documents:
@@ -38,7 +46,7 @@ class Batches:
         if batch:
             yield from self._run_together(batch)
 
-    def _run_together(self, batch: list[str]) -> Iterator[Result]:
+    def _run_together(self, batch: list[str]) -> Iterator[list[Result]]:
         evaluator = self._evaluator
         try:
             results = evaluator.run_together(self._program, batch, self._context)
@@ -49,15 +57,11 @@ class Batches:
         except LimitError as error:
             self._room = 0
             if len(batch) == 1:
-                yield error
+                yield [error]
             else:
                 for document in batch:
                     yield from self._run_together([document])
             return
-        used = evaluator.cpu_seconds
-        growth = _TARGET_CPU_SECONDS / max(used, _TARGET_CPU_SECONDS / _GROWTH)
+        growth = _TARGET_CPU_SECONDS / max(evaluator.cpu_seconds, _TARGET_CPU_SECONDS / _GROWTH)
         self._room = min(sum(map(len, batch)) * growth, _MOST_CHARACTERS)
-        share = used / len(batch)
-        for result in results:
-            evaluator.cpu_seconds = share
-            yield result
+        yield results

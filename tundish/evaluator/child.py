@@ -6,7 +6,6 @@ import gc
 import resource
 import sys
 import time
-from posix import _exit
 
 from tundish import system
 from tundish.evaluator import protocol, wheel
@@ -39,7 +38,7 @@ def main(requests: int = 0, replies: int = 1) -> NoReturn:
     except MemoryError:
         code = protocol.OUT_OF_MEMORY_EXIT
     finally:
-        _exit(code)
+        system.exit_now(code)
 
 
 def _isolate(requests: int, replies: int) -> None:

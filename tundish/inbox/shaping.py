@@ -2,69 +2,127 @@
 
 from __future__ import annotations
 
+from itertools import chain, islice
+
 from tundish.config import values
-from tundish.errors import ExpressionError, InputError, UsageError
+from tundish.errors import ExpressionError, InputError, TundishError, UsageError
 from tundish.evaluator import programs
+from tundish.evaluator.batches import Batches
 from tundish.evaluator.guard import Evaluator
-from tundish.intake.json_reader import canonical
+from tundish.intake import reader_for
+from tundish.intake.json_reader import canonical, is_plainly_within_limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator
 
+    from tundish.evaluator.guard import Result
+    from tundish.inbox.appending import Entry
+    from tundish.inbox.publishing import Batcher
+
 
 class Shaper:
+    """An input gives all of its items or none, so that it can be sent again."""
+
     def __init__(
-        self, jq: str | None, key: str | None, key_from: str | None, when_slow: Callable[[], None]
+        self,
+        jq: str | None,
+        key: str | None,
+        key_from: str | None,
+        batcher: Batcher,
+        keep_going: Callable[[TundishError], object] | None,
     ) -> None:
-        self._jq = None if jq is None else values.check_expression("--jq", jq)
         self._key = key
-        self._key_from = (
-            None if key_from is None else values.check_expression("--key-from", key_from)
-        )
-        self._to_payloads = None if jq is None else programs.wrap(jq, programs.PAYLOADS)
-        self._to_key = None if key_from is None else programs.wrap(key_from, programs.KEY)
-        self._evaluator = Evaluator(when_slow=when_slow)
+        self._batcher = batcher
+        self._keep_going = keep_going
+        self._evaluator = Evaluator(when_slow=batcher.flush)
+        self._checks: list[tuple[str, str, str]] = []
+        self._to_payloads = self._program("--jq", jq, programs.PAYLOADS)
+        self._to_keys = self._program("--key-from", key_from, programs.KEY)
+        # Inputs are read ahead of the expressions, so faults wait here to be told in order.
+        self._faults: list[tuple[int, TundishError]] = []
 
-    def __enter__(self) -> Shaper:
-        try:
-            if self._jq is not None:
-                self._evaluator.check("--jq", self._jq, programs.PAYLOADS)
-            if self._key_from is not None:
-                self._evaluator.check("--key-from", self._key_from, programs.KEY)
-        except BaseException:
-            self._evaluator.close()
-            raise
-        return self
+    def _program(self, flag: str, expression: str | None, use: str) -> Batches | None:
+        if expression is None:
+            return None
+        self._checks.append((flag, values.check_expression(flag, expression), use))
+        return Batches(self._evaluator, programs.wrap(expression, use))
 
-    def __exit__(self, *_: object) -> None:
-        self._evaluator.close()
+    def publish(self, chunks: Iterable[bytes], each: bool, text: bool) -> None:
+        def note(fault: TundishError) -> None:
+            self._faults.append((reader.line(), fault))
 
-    def shape(
-        self, inputs: Iterable[str], line: Callable[[], int]
-    ) -> Iterator[tuple[str | None, str]]:
-        """Keys and payloads. An input gives all of its items or none, so it can be sent again."""
-        for value in inputs:
-            flag = "--jq"
-            try:
-                payloads = self._payloads(value)
-                flag = "--key-from"
-                keys = [self._key_of(payload) for payload in payloads]
-            except (ExpressionError, InputError, UsageError) as error:
-                cause = str(error).replace("the value at line 1", "an output")
-                raise ExpressionError(
-                    f"{flag} failed on the input at line {line()}: {cause}"
-                ) from None
-            yield from zip(keys, payloads)
+        reader = reader_for(each, text, note if self._keep_going else None)
+        with self._evaluator:
+            for check in self._checks:
+                self._evaluator.check(*check)
+            for arrival in reader.read(chunks):
+                inputs, lines = [], []
+                try:
+                    for value in arrival:
+                        inputs.append(value)
+                        lines.append(reader.line())
+                finally:
+                    self._batcher.take(self._shape(inputs, iter(lines)), has_read=bool(inputs))
+                    self._tell_faults()
 
-    def _payloads(self, value: str) -> list[str]:
+    def _shape(self, inputs: list[str], lines: Iterator[int]) -> Iterator[Entry]:
+        for group in self._payloads(inputs):
+            good = (payloads for payloads in group if isinstance(payloads, list))
+            keys = self._to_keys.run(chain.from_iterable(good)) if self._to_keys else None
+            for payloads, line in zip(group, lines):
+                if not isinstance(payloads, list):
+                    self._fail("--jq", line, payloads)
+                elif keys is None:
+                    for payload in payloads:
+                        yield self._key, payload
+                else:
+                    try:
+                        checked = _checked_keys(islice(keys, len(payloads)), self._keep_going)
+                    except (ExpressionError, UsageError) as error:
+                        self._fail("--key-from", line, error)
+                    else:
+                        yield from zip(checked, payloads)
+
+    def _payloads(self, inputs: list[str]) -> Iterator[list[list[str] | TundishError]]:
+        """Each input's payloads or fault, in groups that took jq little time."""
         if self._to_payloads is None:
-            return [value]
-        outputs = self._evaluator.run(self._to_payloads, value)
-        return [canonical(output) for output in outputs.split("\n")] if outputs else []
+            yield [[value] for value in inputs]
+        else:
+            for results in self._to_payloads.run_in_groups(inputs):
+                yield list(map(_checked_payloads, results))
 
-    def _key_of(self, payload: str) -> str | None:
-        if self._to_key is None:
-            return self._key
-        key = self._evaluator.run(self._to_key, payload)
-        return None if key is None else values.check_key(key)
+    def _fail(self, flag: str, line: int, error: TundishError) -> None:
+        cause = str(error).replace("the value at line 1", "an output")
+        fault = ExpressionError(f"{flag} failed on the input at line {line}: {cause}")
+        if self._keep_going is None:
+            raise fault from None
+        self._faults.append((line, fault))
+
+    def _tell_faults(self) -> None:
+        if self._keep_going is not None:
+            for _, fault in sorted(self._faults, key=lambda pair: pair[0]):
+                self._keep_going(fault)
+            self._faults.clear()
+
+
+def _checked_payloads(result: Result) -> list[str] | TundishError:
+    if isinstance(result, ExpressionError):
+        return result
+    outputs = result.split("\n") if result else []
+    # But for some of its escapes, jq writes JSON as it is stored.
+    if not result or ("\\u" not in result and is_plainly_within_limits(result)):
+        return outputs
+    try:
+        return list(map(canonical, outputs))
+    except InputError as error:
+        return error
+
+
+def _checked_keys(results: Iterator[Result], keep_going: object) -> list[str | None]:
+    keys: list[str | None] = []
+    for result in list(results) if keep_going else results:  # The next input's keys follow these.
+        if isinstance(result, ExpressionError):
+            raise result
+        keys.append(None if result is None else values.check_key(result))
+    return keys

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _VALUE_STARTS = '{["-0123456789tfn'
 _SELF_DELIMITING = '{["'
 _TOO_SHORT_TO_NEST = 2 * MAX_NESTING
+_LONG = 1 << 20  # Past this, a value is not worth the memory that its parsed form takes.
 _LINES_AT_ONCE = 200  # More would no longer fit in the processor's cache once parsed.
 
 
@@ -28,18 +29,27 @@ def canonical(text: str) -> str:
     return payload
 
 
+def canonical_lines(lines: list[str]) -> list[str] | None:
+    """The same for many at once. None unless each is one value, and plainly within the limits."""
+    is_safe = max(map(len, lines)) <= _TOO_SHORT_TO_NEST or all(
+        map(is_plainly_within_limits, lines)
+    )
+    return jsontext.compact_each(lines) if is_safe else None
+
+
 class JsonReader(Reader):
-    def __init__(self, each: bool) -> None:
+    def __init__(self, each: bool, first_line: int = 1) -> None:
         self._each = each
         self._only_payload: str | None = None
         self._unfinished: UnfinishedValue | None = None
         self._text = ""
-        self._line = self._column = 1  # where `_text` begins
+        self._line, self._column = first_line, 1  # where `_text` begins
         self._start = 0  # where in `_text` the latest value begins
+        self._breaks = 0  # line ends in `_text` before that
         self._only_line = 0
 
     def line(self) -> int:
-        return self._only_line or self._locate(self._start)[0]
+        return self._only_line or self._line + self._breaks
 
     def end_place(self) -> str:
         if self._unfinished:
@@ -59,7 +69,7 @@ class JsonReader(Reader):
                 self._refuse_if_too_large()
                 return
             text = "".join(self._unfinished.pieces)
-        self._text, self._start = text, 0
+        self._text, self._start, self._breaks = text, 0, 0
         if self._each:
             yield from self._json_lines()
         for payload in self._values(last):
@@ -80,24 +90,24 @@ class JsonReader(Reader):
         lines, used = self._text.split("\n")[:-1], 0
         for first in range(0, len(lines), _LINES_AT_ONCE):
             some = lines[first : first + _LINES_AT_ONCE]
-            sizes = list(map(len, some))
-            is_safe = max(sizes) <= _TOO_SHORT_TO_NEST or all(map(_is_plainly_within_limits, some))
-            payloads = jsontext.compact_each(some) if is_safe else None
+            payloads = canonical_lines(some)
             if payloads is None:
                 break
             for payload in payloads:
                 yield payload
                 self._line += 1
             self._column = 1
-            used += sum(sizes) + len(sizes)
+            used += sum(map(len, some)) + len(some)
         self._text = self._text[used:]
 
     def _values(self, last: bool) -> Iterator[str]:
         """The complete values of `_text`. It leaves `_start` at the first text not used."""
         text, start, size = self._text, self._start, len(self._text)
+        is_long = size > _LONG  # Only the first can be, unless the text came in one huge piece.
         while True:
             while start < size and text[start] in WHITESPACE:
                 start += 1
+            self._breaks += text.count("\n", self._start, start)
             self._start = start
             if start == size:
                 return
@@ -106,7 +116,7 @@ class JsonReader(Reader):
                     raise self._invalid(start, "unexpected text after the value")
                 raise self._invalid(start, "a second value begins; use --each to publish several")
             try:
-                value, end = jsontext.scan(text, start)
+                payload, end, is_too_deep = (_read_long if is_long else _read)(text, start)
             except RecursionError:
                 raise self._too_deep() from None
             except ValueError as error:
@@ -114,12 +124,11 @@ class JsonReader(Reader):
                 return
             if text[start] not in _SELF_DELIMITING and not self._is_delimited(end, last):
                 return
-            if not _is_plainly_within_limits(text[start:end]):
-                self.check_size(text[start:end])
-                if _is_too_deep(value):
-                    raise self._too_deep()
-            yield jsontext.compact(value)
-            start = end
+            self.check_size(text[start:end])
+            if is_too_deep:
+                raise self._too_deep()
+            yield payload
+            start, is_long = end, False
 
     def _is_delimited(self, end: int, last: bool) -> bool:
         """Whether a number or literal ends here. At the end of a piece, more of it may follow."""
@@ -140,7 +149,7 @@ class JsonReader(Reader):
         """Drop the text that was used, and hold on to a value that has only begun."""
         used = self._start
         self._line, self._column = self._locate(used)
-        self._text, self._start = self._text[used:], 0
+        self._text, self._start, self._breaks = self._text[used:], 0, 0
         if not self._text:
             self._unfinished = None
             return
@@ -180,10 +189,25 @@ class JsonReader(Reader):
         )
 
 
-def _is_plainly_within_limits(text: str) -> bool:
+def _read(text: str, start: int) -> tuple[str, int, bool]:
+    """The stored form of a value, where it ends, and whether it is nested too deeply."""
+    value, end = jsontext.scan(text, start)
+    if not is_plainly_within_limits(text[start:end]) and _is_too_deep(value):
+        return "", end, True
+    return jsontext.compact(value), end, False
+
+
+def _read_long(text: str, start: int) -> tuple[str, int, bool]:
+    from tundish.text import long_json
+
+    payload, end = long_json.compact(text, start)
+    return payload, end, long_json.nesting(payload) > MAX_NESTING
+
+
+def is_plainly_within_limits(text: str) -> bool:
     if len(text) <= _TOO_SHORT_TO_NEST:
         return True
-    return len(text) <= MAX_PAYLOAD_BYTES // 4 and text.count("[") + text.count("{") <= MAX_NESTING
+    return len(text) <= _LONG and text.count("[") + text.count("{") <= MAX_NESTING
 
 
 def _is_too_deep(value: object) -> bool:

@@ -22,10 +22,7 @@ class Reader:
             for text, last in decode(chunks, self.decoding_errors):
                 yield self.feed(text, last)
         except UndecodableError as error:
-            raise InputError(
-                f"invalid input at {self.end_place()}: {error}; "
-                "convert it to UTF-8, or publish it with --text"
-            ) from None
+            raise self.undecodable(str(error)) from None
 
     def feed(self, text: str, last: bool) -> Iterator[str]:
         raise NotImplementedError
@@ -43,6 +40,12 @@ class Reader:
         if len(text) > MAX_PAYLOAD_BYTES // 4 and len(text.encode()) > MAX_PAYLOAD_BYTES:
             raise self.too_large()
         return text
+
+    def undecodable(self, cause: str) -> InputError:
+        return InputError(
+            f"invalid input at {self.end_place()}: {cause}; "
+            "convert it to UTF-8, or publish it with --text"
+        )
 
     def too_large(self) -> InputError:
         return InputError(f"the value at line {self.line()} is larger than the limit of 16 MiB")

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 class TextReader(Reader):
     decoding_errors = "replace"
 
-    def __init__(self, each: bool) -> None:
+    def __init__(self, each: bool, first_line: int = 1) -> None:
         self._each = each
-        self._line = 1
+        self._line = first_line
         self._pieces: list[str] = []
         self._size = 0
 

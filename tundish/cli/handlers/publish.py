@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from tundish.errors import ClosedError, OutputError
+from tundish.errors import ClosedError, LockedError, OutputError
 from tundish.system import stdio
 
 TYPE_CHECKING = False
@@ -8,30 +8,74 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from tundish.cli.call import Call
+    from tundish.errors import DatabaseError, TundishError
 
 
-def publish(call: Call) -> None:
-    def print_ids(ids: list[int]) -> None:
+def publish(call: Call) -> int:
+    report = _Report(call)
+    payload, is_text = call["payload"], call.is_on("text")
+    chunks: Iterable[bytes]
+    if payload is None or (payload == "-" and call.has_stdin and not is_text):
+        chunks = stdio.read_bursts() if call.is_on("each") else stdio.read_pieces()
+    else:
+        chunks = [payload.encode(errors="surrogateescape")]
+    call.inbox.publish_input(
+        call["queue"],
+        chunks,
+        report.committed,
+        each=call.is_on("each"),
+        text=is_text,
+        jq=call["jq"],
+        key=call["key"],
+        key_from=call["key_from"],
+        dedupe=call["dedupe"],
+        if_changed=call.is_on("if_changed"),
+        expect_every=call["expect_every"],
+        keep_going=report.skipped if call.is_on("keep_going") else None,
+        stalled=report.stalled,
+    )
+    if is_text and payload == "-" and call.has_stdin:
+        call.warn("with --text, - is the text itself; to read stdin, leave it out")
+    elif is_text and payload is not None and not payload.strip():
+        call.warn("the text is blank, so nothing was published")
+    return int(report.has_skipped)
+
+
+class _Report:
+    """What a run tells its user as it goes."""
+
+    def __init__(self, call: Call) -> None:
+        self._call = call
+        self.has_skipped = self._has_published = self._is_stalled = False
+
+    def committed(self, ids: list[int]) -> None:
+        self._has_published, self._is_stalled = True, False
         try:
-            call.print("\n".join(map(str, ids)))
+            self._call.print("\n".join(map(str, ids)))
         except ClosedError:
             pass  # The items matter more than their ids.
         except OutputError as error:
             raise OutputError(f"{error}; items up to id {max(ids)} were published") from None
 
-    chunks: Iterable[bytes]
-    if call["payload"] is not None:
-        chunks = [call["payload"].encode(errors="surrogateescape")]
-    else:
-        chunks = stdio.read_bursts() if call.is_on("each") else stdio.read_pieces()
-    call.inbox.publish_input(
-        call["queue"],
-        chunks,
-        print_ids,
-        each=call.is_on("each"),
-        text=call.is_on("text"),
-        jq=call["jq"],
-        key=call["key"],
-        key_from=call["key_from"],
-        dedupe=call["dedupe"],
-    )
+    def skipped(self, error: TundishError) -> None:
+        self.has_skipped = True
+        self._call.warn(error)
+
+    def stalled(self, error: DatabaseError) -> None:
+        # A poller whose server was never there must fail, or cron would pile them up.
+        if not (self._has_published or isinstance(error, LockedError) or _may_stdin_bring_more()):
+            raise error
+        if not self._is_stalled:
+            self._call.warn(f"{error}; the stream waits, and will go on by itself")
+        self._is_stalled = True
+
+
+def _may_stdin_bring_more() -> bool:
+    import os
+    import select
+    import stat
+
+    poller = select.poll()
+    poller.register(0, select.POLLIN)
+    has_hung_up = any(events & select.POLLHUP for _, events in poller.poll(0))
+    return not has_hung_up and not stat.S_ISREG(os.fstat(0).st_mode)

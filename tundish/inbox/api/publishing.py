@@ -1,25 +1,62 @@
 from __future__ import annotations
 
 from tundish.config import values
+from tundish.errors import UsageError
 from tundish.inbox.api.base import Base
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+    from typing import Any
 
+    from tundish.errors import DatabaseError, TundishError
     from tundish.inbox.api.base import Duration
 
 
 class Publishing(Base):
     def publish(
-        self, queue: str, payload: object, key: str | None = None, *, dedupe: Duration | None = None
+        self,
+        queue: str,
+        payload: object,
+        key: str | None = None,
+        *,
+        dedupe: Duration | None = None,
+        if_changed: bool = False,
+        expect_every: Duration | None = None,
     ) -> int:
         """Publish anything that `json.dumps` takes, and return its id."""
-        from tundish.inbox.publishing import serialize
+        return self.publish_many(
+            queue, [payload], key, dedupe=dedupe, if_changed=if_changed, expect_every=expect_every
+        )[0]
 
-        ids: list[int] = []
-        self.publish_input(queue, [serialize(payload)], ids.extend, key=key, dedupe=dedupe)
-        return ids[0]
+    def publish_many(
+        self,
+        queue: str,
+        payloads: Iterable[object],
+        key: str | Callable[[Any], str | None] | None = None,
+        *,
+        dedupe: Duration | None = None,
+        if_changed: bool = False,
+        expect_every: Duration | None = None,
+    ) -> list[int]:
+        """Publish all or none, and return their ids. `key` may be a function of the payload."""
+        from tundish.inbox.publishing import Publisher
+        from tundish.intake.objects import serialize
+
+        retention = self.config.retention(values.check_queue(queue))
+        if if_changed and key is None:
+            raise UsageError("if_changed needs a key")
+        if isinstance(payloads, (str, bytes, dict)):
+            raise UsageError(f"payloads must be a list or the like, not {type(payloads).__name__}")
+        payloads = list(payloads)
+        if callable(key):
+            keys = [_checked(key(payload)) for payload in payloads]
+        else:
+            keys = [_checked(key)] * len(payloads)
+        entries = list(zip(keys, serialize(payloads)))
+        with self.pool.borrow() as db:
+            publisher = Publisher(db, queue, retention, dedupe, if_changed, expect_every)
+            return list(publisher.commit(entries)) if entries else []
 
     def publish_input(
         self,
@@ -33,11 +70,43 @@ class Publishing(Base):
         key: str | None = None,
         key_from: str | None = None,
         dedupe: Duration | None = None,
+        if_changed: bool = False,
+        expect_every: Duration | None = None,
+        keep_going: Callable[[TundishError], object] | None = None,
+        stalled: Callable[[DatabaseError], object] | None = None,
     ) -> None:
-        """Publish bytes as the command does. `committed` is given the ids of each commit."""
-        from tundish.inbox.publishing import Publisher, reader_for
+        """Publish bytes as the command does. `committed` is given the ids of each commit.
+
+        `keep_going` is given each bad value's error, in place of its being raised. With `each`,
+        an iterator is a stream, which outlasts locks and outages: `stalled` is given the error
+        before every new try, and may raise it to give up.
+        """
+        from tundish.inbox.publishing import Batcher, Publisher
+        from tundish.intake import reader_for
 
         retention = self.config.retention(values.check_queue(queue))
+        if _checked(key) is not None and key_from is not None:
+            raise UsageError("--key and --key-from cannot be used together")
+        if if_changed and key is None and key_from is None:
+            raise UsageError("--if-changed needs --key or --key-from")
+        if keep_going is not None and not each:
+            raise UsageError("--keep-going needs --each")
         with self.pool.borrow() as db:
-            publisher = Publisher(db, queue, retention, dedupe, committed)
-            publisher.publish(reader_for(each, text), chunks, jq, key, key_from)
+            publisher = Publisher(db, queue, retention, dedupe, if_changed, expect_every)
+            if each and hasattr(chunks, "__next__"):
+                from tundish.inbox.outages import commit_patiently
+
+                batcher = Batcher(lambda b: commit_patiently(publisher, stalled, b), committed)
+            else:
+                batcher = Batcher(publisher.commit, committed)
+            if jq is None and key_from is None:
+                for payloads in reader_for(each, text, keep_going).read(chunks):
+                    batcher.take((key, payload) for payload in payloads)
+            else:
+                from tundish.inbox.shaping import Shaper
+
+                Shaper(jq, key, key_from, batcher, keep_going).publish(chunks, each, text)
+
+
+def _checked(key: object) -> str | None:
+    return None if key is None else values.check_key(key)

@@ -1,0 +1,16 @@
+"""Queries on `expectations`: how often each queue's publisher has promised to run."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.store.engines.base import Engine
+
+
+def renew(db: Engine, queue: str, every_seconds: int) -> None:
+    db.insert(
+        "expectations (queue, every_seconds, seen_at)",
+        [(queue, every_seconds, db.now())],
+        """ON CONFLICT (queue) DO UPDATE
+        SET every_seconds = excluded.every_seconds, seen_at = excluded.seen_at""",
+    )
