@@ -1,4 +1,8 @@
-"""Every failure that tundish reports, with the exit code that the CLI gives it."""
+"""Every failure that tundish reports, with the exit code that the CLI gives it.
+
+Each is also a ValueError, for a bad argument or payload, or else a RuntimeError, as callers of the
+Rust tundish expect.
+"""
 
 from __future__ import annotations
 
@@ -15,11 +19,11 @@ class TundishError(Exception):
         super().__init__(escape_controls(hide_passwords(message)))
 
 
-class InputError(TundishError):
+class InputError(TundishError, ValueError):
     """Input that is not JSON, or that is past a limit."""
 
 
-class ExpressionError(TundishError):
+class ExpressionError(TundishError, RuntimeError):
     """A jq expression that does not compile, or that failed on one input."""
 
 
@@ -27,11 +31,11 @@ class LimitError(ExpressionError):
     """The input took jq past a limit, or crashed it."""
 
 
-class EvaluatorError(TundishError):
+class EvaluatorError(TundishError, RuntimeError):
     """jq could not be started, which is no item's fault."""
 
 
-class OutputError(TundishError):
+class OutputError(TundishError, RuntimeError):
     """Output could not be written."""
 
 
@@ -39,11 +43,11 @@ class ClosedError(OutputError):
     """Nobody is reading stdout."""
 
 
-class DeadlineError(TundishError):
+class DeadlineError(TundishError, RuntimeError):
     """The deadline passed before the commit."""
 
 
-class DatabaseError(TundishError):
+class DatabaseError(TundishError, RuntimeError):
     """The database cannot be opened, read or written."""
 
 
@@ -63,13 +67,13 @@ class CommitUnknownError(DatabaseError):
     """The connection failed during a commit, which may or may not have happened."""
 
 
-class UsageError(TundishError):
+class UsageError(TundishError, ValueError):
     """A bad argument, name or rule value."""
 
     exit_code = 2
 
 
-class ConfigError(UsageError):
+class ConfigError(UsageError, RuntimeError):
     """A config file that cannot be used."""
 
 
@@ -77,7 +81,7 @@ class NotFoundError(UsageError):
     """No such item, subscription, binding or lease."""
 
 
-class ConflictError(TundishError):
+class ConflictError(TundishError, RuntimeError):
     """The item is already acked, or another subscriber holds its lease."""
 
     exit_code = 3

@@ -6,10 +6,6 @@ from support.printed import batch, ids, reporters, standing
 STATUS_BYTES = len(batch("a", "w1"))
 
 
-def subscribe(user, name, *rules):
-    user("subscribe", name, "--as", "w1", "--queue", name, *rules)
-
-
 def payload_for(line_bytes):
     """A payload that prints as a line of this size, under a tag such as [a#1]."""
     return "x" * (line_bytes - len('[a#1] ""\n'))
@@ -20,7 +16,7 @@ def due(user, *flags):
 
 
 def test_the_default_budget_of_1024_bytes_is_used_to_the_last_byte(anyone):
-    subscribe(anyone, "a")
+    anyone.subscribe(name="a", queue="a")
     room = 1024 - STATUS_BYTES
     anyone.publish("a", *map(payload_for, [500, room - 500, 500, room - 499]))
     full = due(anyone)
@@ -30,14 +26,14 @@ def test_the_default_budget_of_1024_bytes_is_used_to_the_last_byte(anyone):
 
 
 def test_a_small_item_does_not_overtake_one_that_must_wait(user):
-    subscribe(user, "a")
+    user.subscribe(name="a", queue="a")
     user.publish("a", 1, payload_for(2000), 3)
     assert [ids(due(user)) for _ in range(4)] == [[1], [2], [3], []]
 
 
 @pytest.mark.parametrize("budget", [400, 401, 402, 403])
 def test_a_first_item_that_is_too_long_is_cut_between_characters(user, budget):
-    subscribe(user, "a")
+    user.subscribe(name="a", queue="a")
     user.publish("a", "🙂" * 500)
     ending = " … tundish show 1"
     kept = (budget - len(batch("a", "w1", f'[a#1] "{ending}').encode())) // 4
@@ -55,7 +51,7 @@ def test_the_longest_names_still_fit_the_least_budget(user):
 
 
 def test_latest_keeps_the_newest_that_fit_and_says_that_no_more_will_come(anyone):
-    subscribe(anyone, "a", "--select", "latest", "--limit", 4)
+    anyone.subscribe("--select", "latest", "--limit", 4, name="a", queue="a")
     text = payload_for(400)
     anyone.publish("a", *[text] * 5)
     assert due(anyone) == batch("a", "w1", f'[a#4] "{text}"', f'[a#5] "{text}"')
@@ -67,8 +63,8 @@ def test_latest_keeps_the_newest_that_fit_and_says_that_no_more_will_come(anyone
     ("spare", "notice"), [(64, batch("b", "w1", more=1)), (63, "")], ids=["says so", "is silent"]
 )
 def test_a_later_subscription_without_room_keeps_its_item(user, rules, spare, notice):
-    subscribe(user, "a")
-    subscribe(user, "b", *rules)
+    user.subscribe(name="a", queue="a")
+    user.subscribe(*rules, name="b", queue="b")
     filler = payload_for(1024 - 2 * STATUS_BYTES - spare)
     user.publish("a", filler)
     user.publish("b", payload_for(100))
@@ -80,14 +76,14 @@ def test_a_later_subscription_without_room_keeps_its_item(user, rules, spare, no
 def test_a_subscription_that_was_refused_room_comes_first_next_time(anyone):
     anyone.set_time(1000)  # Both stay due at the same time, so the order by name favours `a`.
     for name in "ab":
-        subscribe(anyone, name)
+        anyone.subscribe(name=name, queue=name)
         anyone.publish(name, *[payload_for(2000)] * 3)
     assert [reporters(due(anyone)) for _ in range(6)] == [["a"], ["b"]] * 3
 
 
 def test_counts_wait_for_a_pull_with_room_for_them(anyone):
-    subscribe(anyone, "a")
-    subscribe(anyone, "b", "--filter", "error")
+    anyone.subscribe(name="a", queue="a")
+    anyone.subscribe("--filter", "error", name="b", queue="b")
     anyone.publish("a", payload_for(2000))
     anyone.publish("b", 1)
     assert reporters(due(anyone)) == ["a"]

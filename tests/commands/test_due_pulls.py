@@ -3,16 +3,12 @@
 from support.printed import batch, ids, reporters, standing
 
 
-def subscribe(user, name, *rules):
-    user("subscribe", name, "--as", "w1", "--queue", "q", *rules)
-
-
 def due(user, *flags, by="w1"):
     return user("pull", "--due", "--as", by, *flags)
 
 
 def test_nothing_due_is_silence_but_no_subscription_is_an_error(anyone):
-    subscribe(anyone, "inbox")
+    anyone.subscribe(name="inbox")
     assert due(anyone) == ""
     assert anyone.fails(2, "pull", "--due", "--as", "w2") == (
         "w2 holds no subscription, so nothing can be due: tundish subscribe <name> --as w2"
@@ -21,10 +17,10 @@ def test_nothing_due_is_silence_but_no_subscription_is_an_error(anyone):
 
 def test_subscriptions_come_by_their_next_time_and_then_by_name(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "b")
-    subscribe(anyone, "a", "--every", 5)
-    subscribe(anyone, "Z", "--every", 9)
-    subscribe(anyone, "quiet", "--filter", "false")
+    anyone.subscribe(name="b")
+    anyone.subscribe("--every", 5, name="a")
+    anyone.subscribe("--every", 9, name="Z")
+    anyone.subscribe("--filter", "false", name="quiet")
     anyone.publish("q", 1)
     assert due(anyone) == "".join(batch(name, "w1", "[q#1] 1") for name in "Zab")
     anyone.publish("q", 2)
@@ -36,7 +32,7 @@ def test_subscriptions_come_by_their_next_time_and_then_by_name(anyone):
 
 def test_an_interval_holds_back_due_pulls_to_the_second(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "inbox", "--every", "1m", "--limit", 1)
+    anyone.subscribe("--every", "1m", "--limit", 1, name="inbox")
     anyone.publish("q", 1, 2)
     assert ids(due(anyone)) == [1]
     anyone.set_time(1059)
@@ -47,7 +43,7 @@ def test_an_interval_holds_back_due_pulls_to_the_second(anyone):
 
 def test_a_named_pull_ignores_the_interval_and_starts_it_again(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "inbox", "--every", "1m", "--limit", 1)
+    anyone.subscribe("--every", "1m", "--limit", 1, name="inbox")
     anyone.publish("q", 1, 2)
     due(anyone)
     anyone.set_time(1010)
@@ -56,7 +52,7 @@ def test_a_named_pull_ignores_the_interval_and_starts_it_again(anyone):
 
 
 def test_only_a_delivery_starts_the_interval(anyone):
-    subscribe(anyone, "inbox", "--every", "1h", "--filter", ".payload + 0")
+    anyone.subscribe("--every", "1h", "--filter", ".payload + 0", name="inbox")
     assert due(anyone) == ""
     anyone.publish("q", "bad")
     assert due(anyone) == batch("inbox", "w1", errors=1)
@@ -64,15 +60,15 @@ def test_only_a_delivery_starts_the_interval(anyone):
 
 
 def test_each_subscriber_has_an_interval_of_its_own(anyone):
-    subscribe(anyone, "inbox", "--every", "1h", "--share", "one", "--limit", 1)
+    anyone.subscribe("--every", "1h", "--share", "one", "--limit", 1, name="inbox")
     anyone("subscribe", "inbox", "--as", "w2")
     anyone.publish("q", 1, 2, 3)
     assert [ids(due(anyone, by=who)) for who in ("w1", "w1", "w2", "w2")] == [[1], [], [2], []]
 
 
 def test_a_due_pull_commits_all_of_its_subscriptions_or_none(anyone):
-    subscribe(anyone, "a")
-    subscribe(anyone, "b", "--share", "one")
+    anyone.subscribe(name="a")
+    anyone.subscribe("--share", "one", name="b")
     anyone.publish("q", 1)
     assert anyone.shell("tundish pull --due --as w1 >/dev/full").code == 1
     assert reporters(due(anyone)) == ["a", "b"]

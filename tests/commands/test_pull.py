@@ -6,10 +6,6 @@ import pytest
 from support.printed import LEASED, batch, ids, listed, standing
 
 
-def subscribe(user, *rules):
-    user("subscribe", "inbox", "--as", "w1", "--queue", "q", *rules)
-
-
 def join(user):
     user("subscribe", "inbox", "--as", "w2")
 
@@ -19,7 +15,7 @@ def pull(user, *flags, by="w1", **options):
 
 
 def test_by_default_every_subscriber_gets_each_item_once(anyone):
-    subscribe(anyone)
+    anyone.subscribe()
     join(anyone)
     anyone("publish", "q", '{"a": 1}')
     anyone("publish", "other", "0")
@@ -31,7 +27,7 @@ def test_by_default_every_subscriber_gets_each_item_once(anyone):
 
 
 def test_on_ack_counts_earlier_unacked_items_but_only_beside_new_ones(anyone):
-    subscribe(anyone, "--consume", "on-ack", "--filter", ".payload > 0")
+    anyone.subscribe("--consume", "on-ack", "--filter", ".payload > 0")
     join(anyone)
     anyone.publish("q", 1, 0, 3)
     assert pull(anyone) == batch("inbox", "w1", "[q#1] 1", "[q#3] 3")
@@ -44,7 +40,7 @@ def test_on_ack_counts_earlier_unacked_items_but_only_beside_new_ones(anyone):
 
 def test_share_one_on_read_gives_an_item_to_one_subscriber_and_acks_it(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "--share", "one", "--limit", 1)
+    anyone.subscribe("--share", "one", "--limit", 1)
     join(anyone)
     anyone.publish("q", 1, 2)
     assert pull(anyone, by="w2") == batch("inbox", "w2", "[q#1] 1", more=1)
@@ -57,24 +53,24 @@ def test_share_one_on_read_gives_an_item_to_one_subscriber_and_acks_it(anyone):
 
 def test_a_pull_needs_a_subscription_and_a_binding(anyone):
     assert anyone.fails(2, "pull", "inbox", "--as", "w1") == "no subscription named inbox"
-    subscribe(anyone)
+    anyone.subscribe()
     assert "tundish subscribe inbox --as w2" in anyone.fails(2, "pull", "inbox", "--as", "w2")
 
 
 def test_only_false_null_and_no_output_fail_a_filter(user):
-    subscribe(user, "--filter", ".payload[]")
+    user.subscribe("--filter", ".payload[]")
     user.publish("q", [False], [None], [], [0], [""], [[]], [False, None, True])
     assert ids(pull(user)) == [4, 5, 6, 7]
 
 
 def test_an_error_counts_only_before_the_first_truthy_output(user):
-    subscribe(user, "--filter", '.payload, error("too late")')
+    user.subscribe("--filter", '.payload, error("too late")')
     user.publish("q", True, False)
     assert pull(user) == batch("inbox", "w1", "[q#1] true", errors=1)
 
 
 def test_a_filter_error_is_reported_once_and_its_text_stays(anyone):
-    subscribe(anyone, "--filter", "error(.payload)")
+    anyone.subscribe("--filter", "error(.payload)")
     anyone.publish("q", "earlier", 'say\t"é"')
     assert pull(anyone) == batch("inbox", "w1", errors=2)
     assert pull(anyone) == ""
@@ -84,7 +80,7 @@ def test_a_filter_error_is_reported_once_and_its_text_stays(anyone):
 
 
 def test_looking_ahead_for_more_moves_nothing_so_each_error_counts_once(anyone):
-    subscribe(anyone, "--filter", ".payload + 0 > 0", "--limit", 1)
+    anyone.subscribe("--filter", ".payload + 0 > 0", "--limit", 1)
     anyone.publish("q", 1, "bad", 3, "bad", 0)
     assert pull(anyone) == batch("inbox", "w1", "[q#1] 1", more=1)
     assert standing(anyone, "inbox", "w1", "cursor", "errors") == (1, 0)
@@ -93,7 +89,7 @@ def test_looking_ahead_for_more_moves_nothing_so_each_error_counts_once(anyone):
 
 
 def test_a_pull_scans_1000_items_and_says_if_more_lie_beyond(anyone):
-    subscribe(anyone, "--filter", ".payload")
+    anyone.subscribe("--filter", ".payload")
     anyone.publish("q", *[False] * 1999, True)
     assert pull(anyone) == batch("inbox", "w1", more=1)
     assert standing(anyone, "inbox", "w1", "cursor", "unread") == (1000, 1000)
@@ -101,14 +97,14 @@ def test_a_pull_scans_1000_items_and_says_if_more_lie_beyond(anyone):
 
 
 def test_latest_prints_the_newest_matches_oldest_first_and_skips_the_rest(anyone):
-    subscribe(anyone, "--select", "latest", "--limit", 2, "--filter", ".payload + 0 > 0")
+    anyone.subscribe("--select", "latest", "--limit", 2, "--filter", ".payload + 0 > 0")
     anyone.publish("q", "never looked at", 2, 3, "bad", 5, 0)
     assert pull(anyone) == batch("inbox", "w1", "[q#3] 3", "[q#5] 5", errors=1)
     assert standing(anyone, "inbox", "w1", "cursor", "unread") == (6, 0)
 
 
 def test_latest_looks_no_further_back_than_1000_items(anyone):
-    subscribe(anyone, "--select", "latest", "--limit", 5, "--filter", ".payload")
+    anyone.subscribe("--select", "latest", "--limit", 5, "--filter", ".payload")
     anyone.publish("q", True, True, *[False] * 999)
     assert pull(anyone) == batch("inbox", "w1", "[q#2] true")
     anyone.publish("q", True, *[False] * 1000)
@@ -117,7 +113,7 @@ def test_latest_looks_no_further_back_than_1000_items(anyone):
 
 
 def test_a_peek_prints_what_a_pull_would_and_changes_nothing(anyone):
-    subscribe(anyone, *LEASED, "--every", "1h", "--filter", ".payload + 0")
+    anyone.subscribe(*LEASED, "--every", "1h", "--filter", ".payload + 0")
     anyone.publish("q", "bad", 2)
     before = anyone("status")
     expected = batch("inbox", "w1", "[q#2] 2", errors=1, lease=600)
@@ -128,7 +124,7 @@ def test_a_peek_prints_what_a_pull_would_and_changes_nothing(anyone):
 
 def test_json_prints_whole_items_without_template_or_cut(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, *LEASED, "--limit", 1, "--template", '"unused"')
+    anyone.subscribe(*LEASED, "--limit", 1, "--template", '"unused"')
     payload = f'[1.0,"{"é" * 2000}"]'
     anyone("publish", "q", "--each", "--key", "k", stdin=payload + " 2")
     assert pull(anyone, "--json") == (
@@ -143,7 +139,7 @@ def test_json_prints_whole_items_without_template_or_cut(anyone):
 
 
 def test_a_json_batch_stops_once_it_passes_16_mib(user):
-    subscribe(user)
+    user.subscribe()
     user.publish("q", *["x" * 9_000_000] * 2, "next")
     report = json.loads(pull(user, "--json"))
     assert (report["delivered"], report["more"]) == (2, True)
@@ -151,7 +147,7 @@ def test_a_json_batch_stops_once_it_passes_16_mib(user):
 
 
 def test_a_missed_deadline_exits_1_and_consumes_nothing(anyone):
-    subscribe(anyone)
+    anyone.subscribe()
     anyone.publish("q", 1)
     assert "deadline" in anyone.fails(1, "pull", "--due", "--as=w1", env={"GAFF_TIMEOUT_MS": "0"})
     assert ids(pull(anyone, env={"GAFF_TIMEOUT_MS": "60000"})) == [1]
@@ -159,6 +155,6 @@ def test_a_missed_deadline_exits_1_and_consumes_nothing(anyone):
 
 @pytest.mark.parametrize("value", ["", "-1", "0.5", "1ms", "\u0660", "9" * 30])
 def test_a_timeout_that_is_not_a_usable_number_sets_no_deadline(user, value):
-    subscribe(user)
+    user.subscribe()
     user.publish("q", 1)
     assert ids(pull(user, env={"GAFF_TIMEOUT_MS": value})) == [1]

@@ -7,10 +7,7 @@ from support.user import Result, finish, wait_until
 
 # A waiter passes over an item that does not match, which shows that it has begun to wait.
 UNWANTED = False
-
-
-def subscribe(user, *rules):
-    user("subscribe", "inbox", "--as", "w1", "--queue", "q", "--filter", ".payload", *rules)
+TRUTHY = ("--filter", ".payload")
 
 
 def start_waiter(user, *flags):
@@ -21,7 +18,7 @@ def start_waiter(user, *flags):
 
 
 def test_what_is_already_there_is_printed_at_once(anyone):
-    subscribe(anyone)
+    anyone.subscribe(*TRUTHY)
     anyone.publish("q", 1)
     assert ids(anyone("pull", "--due", "--as", "w1", "--wait", "1h", "--peek")) == [1]
     assert ids(anyone("pull", "inbox", "--as", "w1", "--wait", "1h")) == [1]
@@ -29,7 +26,7 @@ def test_what_is_already_there_is_printed_at_once(anyone):
 
 def test_the_end_of_the_time_is_a_silent_success_even_if_the_wall_clock_stands_still(anyone):
     anyone.set_time(1000)
-    subscribe(anyone)
+    anyone.subscribe(*TRUTHY)
     anyone.publish("q", UNWANTED)
     began = time.monotonic()
     assert anyone("pull", "inbox", "--as", "w1", "--wait", "1") == ""
@@ -37,7 +34,7 @@ def test_the_end_of_the_time_is_a_silent_success_even_if_the_wall_clock_stands_s
 
 
 def test_a_matching_publish_ends_the_wait(anyone):
-    subscribe(anyone)
+    anyone.subscribe(*TRUTHY)
     waiter = start_waiter(anyone)
     anyone.publish("q", "wanted")
     assert finish(waiter) == Result(0, batch("inbox", "w1", '[q#2] "wanted"'), "")
@@ -46,7 +43,7 @@ def test_a_matching_publish_ends_the_wait(anyone):
 
 def test_a_lease_that_runs_out_ends_the_wait(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, *LEASED)
+    anyone.subscribe(*TRUTHY, *LEASED)
     anyone.publish("q", 1)
     anyone("pull", "inbox", "--as", "w1")
     waiter = start_waiter(anyone)
@@ -55,17 +52,20 @@ def test_a_lease_that_runs_out_ends_the_wait(anyone):
 
 
 def test_an_ack_ends_the_wait_of_a_worker_at_its_cap(anyone):
-    subscribe(anyone, *LEASED, "--max-held", 1)
+    anyone.subscribe(*LEASED, "--max-held", 1)
+    anyone.subscribe(*TRUTHY, name="other", queue="markers")
     anyone.publish("q", 1, 2)
     anyone("pull", "inbox", "--as", "w1")
-    waiter = anyone.start("pull", "inbox", "--as", "w1", "--wait", "1h")
+    (marker,) = anyone.publish("markers", UNWANTED)
+    waiter = anyone.start("pull", "--due", "--as", "w1", "--wait", "1h")
+    wait_until(lambda: standing(anyone, "other", "w1", "cursor") == (marker,))
     anyone("ack", 1, "--as", "w1")
     assert ids(finish(waiter).out) == [2]
 
 
 def test_an_interval_that_comes_due_ends_the_wait(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "--every", "1m", "--limit", 1)
+    anyone.subscribe(*TRUTHY, "--every", "1m", "--limit", 1)
     anyone.publish("q", 1, 2)
     anyone("pull", "--due", "--as", "w1")
     waiter = anyone.start("pull", "--due", "--as", "w1", "--wait", "1h")
@@ -75,7 +75,7 @@ def test_an_interval_that_comes_due_ends_the_wait(anyone):
 
 
 def test_a_waiter_follows_new_rules(anyone):
-    subscribe(anyone)
+    anyone.subscribe(*TRUTHY)
     waiter = start_waiter(anyone)
     anyone("subscribe", "inbox", "--as", "w1", "--queue", "r", "--template", '"moved"')
     anyone.publish("r", UNWANTED)
@@ -83,7 +83,7 @@ def test_a_waiter_follows_new_rules(anyone):
 
 
 def test_a_waiter_whose_subscription_is_deleted_says_so(anyone):
-    subscribe(anyone)
+    anyone.subscribe(*TRUTHY)
     waiter = start_waiter(anyone)
     anyone("delete", "inbox", "--force")
     assert finish(waiter) == Result(2, "", "tundish: no subscription named inbox\n")

@@ -7,6 +7,7 @@ from support.turns import make_budget, make_offer, plan, status
 
 from tundish.delivery import selecting
 from tundish.delivery.cursors import Cursor
+from tundish.delivery.offer import Budget
 
 LEASED = {"share": "one", "consume": "on-ack"}
 LATEST_2 = {"select": "latest", "limit": 2}
@@ -65,6 +66,17 @@ def short(value):
         ("m" * 1500 + "T.", LATEST_2, [], 1502, 0, 999),
         ("mmT", LATEST_2, [], 0, 1, 0),
         ("tm", LATEST_2, [1, 2], 2, 0, 0),
+        # What is too slow counts once, and later items flow.
+        ("Sm", {}, [2], 2, 0, 1),
+        ("sm", {}, [2], 2, 0, 1),
+        ("pm", {}, [1, 2], 2, 0, 0),
+        ("pm", {"limit": 1}, [1], 1, 1, 0),
+        ("p.", LATEST_2, [1], 2, 0, 0),
+        ("pmm", LATEST_2, [2, 3], 3, 0, 0),
+        # Repeats go first, and take no lease.
+        ("orm", LEASED, [1, 2, 3], 3, 0, 0),
+        ("omm", {**LEASED, "max_held": 1}, [1, 2], 2, 0, 0),
+        ("om", LATEST_2, [1], 1, 1, 0),
     ],
     ids=short,
 )
@@ -200,3 +212,37 @@ def test_an_evaluator_that_cannot_start_is_reported_once_and_moves_nothing(known
     offer, _ = make_offer("mm", cursor=Cursor(1, last_error=known))
     turn = selecting.plan_fault(offer, "no jq", make_budget(1024))
     assert (turn.output, turn.cursor()) == (output, Cursor(1, last_error="no jq"))
+
+
+@pytest.mark.parametrize(
+    ("sketch", "rules", "verdicts"),
+    [
+        ("m.ea", {"share": "one"}, {1: "delivered", 3: "error", 4: "skipped"}),
+        ("Ssm", {}, {1: "postponed", 2: "postponed", 3: "delivered"}),
+        ("mem", {"limit": 1}, {1: "delivered"}),
+        ("mmT.", LATEST_2, {1: "postponed", 2: "postponed", 3: "postponed"}),
+    ],
+)
+def test_each_item_that_is_passed_has_an_outcome_unless_it_did_not_match(sketch, rules, verdicts):
+    assert {o.item_id: o.verdict for o in plan(sketch, **rules).outcomes} == verdicts
+
+
+@pytest.mark.parametrize(
+    ("sketch", "expected"),
+    [
+        ("." * 2500 + "mm", ([2501], 2501, 1, 0)),
+        ("m" + "." * 2500, ([1], 1000, 1, 0)),
+        ("." * 2500, ([], 2500, 0, 0)),
+        ("e" * 2500, ([], 1000, 1, 1000)),
+    ],
+    ids=short,
+)
+def test_a_thorough_turn_goes_past_the_limit_until_it_has_something(sketch, expected):
+    assert summary(plan(sketch, thorough=True)) == expected
+
+
+def test_a_json_budget_holds_whole_items_and_at_least_one():
+    def ids(texts):
+        return selecting.plan(*make_offer("mmm", texts), Budget(2400, is_json=True)).batch.ids
+
+    assert (ids({1: BIG * 2}), ids({1: BIG, 3: BIG})) == ([1], [1, 2])

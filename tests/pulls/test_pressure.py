@@ -1,0 +1,239 @@
+"""A busy machine, a taken lock or a large backlog costs no item, and stops no pull."""
+
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support.hazards import ENDLESS, busy_for, on_payload
+from support.pulls import ids_in, publish, pulled, verdict
+from support.user import PATIENCE, wait_until
+
+from tundish import DeadlineError, EvaluatorError, LockedError
+from tundish.deadline import Deadline
+from tundish.evaluator.rule_program import RuleProgram
+from tundish.inbox import evaluating, waiting
+
+LEASED = {"share": "one", "consume": "on-ack"}
+YEARS = 10 * 365 * 86400
+
+
+@pytest.fixture
+def allow(monkeypatch):
+    """Sets the seconds that a pull may evaluate for, which start as more than any test needs."""
+
+    def allow(seconds):
+        monkeypatch.setattr(evaluating, "EVALUATION_SECONDS", seconds)
+
+    allow(PATIENCE)
+    return allow
+
+
+@pytest.fixture
+def evaluated(monkeypatch):
+    """The id of each item that a filter has given its verdict on."""
+    ids, matches = [], RuleProgram.matches
+
+    def noting(self, items):
+        for item, result in zip(items, matches(self, items)):
+            ids.append(item.id)
+            yield result
+
+    monkeypatch.setattr(RuleProgram, "matches", noting)
+    return ids
+
+
+def pull_until_postponed(inbox, item_id):
+    """The batches on the way. A machine too busy to give jq its fair share takes more pulls."""
+    batches = []
+
+    def is_postponed():
+        batches.extend(inbox.pull(None, "ann").batches)
+        return verdict(inbox, item_id) == "postponed"
+
+    wait_until(is_postponed)
+    return batches
+
+
+@pytest.mark.parametrize("share", ["all", "one"])
+@pytest.mark.parametrize("rule", ["filter", "template"])
+def test_a_slow_item_is_postponed_and_then_delivered(inbox, clock, allow, rule, share):
+    inbox.subscribe("s", "ann", "q", share=share, **{rule: on_payload(1, busy_for(0.6))})
+    publish(inbox, 1, 2)
+    allow(0.3)
+    assert sum(batch.errors for batch in pull_until_postponed(inbox, 1)) == 1
+    allow(PATIENCE)
+    assert pulled(inbox) == [2]
+    clock.now += 59
+    assert pulled(inbox) == []
+    clock.now += 1
+    (batch,) = inbox.pull(None, "ann").batches
+    assert (batch.ids, batch.errors, verdict(inbox, 1)) == ([1], 0, "delivered")
+    assert inbox.is_idle("ann")
+
+
+def test_a_postponed_item_is_tried_ever_more_rarely_and_counts_once(inbox, clock, allow):
+    inbox.subscribe("s", "ann", "q", filter=ENDLESS)
+    publish(inbox, 1)
+    allow(0.3)
+    pull_until_postponed(inbox, 1)
+    for seconds in (60, 120, 240):
+        clock.now += seconds - 1
+        assert inbox.is_idle("ann")
+        clock.now += 1
+        assert not inbox.is_idle("ann")
+        wait_until(
+            lambda: (
+                not any(b.errors for b in inbox.pull(None, "ann").batches) and inbox.is_idle("ann")
+            )
+        )
+    assert inbox.status()[0].errors == 0
+
+
+@pytest.mark.parametrize("later", [[], [True]])
+def test_what_latest_had_no_time_for_waits_unless_a_later_match_comes(inbox, allow, later):
+    slow = on_payload(0, f"{busy_for(0.6)} | false", ".payload")
+    inbox.subscribe("s", "ann", "q", select="latest", limit=1, filter=slow)
+    publish(inbox, True, False, 0)
+    allow(0.3)
+    assert sum(batch.errors for batch in pull_until_postponed(inbox, 1)) == 3
+    allow(PATIENCE)
+    ids = publish(inbox, *later)
+    assert (pulled(inbox), pulled(inbox)) == (ids or [1], [])
+    assert verdict(inbox, 1) == ("skipped" if later else "delivered")
+
+
+def test_no_lock_is_held_while_an_expression_runs(inbox, other, monkeypatch):
+    inbox.subscribe("s", "ann", "q", filter="true", template=".id")
+    publish(inbox, 1)
+    calls = []
+
+    def writing(method):
+        def call(self, argument):
+            with other.pool.borrow() as db, db.write(lock_wait=0.01):
+                db.lock_subscriptions(["s"])
+            calls.append(method.__name__)
+            return method(self, argument)
+
+        return call
+
+    for name in ("matches", "render"):
+        monkeypatch.setattr(RuleProgram, name, writing(getattr(RuleProgram, name)))
+    assert inbox.wait_for_news("ann", lambda: True)
+    assert pulled(inbox) == [1]
+    assert calls == ["matches", "render"] * 2
+
+
+def test_a_waiter_evaluates_each_item_once_and_saves_its_progress(inbox, other, evaluated, allow):
+    inbox.subscribe("s", "ann", "q", filter=".payload")
+    with ThreadPoolExecutor() as pool:
+        waiter = pool.submit(inbox.wait_for_news, "ann", lambda: True)
+        try:
+            for _ in range(3):
+                last = publish(other, False, False)[-1]
+                wait_until(lambda last=last: other.status()[0].cursor == last)
+        finally:
+            publish(other, True)
+        assert waiter.result(PATIENCE)
+    assert evaluated == list(range(1, 8))
+
+
+@pytest.mark.parametrize("wait", ["pull", "news"])
+def test_a_waiter_outlives_a_lock(inbox, other, monkeypatch, wait):
+    monkeypatch.setattr(waiting, "PAUSE_SECONDS", 0.02)
+    inbox.subscribe("s", "ann", "q")
+    publish(inbox, 1)
+    timed_out, init = threading.Semaphore(0), LockedError.__init__
+    monkeypatch.setattr(LockedError, "__init__", lambda *a: (init(*a), timed_out.release())[0])
+    waits = {
+        "pull": lambda: pulled(inbox, wait=PATIENCE) == [1],
+        "news": lambda: inbox.wait_for_news("ann", lambda: True),
+    }
+    with ThreadPoolExecutor() as pool:
+        with other.pool.borrow() as db, db.write():
+            db.lock_subscriptions(["s"])
+            db.now()
+            waiter = pool.submit(waits[wait])
+            assert all(timed_out.acquire(timeout=PATIENCE) for _ in range(2))
+        assert waiter.result(PATIENCE)
+
+
+def test_a_broken_evaluator_takes_the_lock_only_to_report_itself(inbox, other, monkeypatch):
+    inbox.subscribe("s", "ann", "q", filter="true")
+    publish(inbox, 1)
+
+    def broken(*_):
+        raise EvaluatorError("no jq")
+
+    monkeypatch.setattr(RuleProgram, "matches", broken)
+    assert inbox.pull(None, "ann").batches[0].errors == 1
+    with other.pool.borrow() as db, db.write():
+        db.lock_subscriptions(["s"])
+        db.now()
+        assert not inbox.pull(None, "ann", deadline=Deadline(5))
+
+
+@pytest.mark.parametrize("options", [{"thorough": True}, {"wait": PATIENCE}], ids=["hook", "wait"])
+def test_a_match_far_behind_mismatches_takes_one_pull(inbox, allow, options):
+    inbox.subscribe("s", "ann", "q", filter=".payload")
+    publish(inbox, *[False] * 3000, True)
+    assert pulled(inbox, **options) == [3001]
+
+
+def test_a_thorough_pull_that_runs_out_of_time_says_nothing(inbox, allow):
+    inbox.subscribe("s", "ann", "q", filter=f"{busy_for(0.005)} | .payload")
+    publish(inbox, *[False] * 100, True)
+    allow(0.2)
+    deliveries = []
+    wait_until(lambda: deliveries.append(inbox.pull(None, "ann", thorough=True)) or deliveries[-1])
+    assert len(deliveries) > 1
+    assert ids_in(deliveries[-1]) == [101]
+
+
+@pytest.mark.parametrize("attempts", [1, 2])
+def test_leases_that_run_out_together_are_dealt_with_a_part_at_a_time(inbox, clock, attempts):
+    inbox.subscribe("s", "ann", "q", max_attempts=attempts, **LEASED)
+    ids = publish(inbox, *range(2500))
+    while pulled(inbox, json=True):
+        pass
+    clock.now += 600
+    pulls = (inbox.pull(None, "ann", json=True) for _ in range(9))
+    batches = [delivery.batches[0] for delivery in itertools.takewhile(bool, pulls)]
+    if attempts == 1:
+        assert [batch.parked for batch in batches] == [1000, 1000, 500]
+    else:
+        assert [batch.ids for batch in batches] == [ids[:2000], ids[2000:]]
+
+
+@pytest.mark.parametrize("every", [None, 60])
+def test_a_delivery_while_the_clock_is_years_ahead_silences_nobody(inbox, clock, every):
+    inbox.subscribe("s", "ann", "q", every=every, limit=1)
+    publish(inbox, 1, 2)
+    clock.now += YEARS
+    assert pulled(inbox) == [1]
+    clock.now -= YEARS
+    assert pulled(inbox) == [2]
+
+
+def test_a_pull_that_is_short_of_time_commits_its_turns_and_the_rest_come_first(inbox):
+    names = [f"s{number:03}" for number in range(130)]
+    for name in names:
+        inbox.subscribe(name, "ann", "q")
+    publish(inbox, 1)
+    no_time = Deadline(PATIENCE)
+    no_time.evaluate_by = 0
+    served = [b.subscription for b in inbox.pull(None, "ann", json=True, deadline=no_time).batches]
+    assert served == names[: len(served)] != names
+    publish(inbox, 2)
+    assert inbox.pull(None, "ann").batches[0].subscription == names[len(served)]
+
+
+def test_a_deadline_that_passes_during_the_wait_for_a_lock_costs_no_item(inbox, other):
+    inbox.subscribe("s", "ann", "q", filter=busy_for(0.06))
+    publish(inbox, 1)
+    with other.pool.borrow() as db, db.write():
+        db.lock_subscriptions(["s"])
+        db.now()
+        with pytest.raises(DeadlineError):
+            inbox.pull(None, "ann", deadline=Deadline(0.5))
+    assert (verdict(inbox, 1), pulled(inbox)) == ("unread", [1])
