@@ -108,12 +108,22 @@ def _serve(jq: Any, memory: _MemoryLimit) -> None:
                 if kind == protocol.COMPILE:
                     programs[slot], outputs = jq.compile(text), []
                 else:
-                    outputs = list(programs[slot].input_text(text))
+                    outputs = list(map(_output, programs[slot].input_text(text)))
                 kind = protocol.DONE
             except ValueError as error:
                 kind, outputs = protocol.REFUSED, [str(error)]
             signal.setitimer(signal.ITIMER_PROF, 0)
             _reply(kind, outputs)
+
+
+def _output(result: str | list[str] | dict[str, str] | None) -> str:
+    if result is None:
+        return protocol.NOTHING
+    if isinstance(result, list):
+        return protocol.VALUE + "\n".join(result)
+    if isinstance(result, str):
+        return protocol.VALUE + result
+    return protocol.FAILURE + result["error"]
 
 
 def _reply(kind: bytes, outputs: list[str]) -> None:

@@ -87,7 +87,7 @@ class Evaluator:
             raise LimitError(shorten(outputs[0], _LONGEST_ERROR))
         if len(outputs) != len(documents):
             raise LimitError("jq stopped without a result")
-        return [None if output == programs.NOTHING else _result(output) for output in outputs]
+        return list(map(_result, outputs))
 
     def _prepare(self, program: str) -> int:
         self.cpu_seconds = 0.0
@@ -184,9 +184,11 @@ class Evaluator:
 
 
 def _result(output: str) -> Result:
-    if output.startswith(programs.FAILURE):
+    if output[0] == protocol.VALUE:
+        return output[1:]
+    if output[0] == protocol.FAILURE:
         return ExpressionError(shorten(output[1:], _LONGEST_ERROR))
-    return output[1:]
+    return None
 
 
 def _cause_of_death(exit_code: int, request_bytes: int) -> str:

@@ -1,16 +1,15 @@
 """The jq programs that wrap a user's expression.
 
 A program's input is a context followed by documents, in one array. For each document it gives one
-string: NOTHING, or text that starts with VALUE or FAILURE. It gives only strings and catches its
-own errors, because the wheel loses digits when it converts a number, and can abort once an error
-has left jq.
+result: a string, an array of lines, null for nothing, or `{error}`. It gives no numbers and catches
+its own errors, because the wheel loses digits when it converts a number, and can abort once an
+error has left jq.
 """
 
 from __future__ import annotations
 
 from tundish.evaluator import jaq
 
-VALUE, NOTHING, FAILURE = "+", "-", "!"
 VARIABLES = ("subscriber", "repo", "branch")
 
 _FORBIDDEN = ["env", "input", "inputs", "halt", "halt_error", "halt_error(code)", "modulemeta"]
@@ -21,14 +20,12 @@ _TRAP = "_forbidden"
 _PRELUDE = "".join(f"def {name}: {name.partition('(')[0]}{_TRAP}; " for name in _FORBIDDEN)
 _ENV_DECOY = "$EnV"
 _BIND_VARIABLES = "as {" + ", ".join(f"${name}" for name in VARIABLES) + "}"
-_AS_TEXT = 'if type == "string" then . else tojson end'
-_AS_LINES = 'reduce .[1:][] as $line (.[0] // ""; . + ("\\n" + $line))'  # `join` is quadratic.
 
-# What surrounds the expression, for each use.
-FILTER = f'label $done | if {{}} then "{VALUE}", break $done else empty end, "{NOTHING}"'
-TEMPLATE = f'[{{}} | {_AS_TEXT}] | "{VALUE}" + {_AS_LINES}'
-PAYLOADS = f'[{{}} | tojson] | "{VALUE}" + {_AS_LINES}'
-KEY = f'first({{}}, null) | if . == null then "{NOTHING}" else "{VALUE}" + {_AS_TEXT} end'
+# What surrounds the expression, for each use. A step here costs about as much as a small filter.
+FILTER = 'label $done | if {} then "", break $done else empty end, null'
+TEMPLATE = "[{} | tostring]"
+PAYLOADS = "[{} | tojson]"
+KEY = "label $done | {}, null | (if . == null then . else tostring end), break $done"
 
 
 def wrap(expression: str, use: str) -> str:
@@ -53,7 +50,7 @@ def for_subscription(filter: str | None, template: str | None) -> str:
 def _for_each_document(expression: str, use: str) -> str:
     # Two newlines end a last comment, even one that ends with a backslash.
     body = use.replace("{}", f"({expression}\n\n)")
-    return f'.[1:][] | try ({body}) catch ("{FAILURE}" + ({_AS_TEXT}))'
+    return f".[1:][] | try ({body}) catch {{error: tostring}}"
 
 
 def _program(source: str, body: str) -> str:
@@ -84,18 +81,3 @@ def explain(message: str) -> str:
         lambda place: f" at line {max(int(place[1]) - 1, 1)}{place[2]}",
         cause,
     )
-
-
-def for_rules(filter: str | None, template: str | None) -> str:
-    test = FILTER.replace("{}", f"({filter or '.'}\n\n)")
-    render = TEMPLATE.replace("{}", f"({template or '.'}\n\n)")
-    body = f'try (if .[0] then .[1] | {test} else .[1] | {render} end) catch ("!" + tostring)'
-    return _program(f"{filter} {template}", f".[1] | {body}")
-
-
-def to_filter(document: str) -> str:
-    return f"[true,{document}]"
-
-
-def to_render(document: str) -> str:
-    return f"[false,{document}]"

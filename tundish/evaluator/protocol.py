@@ -6,6 +6,7 @@ from __future__ import annotations
 COMPILE, RUN_ONE, RUN_BATCH = b"c", b"r", b"b"
 # Replies, whose number is the CPU time that the child has used so far, in microseconds.
 DONE, REFUSED = b"d", b"x"
+VALUE, NOTHING, FAILURE = "+", "-", "!"  # how each output of a run starts
 BETWEEN_OUTPUTS = b"\xff"  # never part of UTF-8
 
 HEADER_BYTES = 13

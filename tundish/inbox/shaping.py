@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain, islice
+from itertools import chain, repeat
 
 from tundish.config import values
 from tundish.errors import ExpressionError, InputError, TundishError, UsageError
@@ -67,30 +67,35 @@ class Shaper:
                     self._tell_faults()
 
     def _shape(self, inputs: list[str], lines: Iterator[int]) -> Iterator[Entry]:
-        for group in self._payloads(inputs):
-            good = (payloads for payloads in group if isinstance(payloads, list))
-            keys = self._to_keys.run(chain.from_iterable(good)) if self._to_keys else None
+        if self._to_payloads is None:
+            for payload, key, line in zip(inputs, self._keys(inputs), lines):
+                if isinstance(key, TundishError):
+                    self._fail("--key-from", line, key)
+                else:
+                    yield key, payload
+            return
+        # Group by group, so that a slow --jq does not hold back the items before it.
+        for results in self._to_payloads.run_in_groups(inputs):
+            group = list(map(_checked_payloads, results))
+            keys = self._keys(chain.from_iterable(p for p in group if isinstance(p, list)))
             for payloads, line in zip(group, lines):
                 if not isinstance(payloads, list):
                     self._fail("--jq", line, payloads)
-                elif keys is None:
-                    for payload in payloads:
-                        yield self._key, payload
-                else:
-                    try:
-                        checked = _checked_keys(islice(keys, len(payloads)), self._keep_going)
-                    except (ExpressionError, UsageError) as error:
-                        self._fail("--key-from", line, error)
-                    else:
-                        yield from zip(checked, payloads)
+                    continue
+                entries, fault = [], None
+                for payload, key in zip(payloads, keys):
+                    if not isinstance(key, TundishError):
+                        entries.append((key, payload))
+                    elif fault is None:
+                        fault = key
+                        self._fail("--key-from", line, fault)
+                if fault is None:
+                    yield from entries
 
-    def _payloads(self, inputs: list[str]) -> Iterator[list[list[str] | TundishError]]:
-        """Each input's payloads or fault, in groups that took jq little time."""
-        if self._to_payloads is None:
-            yield [[value] for value in inputs]
-        else:
-            for results in self._to_payloads.run_in_groups(inputs):
-                yield list(map(_checked_payloads, results))
+    def _keys(self, payloads: Iterable[str]) -> Iterator[str | TundishError | None]:
+        if self._to_keys is None:
+            return repeat(self._key)
+        return map(_checked_key, chain.from_iterable(self._to_keys.run_in_groups(payloads)))
 
     def _fail(self, flag: str, line: int, error: TundishError) -> None:
         cause = str(error).replace("the value at line 1", "an output")
@@ -119,10 +124,8 @@ def _checked_payloads(result: Result) -> list[str] | TundishError:
         return error
 
 
-def _checked_keys(results: Iterator[Result], keep_going: object) -> list[str | None]:
-    keys: list[str | None] = []
-    for result in list(results) if keep_going else results:  # The next input's keys follow these.
-        if isinstance(result, ExpressionError):
-            raise result
-        keys.append(None if result is None else values.check_key(result))
-    return keys
+def _checked_key(result: Result) -> str | TundishError | None:
+    try:
+        return values.check_key(result) if isinstance(result, str) else result
+    except UsageError as error:
+        return error
