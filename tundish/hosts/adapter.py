@@ -35,6 +35,8 @@ class Event:
         self.takes_items = True
         self.takes_greeting = True  # If a start does not, the session's next prompt is greeted.
         self.is_from_person = False
+        # The person has left a session for this one, and a wake would run the old one unseen.
+        self.follows_abandoned_session = False
 
 
 class Host:
@@ -47,6 +49,7 @@ class Host:
     other_moments: Mapping[str, str] = {}  # those that work if a user hooks them
     blocks_at_stop = False  # At a stop it takes text only as a reason to go on.
     escapes_angles = False  # It turns < and > into entities.
+    had_hooks_before_receipts = False  # Those hooks keep their greeting, angles and all.
     notes_deliveries = True  # If not, its notices are too noisy for anything but faults.
 
     def read(self, fields: dict[str, Any]) -> Event | None:
@@ -103,6 +106,7 @@ class Host:
     # These describe settings that tundish shares with the user.
     allows_comments = False
     timeouts_per_second = 1
+    matchers: Mapping[str, str] = {}  # by event
     background_setting = ""  # what makes the host run the waker in the background
     wakes_on_exit_2 = False
 
@@ -115,8 +119,12 @@ class Host:
         """Every file but the user's whose hooks run for an agent in this folder."""
         return [folder / self.project_file] if self.project_file else []
 
-    def shell(self) -> list[str]:
-        """The words before a hook's command, if its shell may read the user's start-up files."""
+    def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
+        """Where its MCP servers are listed."""
+        return [user_file, folder / self.project_file]
+
+    def shells(self) -> list[str]:
+        """Those that may run its hooks, if they read the user's start-up files."""
         return []
 
     def faults(self, files: list[HooksFile]) -> Iterable[str]:

@@ -34,7 +34,10 @@ class Claude(Host):
         # Copilot CLI and VS Code run these hooks too, and ignore the reply. They give the time.
         if "timestamp" in fields and not _is_claudes_session(fields.get("session_id")):
             return None
-        return super().read(fields)
+        event = super().read(fields)
+        if event and event.is_from_person:  # A background task's end comes as a prompt too.
+            event.is_from_person = not str(fields.get("prompt")).startswith("<task-notification>")
+        return event
 
     def may_wait(self, event: Event, lifeline: Lifeline) -> bool:
         """`claude -p` waits for its background hooks, unless its prompts come as a stream."""
@@ -47,6 +50,10 @@ class Claude(Host):
     def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
         local = [main_checkout / self.project_file, folder / self.project_file]
         return [folder / ".claude/settings.json", *local]
+
+    def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
+        users = user_file.parent if system.getenv(self.folder_variable) else home
+        return [users / ".claude.json", folder / ".mcp.json"]
 
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
         from tundish.hosts.setup.settings import switched

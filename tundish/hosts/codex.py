@@ -36,6 +36,7 @@ class Codex(Host):
             return None
         if self.moments[event.name] == TOOL:
             event.folder = None  # It is the call's working folder, which may be another agent's.
+        event.follows_abandoned_session = event.moment == START and fields.get("source") == "clear"
         return event
 
     def may_wait(self, event: Event, lifeline: Lifeline) -> bool:
@@ -63,11 +64,18 @@ class Codex(Host):
     def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
         return [main_checkout / self.project_file]
 
-    def shell(self) -> list[str]:
+    def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
+        return [user_file.with_name("config.toml"), folder / ".codex/config.toml"]
+
+    def shells(self) -> list[str]:
         import os
         import pwd
 
-        return [os.environ.get("SHELL") or pwd.getpwuid(os.geteuid()).pw_shell, "-c"]
+        try:
+            login_shell = pwd.getpwuid(os.geteuid()).pw_shell
+        except KeyError:
+            login_shell = ""
+        return [shell for shell in (login_shell, os.environ.get("SHELL")) if shell]
 
 
 def _is_subagents(transcript: object, session: str | None) -> bool:

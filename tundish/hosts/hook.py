@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from tundish.config.values import check_number
 from tundish.deadline import Deadline
-from tundish.errors import InputError
-from tundish.hosts.adapter import START, STOP
+from tundish.errors import InputError, NotFoundError, TundishError
+from tundish.hosts.adapter import PROMPT, START, STOP, TOOL
 from tundish.inbox import Inbox
+from tundish.inbox.identity import HERE, identify
+from tundish.inbox.sessions import Session
 from tundish.system import stdio
 from tundish.system.alarm import Alarm
 from tundish.text import jsontext
@@ -16,11 +19,17 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from tundish.hosts.adapter import Host
+    from tundish.hosts.adapter import Event, Host
+    from tundish.inbox.identity import Subscriber
+    from tundish.records import Batch, Delivery
+
+    Deliver = Callable[[bytes, Deadline], None]  # prints before the commit, or raises
 
 # Every host drops the output of a hook that it has timed out, so this one ends well before that.
 DEADLINE_SECONDS = 2
 MAX_BUDGET = 8000
+_MOST_REPLY_BYTES = 9800  # with the greeting; hosts cut at about 10,000
+_IDS_SHOWN = 5
 
 
 class Options:
@@ -46,9 +55,20 @@ class Options:
         self.notify = notify
         self.wake = wake
         self.max_wakes = max_wakes
+        if max_wakes is not None:
+            check_number("--max-wakes", max_wakes, least=1)
+
+    def cap_notice(self, session: Session) -> str | None:
+        """What to tell the person, if the session may not be woken again."""
+        if self.max_wakes is None or session.wakes < self.max_wakes:
+            return None
+        return (
+            f"waking is paused after {session.wakes} wake{'s' * (session.wakes > 1)} with no "
+            "prompt from you; items wait, and your next prompt turns it on again"
+        )
 
 
-def hook(host: Host, options: Options, deliver: Callable[[bytes, Deadline], None]) -> int:
+def hook(host: Host, options: Options, deliver: Deliver) -> int:
     deadline = Deadline(DEADLINE_SECONDS)
     data = _read_stdin(deadline)
     if options.subscriber is None or (event := host.read(_parse(data))) is None:
@@ -57,36 +77,119 @@ def hook(host: Host, options: Options, deliver: Callable[[bytes, Deadline], None
         from tundish.hosts.waker import wait_and_wake
 
         return wait_and_wake(host, event, options.subscriber, options)
-    if not event.takes_items:
-        return 0
-    greeting = _greeting(options) if event.moment == START else ""
-
-    def answer(text: str) -> None:
-        deliver(host.reply(event, greeting + text, "").encode() + b"\n", deadline)
-
-    with Inbox(options.database, options.config) as inbox:
-        delivery = inbox.pull(
-            None,
-            options.subscriber,
-            max_bytes=options.max_bytes,
-            only_items=event.moment == STOP,
-            emit=lambda delivery: answer(delivery.text),
-            deadline=deadline,
-        )
-    if greeting and not delivery:
-        answer("")
+    answer = _Answer(host, event, options, deadline, deliver)
+    try:
+        with Inbox(options.database, options.config) as inbox:
+            answer.give(inbox, options.subscriber)
+    except TundishError as fault:
+        if isinstance(fault, NotFoundError) and options.subscriber == HERE:
+            return 0  # It has nothing to join, as in most projects.
+        if options.notify and event.moment == START and not answer.was_written:
+            answer.write("", [str(fault)])
+        raise
     return 0
 
 
-def _greeting(options: Options) -> str:
-    from tundish.hosts.primer import PRIMER
+def folder_of(event: Event, session: Session) -> str | None:
+    """Where `@here` is. A tool may work in another agent's folder, so it moves no session."""
+    if event.moment == TOOL:
+        return session.folder or event.folder
+    return event.folder or session.folder or "."
 
-    flags = f"--as {options.subscriber}"
-    if options.database or options.config:
-        from tundish.hosts.setup.commands import inbox_flags
 
-        flags += f", and give every command{inbox_flags(options)}"
-    return f"{PRIMER}\nYou are the subscriber {options.subscriber}: use {flags}\n"
+class _Answer:
+    def __init__(
+        self, host: Host, event: Event, options: Options, deadline: Deadline, deliver: Deliver
+    ) -> None:
+        self._host = host
+        self._event = event
+        self._options = options
+        self._deadline = deadline
+        self._deliver = deliver
+        self._greeting = ""
+        self._notices: list[str] = []
+        self.was_written = False
+
+    def give(self, inbox: Inbox, name: str) -> None:
+        event, is_here = self._event, name == HERE
+        has_memory = is_here or event.moment != TOOL
+        session = Session(inbox, event.session if has_memory else None, self._deadline)
+        self._remember(session, is_here)
+        if event.follows_abandoned_session:
+            from tundish.hosts.posts import dismiss
+
+            dismiss(self._host.name, name, event.folder)
+        folder = folder_of(event, session) if is_here else "."
+        is_owed = event.moment == START or (event.moment == PROMPT and session.needs_greeting)
+        greets = is_owed and event.takes_greeting
+        if folder is None or not (event.takes_items or greets):
+            if self._options.receipts and event.session and event.moment in (TOOL, STOP):
+                inbox.confirm(event.session, self._deadline)
+        else:
+            subscriber = identify(name, folder)
+            if greets:
+                self._greet(inbox, subscriber)
+            if event.takes_items:
+                self._pull(inbox, subscriber)
+            else:
+                inbox.is_idle(subscriber, self._deadline)  # Only a bound subscriber is greeted.
+        if event.moment == STOP and (notice := self._options.cap_notice(session)):
+            self._notices.append(notice)  # If an item kept the agent going, its next stop tells.
+        if not self.was_written and (self._greeting or self._notices):
+            self.write(self._greeting, self._notices)
+        if greets:
+            session.note(needs_greeting=0)
+
+    def write(self, text: str, notices: list[str]) -> None:
+        self.was_written = True
+        notice = "\n".join(f"tundish: {line}" for line in notices)
+        reply = self._host.reply(self._event, text, notice)
+        self._deliver(reply.encode(errors="replace") + b"\n", self._deadline)
+
+    def _remember(self, session: Session, is_here: bool) -> None:
+        event = self._event
+        session.note(
+            folder=(is_here and event.moment != TOOL and event.folder) or session.folder,
+            wakes=0 if event.is_from_person else session.wakes,
+            needs_greeting=session.needs_greeting if event.takes_greeting else 1,
+        )
+
+    def _greet(self, inbox: Inbox, subscriber: Subscriber) -> None:
+        from tundish.hosts.greeting import greeting
+        from tundish.inbox.health import stopped_publishers
+
+        self._greeting = greeting(self._host, inbox, subscriber, self._options, self._deadline)
+        if self._options.notify:
+            self._notices += stopped_publishers(inbox, self._deadline)
+
+    def _pull(self, inbox: Inbox, subscriber: Subscriber) -> None:
+        event, options = self._event, self._options
+        budget = options.max_bytes
+        if self._greeting and budget:
+            budget = min(budget, _MOST_REPLY_BYTES - len(self._greeting.encode(errors="replace")))
+        inbox.pull(
+            None,
+            subscriber,
+            max_bytes=budget,
+            only_items=event.moment == STOP,
+            emit=self._emit,
+            deadline=self._deadline,
+            thorough=True,
+            event=(event.session, event.moment) if options.receipts and event.session else None,
+        )
+
+    def _emit(self, delivery: Delivery) -> None:
+        given = [_summary(batch) for batch in delivery.batches if batch.ids]
+        if given and self._options.notify and self._host.notes_deliveries:
+            self._notices.append(f"gave the agent {'; '.join(given)}")
+        self.write(self._greeting + delivery.text, self._notices)
+
+
+def _summary(batch: Batch) -> str:
+    count = len(batch.ids)
+    ids = ", ".join(f"#{item_id}" for item_id in batch.ids[:_IDS_SHOWN])
+    rest = ", …" if count > _IDS_SHOWN else ""
+    return f"{count} item{'s' * (count > 1)} from {batch.subscription} ({ids}{rest})"
 
 
 def _read_stdin(deadline: Deadline) -> bytes:

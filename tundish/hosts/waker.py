@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
-import os
 import time
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
-from tundish.errors import UsageError
-from tundish.hosts.adapter import WAKER_SECONDS, Event, Host
-from tundish.hosts.hook import Options
+from tundish.errors import NotFoundError, UsageError
+from tundish.hosts.adapter import Event, Host
+from tundish.hosts.hook import Options, folder_of
 from tundish.hosts.lifeline import Lifeline
+from tundish.hosts.posts import Post
 from tundish.inbox import Inbox
-from tundish.system import cache
-from tundish.system.files import replace_file
+from tundish.inbox.identity import Subscriber, identify
+from tundish.inbox.sessions import Session
+from tundish.system import stdio
 
 # The ordinary hook runs at the same stop, and what it delivers needs no wake.
 _HEAD_START_SECONDS = 0.5
+_NOTHING_TO_JOIN_SECONDS = 2  # between looks for a first --auto subscription
 
 
 def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -> int:
@@ -26,44 +27,40 @@ def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -
     lifeline = Lifeline()
     if not host.may_wait(event, lifeline):
         return 0
-    agent = f"{host.name} {subscriber} {event.session!a}"
-    with _Post(agent) as post, Inbox(options.database, options.config) as inbox:
-        inbox.is_idle(subscriber)  # A fault shows at once.
-        time.sleep(_HEAD_START_SECONDS)
-        if not inbox.wait_for_news(
-            subscriber, lambda: post.is_mine() and lifeline.holds(), options.max_bytes
-        ):
+    post = Post(host.name, subscriber, event.folder, event.session)
+    with post, Inbox(options.database, options.config) as inbox:
+        session = Session(inbox, event.session)
+        if notice := options.cap_notice(session):
+            stdio.write(host.reply(event, "", f"tundish: {notice}").encode() + b"\n")
             return 0
+        find = partial(identify, subscriber, folder_of(event, session) or ".")
+        if not _wait(inbox, find, lambda: post.is_mine() and lifeline.holds(), options.max_bytes):
+            return 0
+        session.count_wake()
     return host.wake(event)
 
 
-class _Post:
-    """An agent has one waiter. Each stop starts another, and the newest takes over.
+def _wait(
+    inbox: Inbox,
+    find: Callable[[], Subscriber],
+    is_wanted: Callable[[], bool],
+    max_bytes: int | None,
+) -> bool:
+    """Wait for news for whoever `find` names, which a change of branch changes."""
 
-    Without a cache they all wait, and the inbox still lets only one of them wake for an item.
-    """
+    def is_still(subscriber: Subscriber) -> bool:
+        return is_wanted() and find() == subscriber
 
-    def __init__(self, agent: str) -> None:
-        name = f"waiter-{hashlib.sha256(agent.encode()).hexdigest()[:32]}"
-        self._token = os.urandom(16)
-        self._path = Path(cache.folder() or "/dev/null", name)
-
-    def __enter__(self) -> _Post:
-        with contextlib.suppress(OSError):
-            replace_file(str(self._path), self._token, 0o600)
-            # A host that kills its waiter leaves the post behind.
-            for post in self._path.parent.glob("waiter-*"):
-                if post.stat().st_mtime < time.time() - WAKER_SECONDS:
-                    post.unlink()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(OSError):
-            if self._path.read_bytes() == self._token:
-                self._path.unlink()
-
-    def is_mine(self) -> bool:
+    time.sleep(_HEAD_START_SECONDS)
+    while is_wanted():
+        subscriber = find()
         try:
-            return self._path.read_bytes() == self._token
-        except OSError:
-            return True
+            news = inbox.wait_for_news(subscriber, partial(is_still, subscriber), max_bytes)
+        except NotFoundError:
+            if not subscriber.is_here:
+                raise
+            time.sleep(_NOTHING_TO_JOIN_SECONDS)
+        else:
+            if news:
+                return True
+    return False

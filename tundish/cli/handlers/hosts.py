@@ -18,12 +18,14 @@ def hook(call: Call) -> int:
 
 
 def install(call: Call) -> None:
-    from tundish.hosts.setup.install import install, remove
+    from tundish.hosts.setup.install import install, remove, warnings
 
     host, project = hosts.load(call["host"]), call.is_on("project")
     if not call.is_on("remove"):
         options = _options(call, call["as"], receipts=True, notify=not call.is_on("quiet"))
         call.print(install(host, options, project=project, only_print=call.is_on("print")))
+        for warning in () if call.is_on("print") else warnings(host):
+            call.warn(warning)
     elif call.is_on("print"):
         raise UsageError("--print and --remove cannot be used together")
     else:
@@ -31,13 +33,13 @@ def install(call: Call) -> None:
 
 
 def doctor(call: Call) -> None:
-    from tundish.hosts.setup.doctor import Doctor
+    from tundish.hosts.setup.doctor import examine
+    from tundish.hosts.setup.findings import FAULT
 
-    doctor = Doctor(call["db"], call["config"])
-    doctor.examine()
-    call.print("\n".join(doctor.lines))
-    if doctor.faults:
-        raise TundishError(f"found faults in: {', '.join(dict.fromkeys(doctor.faults))}")
+    findings = list(dict.fromkeys(examine(call["db"], call["config"])))
+    call.print("\n".join(map(str, findings)))
+    if faults := dict.fromkeys(found.subject for found in findings if found.verdict == FAULT):
+        raise TundishError(f"found faults in: {', '.join(faults)}")
 
 
 def _options(call: Call, subscriber: str | None, receipts: bool, notify: bool) -> Options:

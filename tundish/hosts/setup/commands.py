@@ -32,7 +32,11 @@ class Commands:
 
     def hook_words(self) -> list[str]:
         switches = {"--receipts": self.options.receipts, "--notify": self.options.notify}
-        return [*self.launch("hook", self.host.name), *filter(switches.get, switches)]
+        words = [*self.launch("hook", self.host.name), *filter(switches.get, switches)]
+        if self.options.wake and self.host.background_setting:
+            # No notice of a background hook is shown, so this one must tell of the cap.
+            words += ["--max-wakes", str(self.options.max_wakes)]
+        return words
 
     def waker_words(self) -> list[str] | None:
         if not self.options.wake:
@@ -88,7 +92,7 @@ class Commands:
 def _base_interpreter() -> str:
     """A project's virtualenv gets deleted, and the single file needs nothing from it."""
     python = sys.executable
-    while os.path.exists(os.path.join(os.path.dirname(python), "../pyvenv.cfg")):
+    while is_in_virtualenv(python):
         if not os.path.islink(python):  # It was made with --copies.
             version = "python{}.{}".format(*sys.version_info)
             base = os.path.join(sys.base_exec_prefix, "bin", version)
@@ -96,6 +100,10 @@ def _base_interpreter() -> str:
         # One link at a time: the far end may be a versioned folder that the next upgrade removes.
         python = os.path.normpath(os.path.join(os.path.dirname(python), os.readlink(python)))
     return python
+
+
+def is_in_virtualenv(python: str) -> bool:
+    return os.path.exists(os.path.join(os.path.dirname(os.path.dirname(python)), "pyvenv.cfg"))
 
 
 def inbox_flags(options: Options) -> str:
@@ -128,11 +136,27 @@ class Hook:
 
     @property
     def subscriber(self) -> str | None:
-        flag = self.value("--as")
+        flag = flag_value(self.words, "--as")
         return find_subscriber(flag) if self.obeys_variable else flag
 
-    def value(self, flag: str) -> str | None:
-        return flag_value(self.words, flag)
+    @property
+    def inbox(self) -> tuple[str | None, str | None]:
+        return self._path("--db"), self._path("--config")
+
+    @property
+    def is_waker(self) -> bool:
+        return "--wake" in self.words
+
+    @property
+    def programs(self) -> list[str]:
+        """The files that must be there for it to start."""
+        return self.words[:4:3] if self.words[1:2] == ["-ISc"] else self.words[:1]
+
+    def _path(self, flag: str) -> str | None:
+        value = flag_value(self.words, flag)
+        if value and self.event:  # A shell runs it.
+            return os.path.expandvars(os.path.expanduser(value) if flag in self.words else value)
+        return value
 
 
 def flag_value(words: list[str], flag: str) -> str | None:

@@ -11,9 +11,10 @@ from tundish.hosts.adapter import Host
 from tundish.hosts.hook import Options
 from tundish.hosts.setup.commands import Commands, inbox_flags
 from tundish.hosts.setup.files import HooksFile, user_path
+from tundish.hosts.setup.wiring import Wiring, worktrees
 from tundish.inbox import Inbox
 from tundish.inbox.identity import HERE
-from tundish.inbox.pulling import LEAST_MAX_BYTES
+from tundish.inbox.pulling import check_budget
 
 DEFAULT_MAX_WAKES = 10
 
@@ -32,6 +33,14 @@ def install(host: Host, options: Options, *, project: bool, only_print: bool) ->
     return "\n".join([f"{done} {file.path}", "Left to do:", *steps, commands.on_names()])
 
 
+def warnings(host: Host) -> list[str]:
+    """What is wrong with the hooks that are now in place, taken together."""
+    try:
+        return Wiring(host, worktrees()).clashes()
+    except TundishError as error:
+        return [str(error)]
+
+
 def remove(host: Host, project: bool) -> str:
     file = _file(host, project)
     if not file.is_edited:
@@ -48,16 +57,13 @@ def _file(host: Host, project: bool) -> HooksFile:
 def _check(host: Host, options: Options) -> None:
     if options.subscriber not in (None, HERE):
         values.check_name("subscriber", str(options.subscriber))
-    if options.max_bytes is not None:
-        values.check_number("--max-bytes", options.max_bytes, least=LEAST_MAX_BYTES)
+    check_budget(options.max_bytes)
     if options.wake and not host.moments:
         raise UsageError(f"--wake does not apply to {host.title}")
     if options.wake and not host.can_wake:
         raise UsageError(f"{host.title} has no way to be woken; leave out --wake")
-    if options.max_wakes is not None:
-        values.check_number("--max-wakes", options.max_wakes, least=1)
-        if not options.wake:
-            raise UsageError("--max-wakes applies only with --wake")
+    if options.max_wakes is not None and not options.wake:
+        raise UsageError("--max-wakes applies only with --wake")
 
 
 def _steps_left(host: Host, options: Options) -> list[str]:
@@ -68,7 +74,8 @@ def _steps_left(host: Host, options: Options) -> list[str]:
             with Inbox(options.database, options.config) as inbox:
                 inbox.is_idle(subscriber)
     except NotFoundError:
-        flags = f"--as {subscriber} --queue <queue>{inbox_flags(options)}"
+        who = "--auto" if subscriber == HERE else f"--as {subscriber}"
+        flags = f"{who} --queue <queue>{inbox_flags(options)}"
         steps.append(f"Subscribe: tundish subscribe <name> {flags}")
     except TundishError as error:
         steps.append(f"Mend the inbox: {error}")

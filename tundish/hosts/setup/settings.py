@@ -59,6 +59,8 @@ class Settings(HooksFile):
         groups = {}
         for event, moment in host.moments.items():
             groups[event] = [group(commands.hook_line(), HOOK_TIMEOUT_SECONDS)]
+            if event in host.matchers:
+                groups[event][0]["matcher"] = host.matchers[event]
             if moment == STOP and (waker := commands.waker_line()):
                 groups[event].append(group(waker, WAKER_SECONDS, **{host.background_setting: True}))
         return groups

@@ -1,0 +1,132 @@
+"""`doctor`'s look at one host: its hooks, their shell, and its MCP entries."""
+
+from __future__ import annotations
+
+import os
+import re
+import socket
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from tundish.errors import NotFoundError, TundishError
+from tundish.hosts.adapter import Host
+from tundish.hosts.setup.commands import MARK, Hook, flag_value, is_in_virtualenv
+from tundish.hosts.setup.files import host_home, user_path
+from tundish.hosts.setup.findings import ADVICE, FAULT, OK, Finding, path_fault
+from tundish.hosts.setup.wiring import Wiring
+from tundish.inbox import Inbox
+from tundish.inbox.identity import HERE, identify
+from tundish.system.program import BOOT
+from tundish.text import quoted
+
+_SHELL_SECONDS = 5
+# An entry's command and arguments, which look alike in JSON and TOML.
+_MCP_ARGUMENTS = re.compile(r"""\[[^\[\]]*["']mcp["'][^\[\]]*\]""")
+_QUOTED_WORD = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'""")
+_ENTRY_CHARACTERS = 200  # how far from its arguments an entry may name tundish
+
+
+class HostChecks:
+    def __init__(
+        self, host: Host, wiring: Wiring, database: str | None, config: str | None
+    ) -> None:
+        self._host = host
+        self._wiring = wiring
+        self._database = database
+        self._config = config
+
+    def hooks(self) -> Iterator[Finding]:
+        files, has_hooks = self._wiring.files(), False
+        try:
+            for file in files:
+                hooks = {(h.subscriber, h.inbox): h for h in file.hooks() if not h.is_waker}
+                for hook in hooks.values():
+                    has_hooks = True
+                    yield self._finding(*self._hook(file.path, hook))
+                    yield from (self._finding(ADVICE, a) for a in self._advice(file.path, hook))
+            faults = self._wiring.clashes()
+            if has_hooks:
+                faults += [*self._host.faults(files), *self._noisy_shells()]
+        except TundishError as error:
+            faults = [str(error)]
+        yield from (self._finding(FAULT, fault) for fault in faults)
+
+    def mcp_entries(self) -> Iterator[Finding]:
+        paths = self._host.mcp_files(user_path(self._host), host_home(), Path.cwd())
+        for path in dict.fromkeys(paths):
+            is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
+            text = path.read_text(errors="replace") if is_readable else ""
+            for entry in _MCP_ARGUMENTS.finditer(text):
+                start = max(0, entry.start() - _ENTRY_CHARACTERS)
+                if "tundish" in text[start : entry.end() + _ENTRY_CHARACTERS]:
+                    words = ["".join(forms) for forms in _QUOTED_WORD.findall(entry[0])]
+                    for flag in ("--db", "--config"):
+                        value = flag_value(words, flag) or ""
+                        fault = path_fault(value, f"the MCP entry in {path}")
+                        if fault and "${" not in value:  # Hosts expand such a variable.
+                            yield self._finding(FAULT, fault)
+
+    def _finding(self, verdict: str, text: str) -> Finding:
+        return Finding(verdict, self._host.name, text)
+
+    def _hook(self, path: Path, hook: Hook) -> tuple[str, str]:
+        for program in hook.programs:
+            if program.startswith("/") and not os.path.exists(program):
+                remedy = f"tundish install {self._host.name} again, with the same flags"
+                return FAULT, f"{path} runs {program}, which is gone: {remedy}"
+        database, config = hook.inbox
+        if fault := path_fault(database, f"a hook in {path}"):
+            return FAULT, fault
+        name = hook.subscriber
+        if not name:
+            return OK, f"hooks in {path}, for whichever subscriber $TUNDISH_AS names"
+        said = f"hooks in {path}, as {name}"
+        try:
+            subscriber = identify(name)
+            said += f" ({subscriber.name} in this folder)" if subscriber.is_here else ""
+            with Inbox(database or self._database, config or self._config) as inbox:
+                inbox.is_idle(subscriber)
+                if database or config:  # `doctor`'s own inbox has had its turn.
+                    inbox.check_writable()
+        except TundishError as error:
+            if name == HERE and isinstance(error, NotFoundError):
+                remedy = "tundish subscribe <name> --queue <queue> --auto"
+                return ADVICE, f"{said}, who has nothing to join and so hears nothing: {remedy}"
+            return FAULT, f"{said}, but {error}"
+        return OK, f"{said}, who is bound"
+
+    def _advice(self, path: Path, hook: Hook) -> Iterator[str]:
+        again = f"run tundish install {self._host.name} again"
+        was_installed = any(word.endswith(MARK) for word in hook.words)
+        if was_installed and "hook" in hook.words and "--receipts" not in hook.words:
+            yield f"an older install wrote the hooks in {path}; for receipts and notices, {again}"
+        if BOOT in hook.words and is_in_virtualenv(hook.words[0]):
+            yield f"{path} runs {hook.words[0]}, which goes when its virtualenv does: {again}"
+
+    def _noisy_shells(self) -> Iterator[str]:
+        for shell in dict.fromkeys(self._host.shells()):
+            if noise := _noise(shell):
+                yield (
+                    f"{shell} prints {quoted(noise)} as it starts, which spoils each hook's reply: "
+                    "silence that in its start-up files (.zshenv, .bashrc or $BASH_ENV)"
+                )
+
+
+def _noise(shell: str) -> str:
+    """bash reads .bashrc for a command if it is the outermost shell and stdin is a socket."""
+    env = {name: value for name, value in os.environ.items() if name != "SHLVL"}
+    ours, theirs = socket.socketpair()
+    ours.close()
+    with theirs:
+        try:
+            ran = subprocess.run(
+                [shell, "-c", "true"],
+                stdin=theirs.fileno(),
+                capture_output=True,
+                env=env,
+                timeout=_SHELL_SECONDS,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            return ""
+    return ran.stdout.decode(errors="replace").strip() if ran.returncode == 0 else ""

@@ -1,0 +1,81 @@
+"""The ways in which an inbox goes quiet or grows with no error. Each finding has its remedy."""
+
+from __future__ import annotations
+
+from tundish.store import health
+from tundish.text import quoted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from tundish.deadline import Deadline
+    from tundish.inbox import Inbox
+
+_FAR_OVER = 2  # times a queue's max_items
+_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
+
+
+def stopped_publishers(inbox: Inbox, deadline: Deadline | None = None) -> list[str]:
+    with inbox.pool.borrow() as db, db.read(deadline):
+        broken = health.broken_promises(db)
+    return [
+        f"the publisher of {quoted(queue)} has stopped: it last ran {_span(silent)} ago, "
+        f"and promised a run every {_span(every)}; start it again"
+        for queue, every, silent in broken
+    ]
+
+
+def stuck_items(inbox: Inbox) -> Iterator[str]:
+    parked = {row.subscription: row.parked for row in inbox.status() if row.parked}
+    for name, count in parked.items():
+        yield (
+            f"{name} has {_items(count, 'parked')}: "
+            f"see tundish leases {name}, then tundish retry {name} or ack"
+        )
+    with inbox.pool.borrow() as db, db.read():
+        postponed = health.postponed(db)
+    for name, count, first in postponed:
+        yield (
+            f"{name} has {_items(count, 'postponed')}, for which its expressions ran short of "
+            f"time: see tundish why {first}, and make them cheaper"
+        )
+
+
+def overgrown_queues(inbox: Inbox) -> Iterator[str]:
+    readers = sorted(inbox.status(), key=lambda row: row.cursor)
+    for queue, count in inbox.queues().items():
+        limit = inbox.config.retention(queue).max_items
+        if limit is None or count <= limit * _FAR_OVER:
+            continue
+        for row in readers:
+            if row.queue == queue and row.unread > limit:
+                yield (
+                    f"{row.subscriber} keeps {quoted(queue)} at {count} items, far over its "
+                    f"max_items of {limit}, with {row.unread} unread: have it pull, or run "
+                    f"tundish unsubscribe {row.subscription} --as {row.subscriber}"
+                )
+
+
+def patterns(inbox: Inbox) -> Iterator[str]:
+    """Queue names that were probably meant to match others."""
+    with inbox.pool.borrow() as db, db.read():
+        named = dict.fromkeys([*inbox.config.queues, *health.queues_read(db)])
+    existing = inbox.queues()
+    for queue in named:
+        if queue not in existing and any(mark in queue for mark in "*?["):
+            yield f"queue names are literal, so {quoted(queue)} matches no other; name each queue"
+
+
+def _items(count: int, kind: str) -> str:
+    return f"{count} {kind} item{'s' * (count > 1)}"
+
+
+def _span(seconds: int) -> str:
+    """In its two largest units, such as 1h30m."""
+    parts: list[str] = []
+    for unit, size in _UNITS:
+        count, seconds = divmod(seconds, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2])

@@ -1,0 +1,53 @@
+"""What is remembered of one session of a host. Most events only read it."""
+
+from __future__ import annotations
+
+from tundish.errors import LockedError
+from tundish.store import sessions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.deadline import Deadline
+    from tundish.inbox import Inbox
+
+_KEPT_SECONDS = 14 * 86400
+# An idle hook never waits for a writer. What it cannot note now, a later event will.
+_LOCK_WAIT_SECONDS = 0.05
+
+
+class Session:
+    """With no id, it remembers nothing."""
+
+    folder: str | None
+
+    def __init__(self, inbox: Inbox, id: str | None, deadline: Deadline | None = None) -> None:
+        self._pool, self._id, self._deadline = inbox.pool, id, deadline
+        row = None
+        if id is not None:
+            with self._pool.borrow() as db, db.read(deadline):
+                row = sessions.get(db, id)
+        self.folder, self.wakes, self.needs_greeting, seconds_left = row or (None, 0, 0, None)
+        self._needs_renewal = seconds_left is not None and not (
+            _KEPT_SECONDS // 2 <= seconds_left <= _KEPT_SECONDS
+        )
+
+    def note(self, **columns: str | int | None) -> None:
+        """Store those that differ, unless a writer is in the way."""
+        changed = {name: value for name, value in columns.items() if getattr(self, name) != value}
+        vars(self).update(changed)
+        if self._id is None or not (changed or self._needs_renewal):
+            return
+        try:
+            with self._pool.borrow() as db, db.write(self._deadline, lock_wait=_LOCK_WAIT_SECONDS):
+                sessions.put(db, self._id, {**changed, "expires_at": db.now() + _KEPT_SECONDS})
+            self._needs_renewal = False
+        except LockedError:
+            pass
+
+    def count_wake(self) -> None:
+        if self._id is not None:
+            with self._pool.borrow() as db, db.write():
+                row = sessions.get(db, self._id)
+                self.wakes = row[1] + 1 if row else 1
+                columns = {"wakes": self.wakes, "expires_at": db.now() + _KEPT_SECONDS}
+                sessions.put(db, self._id, {**columns})
