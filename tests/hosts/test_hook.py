@@ -70,6 +70,8 @@ def test_a_host_that_takes_no_context_at_a_stop_is_blocked_with_the_pull(reviewe
         ("codex", "PostToolUse", {"tool_response": MEGABYTE, "agent_id": "sub"}),
         ("claude", "Stop", {"stop_hook_active": True}),
         ("gemini", "AfterAgent", {"stop_hook_active": True}),
+        ("gemini", "SessionStart", {"source": "clear"}),
+        ("claude", "UserPromptSubmit", {"timestamp": "2026-01-01T00:00:00Z"}),
     ],
 )
 def test_nothing_is_pulled_where_the_text_would_be_lost(reviewer, host, name, fields):
@@ -202,3 +204,18 @@ def test_the_greeting_names_an_inbox_that_is_not_the_default(user):
     start = '{"hook_event_name": "SessionStart"}'
     reply = user("hook", "claude", "--as", "w1", "--db", "an inbox", stdin=start)
     assert "use --as w1, and give every command --db 'an inbox'" in reply
+
+
+def test_claude_code_itself_may_give_the_time(reviewer):
+    reviewer.publish("q", 1)
+    options = {"stdin": event("Stop", timestamp=1), "env": {"CLAUDE_CODE_SESSION_ID": "one"}}
+    assert context(reviewer("hook", "claude", "--as", "reviewer", **options)) == batch("[q#1] 1")
+
+
+@pytest.mark.parametrize(("source", "left"), [({"subagent": "review"}, 1), ("exec", 0)])
+def test_a_codex_subagent_is_known_by_its_transcript(reviewer, source, left):
+    reviewer.publish("q", 1)
+    transcript = reviewer.work / "rollout-another.jsonl"
+    transcript.write_text(json.dumps({"payload": {"source": source}}) + "\n{}\n")
+    hook(reviewer, "PostToolUse", host="codex", transcript_path=str(transcript))
+    assert unread(reviewer) == left

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 from support.hooks import batch, context, event, installed, settings_file, write_settings
+from support.repositories import new_checkout, new_worktree
 from support.user import PYTHON
 
 MINE = {"type": "command", "command": "echo tundish hook of my own"}
@@ -39,7 +40,7 @@ def files_in(user):
     [
         ("claude", ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"], 10),
         ("codex", ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"], 10),
-        ("gemini", ["SessionStart", "BeforeAgent", "AfterAgent"], 10_000),
+        ("gemini", ["SessionStart", "BeforeAgent", "AfterAgent", "PreCompress"], 10_000),
     ],
 )
 def test_each_host_gets_one_hook_at_each_of_its_events(user, host, events, timeout):
@@ -48,10 +49,13 @@ def test_each_host_gets_one_hook_at_each_of_its_events(user, host, events, timeo
     install(user, host)
 
     command = installed(user, host, "SessionStart")[0]["command"]
-    assert command.endswith(f" hook {host} --as reviewer || true")
+    assert command.endswith(f" hook {host} --as reviewer --receipts --notify || true")
     groups = [{"hooks": [{"type": "command", "command": command, "timeout": timeout}]}]
     written = json.loads(settings_file(user, host).read_text())
-    assert written == printed == {"hooks": dict.fromkeys(events, groups)}
+    assert written == printed
+    if host == "gemini":
+        assert written["hooks"]["PreCompress"][0].pop("matcher") == "manual"
+    assert written == {"hooks": dict.fromkeys(events, groups)}
 
 
 @pytest.mark.parametrize(
@@ -116,13 +120,26 @@ def test_the_file_is_replaced_whole_and_keeps_its_mode_and_its_link(user):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ['{"a": 1,,', "// a comment\n{}", "[]", '{"hooks": []}', '{"hooks": {"Stop": "echo"}}'],
+    ("text", "cause"),
+    [
+        ('{"a": 1,,', "not JSON at line 1, column 9"),
+        ('{"a": [1', "it ends too early"),
+        ('{\n"a": ",}",\n}', "line 2 has a trailing comma"),
+        ("```json\n{}\n```", "line 1 is a Markdown fence"),
+        ("{\u201ca\u201d: 1}", "straight double quote"),
+        ("{\u00a0}", "U+00A0"),
+        ("{}\n{}", "more follows the settings"),
+        ("\n// mine\n{}", "line 2 has a comment"),
+        ("[]", "must be an object"),
+        ('{"hooks": []}', "must be an object"),
+        ('{"hooks": {"Stop": "echo"}}', "hooks.Stop is not a list"),
+    ],
 )
-def test_a_file_that_cannot_be_parsed_is_refused_and_left_alone(user, text):
+def test_a_file_that_cannot_be_parsed_is_refused_by_its_cause_and_left_alone(user, text, cause):
     path = write_settings(user, "claude", text)
     message = user.fails(1, "install", "claude", "--as", "reviewer")
     assert message.startswith(f"cannot parse {path}: ") and "--print" in message
+    assert cause in message
     assert path.read_text() == text
 
 
@@ -132,8 +149,8 @@ def test_it_says_what_is_left_to_do(user):
         "Left to do:",
         "- Subscribe: tundish subscribe <name> --as reviewer --queue <queue>",
         "- Start a new Claude Code session.",
-        "Agents that all run as reviewer split its items between them. To give each its own, "
-        "install with --project, or start each with its own $TUNDISH_AS.",
+        "Agents that all run as reviewer split its items between them. "
+        "To give each branch its own, install with --as @here.",
     ]
 
 
@@ -213,6 +230,9 @@ def test_for_gaff_it_prints_a_handler_and_edits_nothing(reviewer):
         ("claude --db postgresql://me:secret@127.0.0.1:1/inbox", "must not hold a password"),
         ("claude --db postgres:/me:secret@127.0.0.1:1/inbox", "is written postgresql://"),
         ("gemini --wake", "Gemini CLI has no way to be woken"),
+        ("claude --max-bytes 399", "at least 400"),
+        ("claude --max-wakes 3", "only with --wake"),
+        ("claude --wake --max-wakes 0", "at least 1"),
         ("gaff", "needs a subscriber"),
         ("gaff --as reviewer --wake", "--wake does not apply to gaff"),
         ("gaff --as reviewer --project", "--project does not apply to gaff"),
@@ -224,9 +244,42 @@ def test_a_usage_error_writes_nothing(user, arguments, cause):
     assert files_in(user) == []
 
 
-def test_settings_that_a_rewrite_would_alter_are_left_alone(user):
-    path = Path(user.env["HOME"], ".claude/settings.json")
-    path.parent.mkdir()
-    path.write_text('{"s": "\\ud83d x"}')
-    assert "half of a surrogate pair" in user.fails(1, "install", "claude")
-    assert path.read_text() == '{"s": "\\ud83d x"}'
+@pytest.mark.parametrize(
+    "text",
+    [
+        '// first\n{\n  "url": "http://x/*", // why\n  "s": "\\ud83d" /* last */\n}\n// end\n',
+        '{\n  "hooks": {\n    "AfterAgent": [\n      {"hooks": []} // mine\n    ]\n  }\n}',
+        '{"a":1e400,"a":2}',
+    ],
+)
+def test_comments_and_every_other_byte_outlast_install_and_removal(reviewer, text):
+    path = write_settings(reviewer, "gemini", text)
+    install(reviewer, "gemini")
+    assert "who is bound" in reviewer("doctor")
+    reviewer("install", "gemini", "--remove")
+    assert path.read_text() == text
+
+
+def test_the_flags_go_into_the_hooks(user):
+    install(user, "claude", "--wake")
+    assert "--max-wakes 10;" in installed(user, "claude", "Stop")[1]["command"]
+    install(user, "claude", "--wake", "--max-wakes", 3, "--max-bytes", 4000, "--quiet")
+    ordinary, waker = (hook["command"] for hook in installed(user, "claude", "Stop"))
+    assert ordinary.endswith("--as reviewer --max-bytes 4000 --receipts --max-wakes 3 || true")
+    assert "--wake --as reviewer --max-bytes 4000 --max-wakes 3;" in waker
+
+
+@pytest.mark.parametrize("kind", ["--symlinks", "--copies"])
+def test_the_hooks_outlive_the_virtualenv_that_install_ran_in(reviewer, kind):
+    reviewer("-m", "venv", "--without-pip", kind, "venv", program=PYTHON)
+    reviewer(reviewer.program, "install", "claude", "--as", "reviewer", program="venv/bin/python3")
+    shutil.rmtree(reviewer.work / "venv")
+    reviewer.publish("q", 1)
+    assert context(run_hook(reviewer)) == batch("[q#1] 1")
+
+
+def test_it_warns_when_two_names_would_run_in_one_folder(user):
+    main = new_checkout(user.work / "main")
+    user("install", "claude", "--project", "--as", "ann", cwd=new_worktree(main, "b"))
+    result = user.run("install", "claude", "--project", "--as", "bob", cwd=main)
+    assert result.code == 0 and "as bob (from" in result.err and "as ann (from" in result.err

@@ -1,20 +1,21 @@
 """`hook --wake` waits for an item, and asks for a paid turn only when one is worth it."""
 
+import json
 import os
+import re
 import shlex
 import shutil
-import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support.hooks import event, installed, unread
+from support.repositories import git, new_checkout
 from support.user import Result, finish, wait_until
 
 WAKE_LINE = "tundish: an item is waiting in your inbox."
 WOKE, ENDED_QUIETLY = Result(75, "", f"{WAKE_LINE}\n"), Result(0, "", "")
 WAKER = "tundish hook claude --as reviewer --wake"
-# Long enough for a waiter's head start and a look at the inbox.
-A_WHILE = 1.2
 
 
 def start(user, command=WAKER, session="one", **options):
@@ -38,8 +39,29 @@ def start_waiting(user, *arguments, **options):
 
 
 def assert_keeps_waiting(process):
-    with pytest.raises(subprocess.TimeoutExpired):
-        process.wait(A_WHILE)
+    """It looks at the inbox between naps, so after three more it has seen all that is there.
+
+    Counting them, not seconds, keeps a waiter that is merely slow from passing.
+    """
+    naps, last = 0, None
+
+    def has_napped_thrice():
+        nonlocal naps, last
+        assert process.poll() is None, finish(process)
+        now = nap_of(process)
+        naps += now is not None and now != last
+        last = now or last
+        return naps > 3
+
+    wait_until(has_napped_thrice)
+
+
+def nap_of(process):
+    """While it sleeps on a timer or a FIFO, a number that tells this sleep from the others."""
+    folder = Path(f"/proc/{process.pid}")
+    if not re.search("poll|select", (folder / "wchan").read_text()):
+        return None
+    return re.search(r"^voluntary_ctxt_switches:\s*(\d+)", (folder / "status").read_text(), re.M)[1]
 
 
 def set_rules(user, *rules):
@@ -204,3 +226,42 @@ def test_a_codex_that_cannot_be_woken_is_reported(reviewer, session, message):
     reviewer.publish("q", 1)
     waiter = start(reviewer, "tundish hook codex --as reviewer --wake", session)
     assert finish(waiter) == Result(0, "", f"tundish: {message}\n")
+
+
+def test_it_follows_the_branch_and_waits_for_something_to_join(anyone):
+    new_checkout(anyone.work)
+    waiter = start_waiting(anyone, "tundish hook claude --as @here --wake")
+    anyone("subscribe", "ci", "--queue", "ci", "--auto", "--filter", ".key == $branch")
+    anyone("publish", "ci", "1", "--key", "other")
+    wait_until(lambda: ":main:" in anyone("status"))
+    assert_keeps_waiting(waiter)
+    git(anyone.work, "checkout", "-b", "other")
+    assert finish(waiter) == WOKE
+
+
+def test_waking_pauses_at_the_cap_until_a_person_gives_a_prompt(anyone):
+    def hook(name, **fields):
+        flags = ["--as", "reviewer", "--max-wakes", 2]
+        return anyone("hook", "claude", *flags, stdin=event(name, **fields))
+
+    set_rules(anyone)
+    for prompt in (f"Stop hook feedback: {WAKE_LINE}", "<task-notification>done"):
+        assert hook("Stop") == ""
+        anyone.publish("q", 1)
+        assert finish(start(anyone, f"{WAKER} --max-wakes 2")) == WOKE
+        hook("UserPromptSubmit", prompt=prompt)
+    told = hook("Stop", stop_hook_active=True)
+    assert json.loads(told)["systemMessage"].startswith("tundish: waking is paused after 2 wakes")
+
+    anyone.publish("q", 3)
+    assert finish(start(anyone, f"{WAKER} --max-wakes 2")) == Result(0, told, "")
+    assert "[q#3]" in hook("UserPromptSubmit", prompt="carry on")
+    anyone.publish("q", 4)
+    assert finish(start(anyone, f"{WAKER} --max-wakes 2")) == WOKE
+
+
+def test_a_codex_thread_that_was_cleared_away_is_no_longer_woken(reviewer):
+    waiter = start_waiting(reviewer, "tundish hook codex --as reviewer --wake")
+    cleared = event("SessionStart", session_id="two", source="clear")
+    reviewer("hook", "codex", "--as", "reviewer", stdin=cleared)
+    assert finish(waiter) == ENDED_QUIETLY

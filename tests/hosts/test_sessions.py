@@ -1,0 +1,167 @@
+"""What hooks do across a session's events: its branch, receipts, the greeting and notices."""
+
+import contextlib
+import json
+import re
+import sqlite3
+
+import pytest
+from support.hooks import event
+from support.repositories import git, new_checkout, new_worktree
+
+
+def reply(user, name, *flags, host="claude", to="reviewer", **fields):
+    printed = user("hook", host, "--as", to, *flags, stdin=event(name, **fields))
+    return json.loads(printed or "{}")
+
+
+def text(user, name, *flags, **options):
+    answer = reply(user, name, "--receipts", *flags, **options)
+    return answer.get("reason") or answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def tags(user, name, **options):
+    return re.findall(r"^\[(.*?)\]", text(user, name, **options), re.MULTILINE)
+
+
+@pytest.fixture
+def trees(anyone):
+    """The folders of `main` and of `b`, whose agents read the items with their branch as key."""
+    anyone("subscribe", "ci", "--queue", "ci", "--auto", "--filter", ".key == $branch")
+    main = new_checkout(anyone.work / "main")
+    return str(main), str(new_worktree(main, "b"))
+
+
+def publish_for(user, *branches):
+    for branch in branches:
+        user("publish", "ci", "0", "--key", branch)
+
+
+def test_a_tool_keeps_the_sessions_folder_and_reads_its_branch_anew(anyone, trees):
+    main, other = trees
+    assert tags(anyone, "UserPromptSubmit", to="@here", cwd=main) == []
+    publish_for(anyone, "b", "main", "c")
+    assert tags(anyone, "PostToolBatch", to="@here", cwd=other) == ["ci#2"]
+    git(main, "checkout", "-b", "c")
+    assert tags(anyone, "PostToolBatch", to="@here", cwd=other) == ["ci#3"]
+    assert tags(anyone, "Stop", to="@here", cwd=other) == ["ci#1"]
+
+
+def test_a_codex_tool_in_a_session_with_no_known_folder_takes_nothing(anyone, trees):
+    publish_for(anyone, "b")
+    assert tags(anyone, "PostToolUse", host="codex", to="@here", cwd=trees[1]) == []
+
+
+def test_with_nothing_to_join_it_says_nothing_and_makes_no_database(user):
+    assert reply(user, "SessionStart", "--notify", to="@here", cwd=str(user.work)) == {}
+    assert not user.database.exists()
+
+
+def test_an_idle_hook_of_a_new_session_does_not_wait_for_a_writer(user):
+    user("subscribe", "ci", "--queue", "ci", "--auto", "--start", "new")
+    user("pull", "--due", "--as", "@here")
+    with contextlib.closing(sqlite3.connect(user.database)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        assert reply(user, "UserPromptSubmit", "--receipts", to="@here", cwd=str(user.work)) == {}
+
+
+def test_a_session_is_written_only_when_it_changes_or_is_soon_to_be_forgotten(user):
+    def expiry_after_a_prompt(day):
+        user.set_time(day * 86400)
+        reply(user, "UserPromptSubmit", to="@here", cwd=str(user.work))
+        with contextlib.closing(sqlite3.connect(user.database)) as db:
+            return db.execute("SELECT expires_at / 86400 FROM sessions").fetchone()[0]
+
+    user("subscribe", "ci", "--queue", "ci", "--auto", "--start", "new")
+    assert [expiry_after_a_prompt(day) for day in (1, 7, 9)] == [15, 15, 23]
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "confirms"),
+    [
+        ("PostToolUse", {}, True),
+        ("PostToolUse", {"tool_response": "x" * 100_000}, True),
+        ("Stop", {"stop_hook_active": True}, True),
+        ("UserPromptSubmit", {"prompt": "tundish: subscription=s subscriber=reviewer"}, True),
+        ("UserPromptSubmit", {"prompt": "hello"}, False),
+        ("PostToolUse", {"agent_id": "sub"}, False),
+        ("PostToolUse", {"session_id": "another"}, False),
+    ],
+)
+def test_only_a_sign_that_its_model_ran_confirms_a_delivery(reviewer, name, fields, confirms):
+    reviewer.publish("q", 1)
+    assert tags(reviewer, "Stop", host="codex") == ["q#1"]
+    text(reviewer, name, host="codex", **fields)
+    again = tags(reviewer, "SessionStart", host="codex", session_id="next")
+    assert again == ([] if confirms else ["q#1"])
+
+
+@pytest.mark.parametrize("session", [None, "", 7, "a\0b", "x" * 5000], ids=lambda s: repr(s)[:9])
+def test_an_event_with_no_usable_session_is_delivered_once(anyone, session):
+    anyone.subscribe(to="reviewer")
+    anyone.publish("q", 1)
+    given = [tags(anyone, "UserPromptSubmit", session_id=session) for _ in range(2)]
+    assert given == [["q#1"], []]
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [("SessionStart", {"source": "clear"}), ("PreCompress", {"trigger": "manual"})],
+)
+def test_gemini_is_greeted_once_at_the_next_prompt_and_with_no_angles(reviewer, name, fields):
+    reviewer.publish("q", 1)
+    assert text(reviewer, name, host="gemini", **fields) == ""
+    greeting = text(reviewer, "BeforeAgent", host="gemini")
+    assert "tundish ack ID --as SUBSCRIBER" in greeting and "[q#1] 1" in greeting
+    assert not {"<", ">"} & set(greeting)
+    assert text(reviewer, "AfterAgent", host="gemini") == ""
+    assert text(reviewer, "BeforeAgent", host="gemini") == ""
+
+
+def test_the_greeting_names_the_newest_ten_items_that_await_an_ack(anyone):
+    anyone.subscribe("--consume", "on-ack", to="reviewer")
+    anyone.publish("q", *range(12))
+    anyone("pull", "--due", "--as", "reviewer")
+    anyone("ack", 12, "--as", "reviewer")
+    greeting = text(anyone, "SessionStart", source="compact")
+    assert re.findall(r"\[q#(\d+)\]", greeting) == [str(n) for n in range(2, 12)]
+    assert "tundish recall --unacked --as reviewer\n" in greeting
+
+
+def test_a_greeting_and_a_full_pull_fit_in_what_hosts_take(user):
+    queue = "é" * 500
+    user.subscribe("--consume", "on-ack", to="reviewer", queue=queue)
+    user.publish(queue, *range(10))
+    user("pull", "--due", "--as", "reviewer", "--json")
+    user.publish(queue, "x" * 20_000)
+    assert 8000 < len(text(user, "SessionStart", "--max-bytes", 8000).encode()) < 10_000
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "notice"),
+    [
+        ("claude", "UserPromptSubmit", "tundish: gave the agent 2 items from s (#1, #2)"),
+        ("codex", "Stop", "tundish: gave the agent 2 items from s (#1, #2)"),
+        ("gemini", "BeforeAgent", None),
+    ],
+)
+def test_the_person_is_told_what_was_delivered(reviewer, host, name, notice):
+    reviewer.publish("q", 1, 2)
+    assert reply(reviewer, name, "--notify", host=host).get("systemMessage") == notice
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("SessionStart", True), ("BeforeAgent", False)])
+def test_the_person_is_told_of_a_fault_at_a_start(user, name, is_told):
+    user.configure("colour: red")
+    result = user.run("hook", "gemini", "--as", "@here", "--notify", stdin=event(name))
+    assert result.code == 0 and "colour" in result.err
+    assert json.loads(result.out or "{}") == ({"systemMessage": result.err[:-1]} if is_told else {})
+
+
+def test_the_person_but_not_the_model_is_told_of_a_stopped_publisher(reviewer):
+    reviewer.set_time(1000)
+    reviewer("publish", "ci", "1", "--expect-every", "1m")
+    reviewer.set_time(2000)
+    answer = reply(reviewer, "SessionStart", "--notify")
+    assert 'publisher of "ci" has stopped' in answer.pop("systemMessage")
+    assert answer == reply(reviewer, "SessionStart")
