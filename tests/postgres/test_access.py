@@ -2,14 +2,18 @@
 
 import json
 import shutil
+import ssl
 import subprocess
 from pathlib import Path
 from urllib.parse import quote
 
 import pytest
-from support.postgres import PASSWORD, url_at
+from support.postgres import NO_SETTINGS, PASSWORD, url_at
 from support.program import ROOT
+from support.proxy import Proxy
 from support.user import wait_until
+
+from tundish import Inbox
 
 # {at} is a server's address. Every part of each password holds "hush".
 ODD_URLS = [
@@ -32,6 +36,10 @@ ODD_URLS = [
     "postgresql://tundish@{at}/postgres&password=hush&hush",
     "postgresql://{at}?password=hush@hush",
     "postgresql://{at}/postgres?password=hush@hush",
+    "postgresql://tundish:hush?hush=hush@{at}/postgres",
+    "postgresql://tundish:hush/hush?hush=hush@{at}/postgres",
+    "postgresql://tundish:hush@hush?hush=hush@{at}/postgres",
+    "postgresql://tundish:1/hush?hush=hush@{at}/postgres",
     "POSTGRESQL://tundish:hush@{at}/postgres",
     "jdbc:postgresql://{at}/postgres?password=hush",
     "postgresql:/tundish:hush@{at}/postgres",
@@ -80,6 +88,35 @@ def test_any_password_works_once_it_is_percent_encoded(user, db):
     assert user("publish", "jobs", "1", "--db", url) == "1\n"
 
 
+@pytest.mark.parametrize("form", ["/{name}?", "?dbname={name}&"])
+def test_a_parameter_may_hold_an_at_sign(user, db, form):
+    role = f"{db.name}@example.com"
+    db.sql(f"CREATE ROLE \"{role}\" SUPERUSER LOGIN PASSWORD 'p@ss'")
+    url = f"postgresql://127.0.0.1:{db.server.port}{form.format(name=db.name)}user={role}"
+    assert user("publish", "jobs", "1", "--db", f"{url}&password=p@ss") == "1\n"
+    assert url in user("install", "claude", "--as", "reviewer", "--print", "--db", url)
+
+
+READING = [["list"], ["list", "jobs"], ["show", 1], ["status"], ["leases"], ["why", 1]]
+READING += [["subscriptions"], ["check"], ["recall", "--as", "w1"]]
+READING += [["pull", "inbox", "--as", "w1", "--peek"]]
+
+
+@pytest.mark.parametrize("read_only", ["on", "off"])
+def test_a_role_that_cannot_write_reads_all_and_is_given_nothing(client, db, read_only):
+    client.subscribe("--limit", 1, queue="jobs")
+    client.publish("jobs", 1, 2)
+    client("pull", "inbox", "--as", "w1")
+    role, url = db.new_role()
+    db.sql(f"ALTER ROLE {role} SET default_transaction_read_only = {read_only}")
+    for command in READING:
+        assert client(*command, "--db", url) == client(*command)
+    assert client("copy-to", "copy.db", "--db", url).startswith("copied 2 items")
+    pull = client.run("pull", "inbox", "--as", "w1", "--db", url)
+    assert (pull.code, pull.out) == (1, "")
+    assert ("is read-only" if read_only == "on" else "permission denied") in pull.err
+
+
 def test_the_password_can_come_from_pgpass(user, db):
     assert "no password supplied" in user.fails(1, "list", "--db", db.shown)
     user.env["HOME"] = str(user.home)  # Versions of libpq differ in which home they use.
@@ -111,6 +148,24 @@ def test_tls_carries_large_items_and_checks_the_server(user, own_db, tmp_path):
     assert user("publish", "jobs", "--text", "--db", f"{url}{certificate}", stdin=payload) == "1\n"
     assert json.loads(user("show", 1, "--db", f"{url}{certificate}"))["payload"] == payload
     assert "certificate verify failed" in user.fails(1, "list", "--db", f"{url}{another}")
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_tls_records_larger_than_libpq_reads_do_not_hang(db, inbox, tmp_path):
+    payloads = ["x" * size for size in range(5000, 70_000, 2500)]
+    ids = [inbox.publish("jobs", payload) for payload in payloads]
+    for _ in range(200):
+        inbox.publish("small", "x" * 300)
+    key, certificate = make_certificate(tmp_path, "endpoint")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with Proxy(db, tls=tls) as endpoint:
+        # The server behind the endpoint knows nothing of its certificate.
+        with Inbox(f"{endpoint.url}?sslmode=require&channel_binding=disable", NO_SETTINGS) as far:
+            for limit in range(10, 200, 10):
+                assert len(list(far.items("small", limit=limit))) == limit
+                far.close()  # A new connection has the smallest buffer.
+            assert [far.show(item_id).payload for item_id in ids] == payloads
 
 
 def test_without_libpq_the_error_says_what_to_install_and_sqlite_works(user, refusing_port):

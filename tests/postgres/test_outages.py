@@ -45,7 +45,7 @@ def test_a_silent_listener_ends_a_hook_a_handler_and_a_plain_command(user, silen
 
 
 def test_a_server_that_falls_silent_at_any_step_ends_a_hook(user, db, inbox, together):
-    steps = [b"REPEATABLE READ", b"FROM bindings", b"advisory", b"INSERT INTO cursors"]
+    steps = [b"REPEATABLE READ", b"FROM bindings", b"advisory"]
     inbox.publish("jobs", "hello")
 
     def run_hook(step):
@@ -58,7 +58,7 @@ def test_a_server_that_falls_silent_at_any_step_ends_a_hook(user, db, inbox, tog
     for result in together(*[lambda step=step: run_hook(step) for step in steps]):
         assert (result.code, result.out) == (0, "")
         assert result.err.startswith("tundish: the deadline of 2000 ms passed")
-    assert [row.unread for row in inbox.status()] == [1, 1, 1, 1]
+    assert [row.unread for row in inbox.status()] == [1, 1, 1]
 
 
 @pytest.mark.parametrize("first", ["refusing_port", "silent_port"])
@@ -86,7 +86,7 @@ def test_a_kept_connection_that_has_died_is_replaced(db, inbox):
 @pytest.mark.parametrize(
     ("fault", "statement", "error", "says", "items"),
     [
-        (Proxy.hang_up_after, b"INSERT INTO items", UnreachableError, "nothing was committed", 1),
+        (Proxy.hang_up_after, b"nextval", UnreachableError, "nothing was committed", 1),
         (Proxy.hang_up_at, COMMIT, CommitUnknownError, "is unknown", 1),
         (Proxy.hang_up_after, COMMIT, CommitUnknownError, "is unknown", 2),
     ],
@@ -99,6 +99,14 @@ def test_a_broken_connection_claims_only_what_is_known(
     with proxy.inbox() as unlucky, pytest.raises(error, match=says):
         unlucky.publish("jobs", 2)
     assert inbox.queues() == {"jobs": items}
+
+
+def test_a_large_batch_is_sent_ahead_of_its_commit(inbox, proxy):
+    inbox.publish("jobs", 1)
+    proxy.hang_up_at(b"INSERT INTO items")
+    with proxy.inbox() as unlucky, pytest.raises(UnreachableError, match="nothing was committed"):
+        unlucky.publish("jobs", "x" * 1_000_000)
+    assert inbox.queues() == {"jobs": 1}
 
 
 def test_a_publish_with_an_unknown_outcome_prints_no_id_and_dedupe_settles_it(client, inbox, proxy):

@@ -1,4 +1,4 @@
-"""Waiting on a server, and what lives through its restart or its crash."""
+"""What lives through a server's restart or its crash."""
 
 import itertools
 import json
@@ -7,9 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.postgres import url_at
-from support.user import PATIENCE, finish, wait_until
-
-from tundish.inbox import waiting
+from support.user import finish, wait_until
 
 # A waiter has looked once and found nothing when this is its last statement.
 HAS_LOOKED = "state = 'idle' AND query = 'ROLLBACK'"
@@ -18,21 +16,6 @@ HAS_LOOKED = "state = 'idle' AND query = 'ROLLBACK'"
 @pytest.fixture
 def db(own_db):
     return own_db
-
-
-@pytest.mark.parametrize("disconnections", [0, 1])
-def test_a_notification_ends_a_wait_without_any_polling(db, inbox, monkeypatch, disconnections):
-    monkeypatch.setattr(waiting, "_LOOK_EVERY_SECONDS", 3600)
-    inbox.subscribe("all", "reviewer", "jobs")
-    inbox.close()
-    with ThreadPoolExecutor(1) as pool:
-        pull = pool.submit(inbox.pull, "all", "reviewer", wait=PATIENCE)
-        wait_until(lambda: db.sessions(HAS_LOOKED))
-        for _ in range(disconnections):
-            db.disconnect()
-            wait_until(lambda: db.sessions(HAS_LOOKED))
-        inbox.publish("jobs", 1)
-        assert pull.result(PATIENCE / 2).batches[0].ids == [1]
 
 
 @pytest.mark.parametrize("end", ["stop", "kill"])

@@ -58,8 +58,8 @@ class Server:
         self._numbers = itertools.count(1)
         self._process = None
         # The server refuses to run as root.
-        self._account = {"user": _NOBODY, "group": _NOBODY} if os.geteuid() == 0 else {}
-        if self._account:
+        self.account = {"user": _NOBODY, "group": _NOBODY} if os.geteuid() == 0 else {}
+        if self.account:
             os.chown(self.folder, _NOBODY, _NOBODY)
         self.write("password", PASSWORD)
         options = ["-D", "data", "-U", "tundish", "-A", "scram-sha-256", "--pwfile", "password"]
@@ -68,7 +68,7 @@ class Server:
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
             check=True,
-            **self._account,
+            **self.account,
         )
 
     def __enter__(self):
@@ -84,7 +84,7 @@ class Server:
         """Put a file in the server's folder that only the server's account can read."""
         (self.folder / name).write_text(text)
         (self.folder / name).chmod(0o600)
-        if self._account:
+        if self.account:
             os.chown(self.folder / name, _NOBODY, _NOBODY)
 
     def start(self):
@@ -95,7 +95,7 @@ class Server:
                 cwd=self.folder,
                 stdout=log,
                 stderr=log,
-                **self._account,
+                **self.account,
             )
         wait_until(self._is_ready)
 
@@ -117,8 +117,9 @@ class Server:
     def url(self, database):
         return url_at(self.port, database=database)
 
-    def sql(self, statement, database="postgres"):
-        command = [self.programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", self.url(database)]
+    def sql(self, statement, database="postgres", url=None):
+        url = url or self.url(database)
+        command = [self.programs / "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", url]
         done = subprocess.run(command, input=statement, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
@@ -152,6 +153,15 @@ class Database:
     def sessions(self, condition="true"):
         """How many of tundish's connections meet a condition on pg_stat_activity."""
         return int(self.sql(f"SELECT count(*) FROM {_OUR_SESSIONS} AND {condition}"))
+
+    def new_role(self, options=""):
+        """A role that may read the inbox, once that exists, and its URL."""
+        role = f"{self.name}_role"
+        self.sql(f"""CREATE ROLE {role} LOGIN PASSWORD 'pw' {options};
+            GRANT USAGE ON SCHEMA tundish TO {role};
+            GRANT SELECT ON ALL TABLES IN SCHEMA tundish TO {role};
+            GRANT SELECT ON ALL SEQUENCES IN SCHEMA tundish TO {role}""")
+        return role, url_at(self.server.port, database=self.name, login=f"{role}:pw")
 
     def disconnect(self):
         self.sql(f"SELECT pg_terminate_backend(pid, {PATIENCE * 1000}) FROM {_OUR_SESSIONS}")

@@ -51,6 +51,8 @@ class PostgresEngine(Transactions):
         self._lock(_QUEUE_LOCK, "VALUES (:queue)", {"queue": queue})
 
     def lock_subscriptions(self, names: Sequence[str]) -> None:
+        # A pull prints before its writes are sent. This refuses now a role that may not make them.
+        self.send("LOCK TABLE cursors IN ROW EXCLUSIVE MODE")
         self.lock_selected("SELECT string_to_table(:names, ' ')", names=" ".join(sorted(names)))
 
     def lock_selected(self, select: str, **parameters: object) -> Callable[[], list[str]]:

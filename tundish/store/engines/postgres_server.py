@@ -17,7 +17,7 @@ from tundish.store.engines import libpq
 from tundish.store.engines.base import LOCK_WAIT_SECONDS
 from tundish.store.engines.postgres_connection import Connection, LostError, ServerError
 from tundish.store.engines.postgres_statements import Statement
-from tundish.store.engines.postgres_url import without_secrets
+from tundish.store.engines.postgres_url import for_libpq, without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class NoSchemaError(DatabaseError):
 
 class Server:
     def __init__(self, url: str) -> None:
-        self._url = url
+        self._url = for_libpq(url)
         self.name = without_secrets(url)
         self.connection: Connection | None = None
         self._read_only_since: float | None = None
