@@ -106,7 +106,9 @@ def test_more_waiters_than_connections_leave_room_and_all_are_served(db, inbox, 
 
     with ThreadPoolExecutor(len(names)) as pool:
         pulls = [pool.submit(wait, name) for name in names]
-        wait_until(lambda: db.sessions("state = 'idle' AND backend_start < now() - '1 s'::interval"))
+        wait_until(
+            lambda: db.sessions("state = 'idle' AND backend_start < now() - '1 s'::interval")
+        )
         for queue in ("news", "news", "jobs"):
             with Inbox(url, NO_SETTINGS) as writer:
                 item_id = writer.publish(queue, 1)

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 from tundish.errors import UsageError
 
+# After any other name, an @ is more likely the end of a password that holds a question mark.
+_MAY_HOLD_AT = (
+    "user=",
+    "password=",
+    "dbname=",
+    "application_name=",
+    "options=",
+    "passfile=",
+    "ssl",
+)
+
 
 def without_secrets(url: str) -> str:
     """A URL without its password and its parameters, which can hold one."""
     scheme, login, place, parameters = _split(url)
     shown = f"{login.partition(':')[0]}@{place}" if login else place
-    names = [parameter.partition("=")[0] for parameter in parameters.split("&")]
+    plain = "".join(each for each in parameters.split("&") if not each.startswith(_MAY_HOLD_AT))
     # libpq would take part of the password for a host, a port or a name, and print it in errors.
-    is_misread = "@" in place + "".join(names) or "=" in login.partition("?")[2] + shown
+    is_misread = "@" in place + plain or "=" in login.partition("?")[2] + shown
     if is_misread or not _has_only_ports(place.partition("/")[0]):
         raise UsageError(
             "the URL is ambiguous: in a password or any other part, write @ as %40, / as %2F and "
