@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.hazards import ENDLESS, busy_for, on_payload
-from support.pulls import ids_in, publish, pulled, verdict
+from support.pulls import ids_in, locked, publish, pulled, verdict
 from support.user import PATIENCE, wait_until
 
 from tundish import DeadlineError, EvaluatorError, LockedError
@@ -110,9 +110,8 @@ def test_no_lock_is_held_while_an_expression_runs(inbox, other, monkeypatch):
 
     def writing(method):
         def call(self, argument):
-            with other.pool.borrow() as db, db.write(lock_wait=0.01):
-                db.lock_subscriptions(["s"])
-            calls.append(method.__name__)
+            with locked(other, lock_wait=0.01):
+                calls.append(method.__name__)
             return method(self, argument)
 
         return call
@@ -150,9 +149,7 @@ def test_a_waiter_outlives_a_lock(inbox, other, monkeypatch, wait):
         "news": lambda: inbox.wait_for_news("ann", lambda: True),
     }
     with ThreadPoolExecutor() as pool:
-        with other.pool.borrow() as db, db.write():
-            db.lock_subscriptions(["s"])
-            db.now()
+        with locked(other):
             waiter = pool.submit(waits[wait])
             assert all(timed_out.acquire(timeout=PATIENCE) for _ in range(2))
         assert waiter.result(PATIENCE)
@@ -167,9 +164,7 @@ def test_a_broken_evaluator_takes_the_lock_only_to_report_itself(inbox, other, m
 
     monkeypatch.setattr(RuleProgram, "matches", broken)
     assert inbox.pull(None, "ann").batches[0].errors == 1
-    with other.pool.borrow() as db, db.write():
-        db.lock_subscriptions(["s"])
-        db.now()
+    with locked(other):
         assert not inbox.pull(None, "ann", deadline=Deadline(5))
 
 
@@ -231,9 +226,7 @@ def test_a_pull_that_is_short_of_time_commits_its_turns_and_the_rest_come_first(
 def test_a_deadline_that_passes_during_the_wait_for_a_lock_costs_no_item(inbox, other):
     inbox.subscribe("s", "ann", "q", filter=busy_for(0.06))
     publish(inbox, 1)
-    with other.pool.borrow() as db, db.write():
-        db.lock_subscriptions(["s"])
-        db.now()
+    with locked(other):
         with pytest.raises(DeadlineError):
             inbox.pull(None, "ann", deadline=Deadline(0.5))
     assert (verdict(inbox, 1), pulled(inbox)) == ("unread", [1])

@@ -17,6 +17,8 @@ from support.hazards import (
 )
 from support.user import counts, finish, wait_until
 
+pytestmark = pytest.mark.real_time
+
 # Long enough for a busy machine to start, and shorter than the 1 s of CPU that an item gets.
 DEADLINE = {"GAFF_TIMEOUT_MS": "900"}
 LATEST = ("--select", "latest", "--limit", 5)
@@ -57,7 +59,7 @@ def test_a_slow_filter_that_matches_nothing_still_advances(anyone):
     assert (item_lines(output), total("errors", output)) == (["[q#50] 50"], 0)
 
 
-def test_an_item_that_is_cut_short_is_tried_again_and_blamed_only_when_first(user):
+def test_an_item_that_is_cut_short_is_tried_again_and_postponed_only_when_first(user):
     subscribe(user, "--filter", on_payload(2, ENDLESS))
     user.publish("q", 1, 2, 3)
     first = pull_in_time(user)
@@ -70,9 +72,9 @@ def test_an_item_that_is_cut_short_is_tried_again_and_blamed_only_when_first(use
 def test_an_endless_template_does_not_block_the_queue_under_a_deadline(user):
     subscribe(user, "--template", on_payload(1, ENDLESS, '"fine"'))
     user.publish("q", 1, 2)
-    first, second = item_lines(drain(user, env=DEADLINE))
-    assert first.startswith("[q#1] 1 (template error: item 1: jq passed the pull's deadline")
-    assert second == "fine"
+    output = drain(user, env=DEADLINE)
+    assert (item_lines(output), total("errors", output)) == (["fine"], 1)
+    assert user("why", 1).split("\t")[2] == "postponed"
 
 
 @pytest.mark.parametrize("ignored", ["USR1", "CHLD"])
@@ -159,3 +161,24 @@ def test_a_deadline_that_has_passed_already_consumes_nothing(anyone):
     assert (result.code, result.out) == (1, "")
     assert hazards.missed_deadline(result.err)
     assert item_lines(pull(anyone)) == ["[q#1] 1"]
+
+
+def test_a_hook_that_is_stopped_inside_its_filter_keeps_nobody_waiting(anyone):
+    subscribe(anyone, "--filter", on_payload(1, ENDLESS))
+    anyone.publish("q", 1)
+    stopped = anyone.start("pull", "s", "--as", "reviewer")
+    evaluator = hazards.busy_evaluator(stopped, seconds=0.02)
+    for pid in (stopped.pid, evaluator):
+        os.kill(pid, signal.SIGSTOP)
+    anyone.publish("q", 2)
+    anyone("seek", "s", 2, "--as", "reviewer")
+    assert item_lines(pull(anyone)) == ["[q#2] 2"]
+    for pid in (stopped.pid, evaluator):
+        os.kill(pid, signal.SIGCONT)
+    assert finish(stopped).out == ""
+
+
+def test_a_plain_filter_reads_a_payload_near_the_limit(user):
+    subscribe(user, "--filter", ".payload.ok == false")
+    user.publish("q", {"rows": [{"n": 1, "text": "x" * 40}] * 260_000, "ok": False})
+    assert counts(pull(user))["delivered"] == 1

@@ -1,5 +1,6 @@
 """Short ways to publish and pull through the Python API."""
 
+import contextlib
 import json
 
 
@@ -21,3 +22,12 @@ def pulled(inbox, subscriber="ann", **options):
 def verdict(inbox, item_id, subscriber="ann"):
     (fate,) = inbox.why(item_id, subscriber)
     return fate.verdict
+
+
+@contextlib.contextmanager
+def locked(inbox, **options):
+    """Holds the lock that a pull of `s` needs."""
+    with inbox.pool.borrow() as db, db.write(**options):
+        db.lock_subscriptions(["s"])
+        db.value("SELECT 1")  # A server is sent the lock with the first query.
+        yield
