@@ -57,3 +57,7 @@ def test_a_sighting_outlasts_its_item(anyone):
     anyone("purge", "ci")
     assert poll(anyone, "2") == 2
     assert anyone("list") == ""
+
+
+def test_an_empty_key_is_no_key(anyone):
+    assert [poll(anyone, text, "--key=") for text in ("1", "2", "1")] == [1, 2, 1]

@@ -46,10 +46,27 @@ def test_a_payload_is_made_compact_and_otherwise_kept(anyone):
 
 
 def test_input_may_start_with_a_byte_order_mark(user):
-    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
         user("publish", "q", stdin='\ufeff"é🙂"'.encode(encoding))
     user("publish", "q", "--text", stdin=codecs.BOM_UTF8 + "é🙂".encode())
-    assert listed(user, "q", "payload") == ["é🙂"] * 4
+    user("publish", "q", "--text", "--each", stdin="é🙂\r\n".encode("utf-32"))
+    assert listed(user, "q", "payload") == ["é🙂"] * 7
+
+
+def test_a_dash_is_stdin_unless_it_is_text(user):
+    assert user("publish", "q", "-", stdin='{"a": 1}') == "1\n"
+    assert user("publish", "q", "-", "--each", stdin="1 2") == "2\n3\n"
+    done = user.run("publish", "q", "--text", "-", stdin="unread")
+    assert (done.code, done.out) == (0, "4\n") and "to read stdin, leave it out" in done.err
+    assert listed(user, "q", "payload") == [{"a": 1}, 1, 2, "-"]
+
+
+@pytest.mark.parametrize("text", ["", " \n"])
+def test_a_blank_argument_says_that_nothing_was_published(user, text):
+    assert user.fails(0, "publish", "q", "--text", text) == (
+        "the text is blank, so nothing was published"
+    )
+    assert user("list") == ""
 
 
 @pytest.mark.parametrize(

@@ -132,3 +132,22 @@ def test_a_long_stream_prints_its_ids_in_input_order(anyone):
 def test_a_large_array_is_split_within_the_limits_of_one_input(user):
     runs = json.dumps(["x" * 500] * 10_000)
     assert user("publish", "q", "--jq", ".[]", stdin=runs).split()[-1] == "10000"
+
+
+def test_local_time_has_its_zone(user):
+    times = 'strflocaltime("%H %z %Z"), strftime("%H"), (todate | fromdate)'
+    user("publish", "q", "3600", "--jq", times, env={"TZ": "JST-9"})
+    assert listed(user, "q", "payload") == ["10 +0900 JST", "01", 3600]
+
+
+def test_jq_s_outputs_take_their_stored_form(user):
+    user("publish", "q", r'"\u007f\u0000\n/é"', "--jq", "., [nan]")
+    user("publish", "q", r'"\u007f\u0000\n/é"', "--dedupe=1h")
+    assert user("publish", "q", r'"\u007f\u0000\n/é"', "--dedupe=1h", "--jq", ".") == "3\n"
+    assert listed(user, "q", "payload")[:2] == ["\x7f\0\n/é", [None]]
+
+
+def test_a_failure_deep_in_a_long_stream_names_its_own_line(user):
+    stream = "".join(f"[\n{n}]\n" for n in range(2000))
+    done = user.run("publish", "q", "--each", "--jq", ".[0], 1 / (.[0] - 1500)", stdin=stream)
+    assert (done.code, len(done.out.split())) == (1, 3000) and "line 3001:" in done.err

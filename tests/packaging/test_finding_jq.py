@@ -124,6 +124,16 @@ def test_a_damaged_cache_is_made_again(user, harm):
     assert library.read_bytes() == whole
 
 
+def test_a_python_without_memfd_create_needs_no_cache_either(user):
+    user.cache.parent.write_text("a file where the folder would be")
+    script = """import posix, sys
+vars(posix).pop("memfd_create", None)
+sys.path.insert(0, sys.argv[1])
+import tundish
+tundish.Inbox().publish_input("q", [b"1"], print, jq=".")"""
+    assert user("-ISc", script, user.program, program="python3") == "[1]\n"
+
+
 def test_the_cache_may_be_deleted_or_impossible(user):
     user(*NEEDS_JQ)
     shutil.rmtree(user.cache)

@@ -44,6 +44,17 @@ def test_a_payload_of_exactly_16_mib_is_kept_whole(anyone):
     assert anyone.json_lines("list", "q")[0]["payload"] == largest[1:-1]
 
 
+def test_the_largest_array_of_numbers_is_published_in_little_memory(user):
+    (user.work / "numbers").write_text("[" + "1," * (8 * MIB - 2) + "1]")
+    assert user("-c", f"{MEMORY_CAP}; exec tundish publish q <numbers", program="bash") == "1\n"
+
+
+@pytest.mark.parametrize(("levels", "code"), [(256, 0), (257, 1)])
+def test_a_long_value_has_the_same_limit_on_nesting(user, levels, code):
+    done = user.run("publish", "q", stdin="[" * levels + f'"{"[" * 2 * MIB}"' + "]" * levels)
+    assert (done.code, "256" in done.err) == (code, bool(code))
+
+
 def test_nesting_of_exactly_256_reaches_an_expression(user):
     deepest = "[" * 256 + "]" * 256
     assert "256" in user.fails(1, "publish", "q", f"[{deepest}]")

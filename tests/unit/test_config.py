@@ -31,6 +31,9 @@ def test_without_a_file_every_default_applies(tmp_path):
         ("other: {max_items: 5}", (10_000, None)),
         ("ci: {}", (None, None)),
         ("ci:", (None, None)),
+        ("ci: null", (None, None)),
+        ("ci: {max_items: 5, max_age: null}", (5, None)),
+        ("ci: {max_items: ~, max_age: 90}", (None, 90)),
         ("ci: {max_items: 5}", (5, None)),
         ("ci: {max_age: 7d}", (None, 604_800)),
         ("ci: {max_age: 90, max_items: 1}", (1, 90)),
@@ -46,6 +49,18 @@ def test_a_named_queue_gets_only_its_own_limits(file, entry, expected):
 def test_the_database_path_is_literal(file, path):
     file.write_text(f"format: 1\ndatabase: {path}\n")
     assert config.load().database == path
+
+
+def test_null_leaves_an_optional_key_at_its_default(file):
+    default = config.load().database
+    file.write_text("format: 1\ndatabase: null\nqueues: NULL\n")
+    assert (config.load().database, config.load().queues) == (default, {})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32"])
+def test_a_byte_order_mark_names_the_encoding(file, encoding):
+    file.write_text("format: 1\nqueues: {é: {max_items: 5}}\n", encoding=encoding)
+    assert limits(config.load(), "é") == (5, None)
 
 
 def test_a_given_database_wins_and_the_limits_still_apply(file):

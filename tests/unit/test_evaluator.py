@@ -83,6 +83,13 @@ def test_a_deadline_cuts_short_the_slow_item_and_no_earlier_one(evaluator):
         next(verdicts)
 
 
+def test_the_limits_grow_with_the_item(evaluator):
+    """Parsing these objects takes jq more than the 1 s and the 1 GiB that a small item gets."""
+    dense = Item(1, "q", None, '{"ok":false,"x":[' + "{}," * (3 << 20) + "{}]}", 0)
+    program = RuleProgram(evaluator, ".payload.ok == false", None, NOWHERE)
+    assert list(program.matches([dense, *items({"ok": True})])) == [True, False]
+
+
 def test_rendering_between_two_verdicts(evaluator):
     program, batch = RuleProgram(evaluator, ".id > 28", ".payload", NOWHERE), items(*range(30))
     verdicts = zip(batch, program.matches(batch))
