@@ -51,10 +51,14 @@ class JsonReader(Reader):
     def line(self) -> int:
         return self._only_line or self._line + self._breaks
 
-    def end_place(self) -> str:
+    def undecodable(self, cause: str) -> InputError:
         if self._unfinished:
             self._text = "".join(self._unfinished.pieces)
-        return self._place(len(self._text))
+        end = len(self._text)
+        return InputError(
+            f"invalid input at {self._place(end)}: {cause}{self._where_it_starts(end)}; "
+            "convert it to UTF-8, or publish it with --text"
+        )
 
     def feed(self, text: str, last: bool) -> Iterator[str]:
         if self._unfinished and self._each:
@@ -177,11 +181,13 @@ class JsonReader(Reader):
     def _invalid(self, offset: int, cause: str) -> InputError:
         from tundish.intake import json_faults
 
-        cause = json_faults.describe(cause, self._text, offset)
-        first_line = self._locate(self._start)[0]
-        if first_line != self._locate(offset)[0]:
-            cause += f", in the value that starts on line {first_line}"
+        cause = json_faults.describe(cause, self._text, offset) + self._where_it_starts(offset)
         return InputError(f"invalid JSON at {self._place(offset)}: {cause}")
+
+    def _where_it_starts(self, fault: int) -> str:
+        first_line = self._locate(self._start)[0]
+        is_elsewhere = first_line != self._locate(fault)[0]
+        return f", in the value that starts on line {first_line}" if is_elsewhere else ""
 
     def _too_deep(self) -> InputError:
         return InputError(

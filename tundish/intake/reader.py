@@ -31,10 +31,6 @@ class Reader:
         """The input line on which the latest payload began."""
         raise NotImplementedError
 
-    def end_place(self) -> str:
-        """Where the text fed so far ends."""
-        return f"line {self.line()}"
-
     def check_size(self, text: str) -> str:
         # A character takes at most four bytes, so short text needs no encoding.
         if len(text) > MAX_PAYLOAD_BYTES // 4 and len(text.encode()) > MAX_PAYLOAD_BYTES:
@@ -42,10 +38,8 @@ class Reader:
         return text
 
     def undecodable(self, cause: str) -> InputError:
-        return InputError(
-            f"invalid input at {self.end_place()}: {cause}; "
-            "convert it to UTF-8, or publish it with --text"
-        )
+        """The error for bytes that are no text, and that follow all that was fed."""
+        return InputError(f"invalid input at line {self.line()}: {cause}")
 
     def too_large(self) -> InputError:
         return InputError(f"the value at line {self.line()} is larger than the limit of 16 MiB")
