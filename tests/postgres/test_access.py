@@ -159,13 +159,13 @@ def test_tls_records_larger_than_libpq_reads_do_not_hang(db, inbox, tmp_path):
     key, certificate = make_certificate(tmp_path, "endpoint")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    with Proxy(db, tls=tls) as endpoint:
-        # The server behind the endpoint knows nothing of its certificate.
-        with Inbox(f"{endpoint.url}?sslmode=require&channel_binding=disable", NO_SETTINGS) as far:
-            for limit in range(10, 200, 10):
-                assert len(list(far.items("small", limit=limit))) == limit
-                far.close()  # A new connection has the smallest buffer.
-            assert [far.show(item_id).payload for item_id in ids] == payloads
+    # The server behind the endpoint knows nothing of its certificate.
+    options = "?sslmode=require&channel_binding=disable"
+    with Proxy(db, tls=tls) as endpoint, Inbox(endpoint.url + options, NO_SETTINGS) as far:
+        for limit in range(10, 200, 10):
+            assert len(list(far.items("small", limit=limit))) == limit
+            far.close()  # A new connection has the smallest buffer.
+        assert [far.show(item_id).payload for item_id in ids] == payloads
 
 
 def test_without_libpq_the_error_says_what_to_install_and_sqlite_works(user, refusing_port):

@@ -46,7 +46,7 @@ FAULTS = {
 @pytest.fixture(autouse=True)
 def _patient_server(monkeypatch):
     """A stalled client keeps its locks for as long as a test needs, however busy the machine."""
-    monkeypatch.setattr("tundish.store.engines.postgres_transactions._STALL_SECONDS", PATIENCE)
+    monkeypatch.setattr("tundish.store.engines.postgres_opening._STALL_SECONDS", PATIENCE)
 
 
 @contextlib.contextmanager

@@ -155,7 +155,7 @@ def test_the_server_frees_the_locks_of_clients_that_stall_or_vanish(client, db, 
     def silenced(name, fault, statement):
         with Proxy(db) as proxy:
             fault(proxy, statement)
-            client.start("pull", name, "--as", "w1", "--db", proxy.url)
+            client.start("pull", name, "--as", "w1", "--json", "--db", proxy.url)
             assert proxy.has_failed.wait(PATIENCE)
             return pull_when_free(inbox, name, "w1")
 

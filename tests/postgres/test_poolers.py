@@ -10,7 +10,7 @@ pytestmark = pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installe
 
 LEFT_BEHIND = """SELECT pg_listening_channels() UNION ALL SELECT name FROM pg_prepared_statements
     UNION ALL SELECT name FROM pg_settings WHERE source = 'session' AND name <> 'application_name'
-    UNION ALL SELECT locktype FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"""
+    UNION ALL SELECT mode FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()"""
 
 
 def test_racing_workers_share_two_sessions_and_no_item(db, together):

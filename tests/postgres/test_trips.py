@@ -104,12 +104,11 @@ def test_now_in_a_statement_is_read_after_the_locks(db, engine):
 
 def test_a_refused_change_fails_the_commit_and_spares_the_next_write(engine):
     for _ in range(3):
-        with pytest.raises(DatabaseError, match="duplicate key.*nothing was committed"):
-            with engine.write():
-                engine.send(ADD, name="twice")
-                engine.now()
-                engine.send(ADD, name="twice")
-                engine.send("DELETE FROM queues")
+        with pytest.raises(DatabaseError, match=r"duplicate key.*was committed"), engine.write():
+            engine.send(ADD, name="twice")
+            engine.now()
+            engine.send(ADD, name="twice")
+            engine.send("DELETE FROM queues")
     with engine.write():
         engine.send("DELETE FROM queues")
         engine.send(ADD, name="once")
@@ -118,9 +117,23 @@ def test_a_refused_change_fails_the_commit_and_spares_the_next_write(engine):
 
 
 def test_a_write_that_hides_an_error_does_not_seem_to_commit(engine):
-    with pytest.raises(DatabaseError, match="nothing was committed"), engine.write():
-        with contextlib.suppress(DatabaseError):
+    hidden = contextlib.suppress(DatabaseError)
+    with pytest.raises(DatabaseError, match="nothing was committed"), engine.write(), hidden:
+        engine.query("SELECT 1 / 0")
+
+
+def test_each_transaction_on_a_kept_connection_has_its_own_limits(engine):
+    def limits(transaction):
+        names = ("lock_timeout", "idle_in_transaction_session_timeout", "enable_seqscan")
+        with transaction:
+            return [engine.value(f"SHOW {name}") for name in names]
+
+    for _ in range(3):
+        with contextlib.suppress(DatabaseError), engine.write():
             engine.query("SELECT 1 / 0")
+        assert limits(engine.write(lock_wait=0)) == ["1ms", "6s", "off"]
+        assert limits(engine.write()) == ["30001ms", "6s", "off"]
+        assert limits(engine.read()) == ["30001ms", "25s", "off"]
 
 
 def test_nothing_sent_behind_the_check_of_a_newer_schema_runs(db, engine):

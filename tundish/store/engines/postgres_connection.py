@@ -55,6 +55,7 @@ class Connection:
         self._preparations = 0
         self.server_version: int = pq.PQserverVersion(self._handle)
         self.is_direct = False  # until `note_backend` says that no pooler shares the session
+        self.has_settings = False  # tundish's own, for the whole session
 
     def note_backend(self, pid: int) -> None:
         """Take the answer to `pg_backend_pid()`. At login, a pooler makes up a pid of its own."""
@@ -192,20 +193,19 @@ class Connection:
 
     def _rows(self, result: int) -> list[Row]:
         pq = self._pq
-        rows = range(pq.PQntuples(result))
-        columns = []
-        for column in range(pq.PQnfields(result) if rows else 0):
-            decode: Any = _DECODERS.get(pq.PQftype(result, column), bytes.decode)
-            columns.append(
-                [
-                    decode(text)
-                    if (text := pq.PQgetvalue(result, row, column))
-                    or not pq.PQgetisnull(result, row, column)
-                    else None
-                    for row in rows
-                ]
-            )
-        return list(zip(*columns))
+        if not (count := pq.PQntuples(result)):
+            return []
+        text_at, is_null, type_of = pq.PQgetvalue, pq.PQgetisnull, pq.PQftype
+        columns = range(pq.PQnfields(result))
+        decoders: list[Any] = [_DECODERS.get(type_of(result, n), bytes.decode) for n in columns]
+        cells = [
+            decoders[n](text)
+            if (text := text_at(result, row, n)) or not is_null(result, row, n)
+            else None
+            for row in range(count)
+            for n in columns
+        ]
+        return list(zip(*[iter(cells)] * len(columns)))
 
     def _await(self, events: int, until: float) -> None:
         # libpq may read only part of a TLS record, and the socket says nothing of the rest. So it

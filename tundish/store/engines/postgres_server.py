@@ -21,7 +21,7 @@ from tundish.store.engines.postgres_url import for_libpq, without_secrets
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from tundish.deadline import Deadline
 
@@ -48,7 +48,11 @@ class Server:
         self._read_only_since: float | None = None
 
     def open(
-        self, statements: Sequence[Statement], deadline: Deadline, writes: bool, gives_way: bool
+        self,
+        statements_for: Callable[[Connection], Sequence[Statement]],
+        deadline: Deadline,
+        writes: bool,
+        gives_way: bool,
     ) -> Connection:
         """Run what starts a piece of work. A kept connection may have died since its last use."""
         since = self._read_only_since
@@ -56,13 +60,13 @@ class Server:
             self.close()
         if self.connection is not None:
             try:
-                self.run(statements, deadline)
+                self.run(statements_for(self.connection), deadline)
                 return self.connection
             except UnreachableError:
                 if deadline.left() <= 0:
                     raise
         self.connection = self._connect(deadline, writes, gives_way)
-        self.run(statements, deadline)
+        self.run(statements_for(self.connection), deadline)
         return self.connection
 
     def run(

@@ -10,9 +10,11 @@ if TYPE_CHECKING:
 
 # The server keeps each reading of its clock, so a statement can use one that the client awaits.
 READ_CLOCK = "CAST(set_config('tundish.now', CAST(unix_time() AS text), true) AS bigint)"
-_LAST_READING = "(SELECT CAST(current_setting('tundish.now') AS bigint))"
+_LAST_READING = "CAST(current_setting('tundish.now') AS bigint)"
 _ROWS_PER_INSERT = 1000
 _LARGE_PRIME = 10**18 + 9
+_MOST_SPELLINGS = 500
+_spellings: dict[tuple[str, ...], tuple[str, list[str]]] = {}
 
 
 class Statement:
@@ -30,12 +32,17 @@ class Statement:
 
 def numbered(sql: str, parameters: dict[str, object]) -> Statement:
     """Turn `:name` into `$1`, and a `:now` that is not given into the server's last reading."""
-    values: list[object] = []
-    for name in sorted(parameters, key=len, reverse=True):
-        if f":{name}" in sql:
-            values.append(parameters[name])
-            sql = sql.replace(f":{name}", f"${len(values)}")
-    return Statement(sql.replace(":now", _LAST_READING), values)
+    key = (sql, *parameters)
+    if (spelling := _spellings.get(key)) is None:
+        names = []
+        for name in sorted(parameters, key=len, reverse=True):
+            if f":{name}" in sql:
+                names.append(name)
+                sql = sql.replace(f":{name}", f"${len(names)}")
+        if len(_spellings) > _MOST_SPELLINGS:
+            _spellings.clear()
+        spelling = _spellings[key] = sql.replace(":now", _LAST_READING), names
+    return Statement(spelling[0], [parameters[name] for name in spelling[1]])
 
 
 def inserts(into: str, rows: Sequence[Row], on_conflict: str) -> Iterator[Statement]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tundish.errors import DatabaseError, LockedError, UnreachableError
 from tundish.store import schema
 from tundish.store.engines.base import Engine
+from tundish.store.engines.postgres_opening import Opening
 from tundish.store.engines.postgres_server import ANSWER_SECONDS, NoSchemaError, Server, patience
 from tundish.store.engines.postgres_statements import READ_CLOCK, Statement, channel_of, shadowed
 
@@ -15,29 +16,10 @@ if TYPE_CHECKING:
     from tundish.deadline import Deadline
     from tundish.store.engines.base import Row
 
-# Longer than a pull waits for its reader. Past it, the server frees a client's locks.
-_STALL_SECONDS = 6
-# For reads and copies, which keep no working inbox waiting, and may be feeding a slow link.
-_LONG_STALL_SECONDS = 25
 _MIGRATION_SECONDS = 3600
 # More than this goes at once. It bounds memory, and the time in which a commit is in doubt.
 _MOST_HELD_CHARACTERS = 1 << 18
 
-# The settings end with the transaction, so that a pooler can share the session. With statistics
-# that lag behind a queue, the planner would choose scans that get slower as tables grow, and every
-# statement here has an index that was made for it, whatever its values.
-_SETTINGS = """SELECT pg_backend_pid(), concat(set_config('search_path', 'tundish', true),
-    set_config('lock_timeout', $1, true), set_config('tcp_user_timeout', $2, true),
-    set_config('idle_in_transaction_session_timeout', $2, true),
-    set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-    set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
-    set_config('max_parallel_workers_per_gather', '0', true), set_config('jit', 'off', true),
-    set_config('plan_cache_mode', 'force_generic_plan', true))"""
-# The idle timeout does not run while half a statement has arrived. Keepalives cover that.
-_SETTINGS_TO_WRITE = f"""{_SETTINGS}, concat(
-    set_config('tcp_keepalives_idle', '3', true), set_config('tcp_keepalives_interval', '1', true),
-    CASE current_setting('synchronous_commit')
-        WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END)"""
 # On any other version this divides by zero, and so the server skips what was sent behind it.
 _REQUIRE_VERSION = f"""SELECT {READ_CLOCK}, 1 / count(*) AS is_the_expected_version
     FROM tundish_schema WHERE version = {schema.VERSION}"""
@@ -59,7 +41,8 @@ class Transactions(Engine):
         self._held: list[Statement] = []
         self._held_characters = 0
         self._unbegun: tuple[bool, bool] | None = None  # `write` and `create`, until the first trip
-        self._is_open = self._has_failed = False
+        self._opening: Opening | None = None  # from the first trip on
+        self._has_failed = False
         self._channels: set[str] = set()
         self._shadows: dict[str, str] = {}
         self._answer_seconds = ANSWER_SECONDS
@@ -85,16 +68,18 @@ class Transactions(Engine):
         # Inside the transaction, NOTIFY would make all commits take turns at the disk.
         notices = [Statement("SELECT pg_notify($1, '')", [name]) for name in self._channels]
         self._server.commit(self._held, notices, self._deadline, self._answer_seconds)
+        if self._opening and self._server.connection:
+            self._opening.has_committed(self._server.connection)
         self._forget()
 
     def end_read(self) -> None:
         if self._held or self._unbegun:
             self._held.append(Statement("ROLLBACK"))
             self._send_held()
-            self._is_open = False
+            self._opening = None
 
     def rollback(self) -> None:
-        if self._is_open:
+        if self._opening:
             self._server.post("ROLLBACK", self._deadline)
         self._forget()
 
@@ -153,17 +138,15 @@ class Transactions(Engine):
         check.rows, self._reading, self._channels = self._reading.rows, reading, channels
         return False
 
-    def _open(self, write: bool, statements: list[Statement], stall_seconds: int = 0) -> None:
-        isolation = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        stall_seconds = stall_seconds or (_STALL_SECONDS if write else _LONG_STALL_SECONDS)
-        # Rounded up, since 0 is no limit, and giving up before the deadline would hide the cause.
-        lock_milliseconds = int(patience(self._lock_wait, self._deadline) * 1000) + 1
-        limits = [str(lock_milliseconds), f"{stall_seconds}s"]
-        settings = Statement(_SETTINGS_TO_WRITE if write else _SETTINGS, limits)
-        opening = [Statement(f"BEGIN ISOLATION LEVEL {isolation}"), settings, *statements]
-        self._is_open = True
-        connection = self._server.open(opening, self._deadline, write, self._gives_way)
-        connection.note_backend(self._rows_of(settings)[0][0])
+    def _open(self, write: bool, statements: list[Statement], is_long: bool = False) -> None:
+        opening = self._opening = Opening(write, is_long, patience(self._lock_wait, self._deadline))
+        connection = self._server.open(
+            lambda connection: opening.statements(connection) + statements,
+            self._deadline,
+            write,
+            self._gives_way,
+        )
+        opening.has_run(connection)
 
     def _begin(self, write: bool, create: bool) -> int:
         self._reading = Statement(f"SELECT {READ_CLOCK}, version FROM tundish_schema")
@@ -177,7 +160,7 @@ class Transactions(Engine):
     def _begin_migration(self) -> int:
         from tundish.store.engines import postgres_migration
 
-        self._open(True, [], _LONG_STALL_SECONDS)
+        self._open(True, [], is_long=True)
         version = postgres_migration.shut_out_others(self)
         if version < schema.VERSION:
             self._answer_seconds = _MIGRATION_SECONDS

@@ -90,7 +90,9 @@ class Waiter:
 
     def _count_connections(self) -> Connection:
         count = Statement(_HAS_ROOM)
-        connection = self._server.open([count], self._deadline, writes=True, gives_way=True)
+        connection = self._server.open(
+            lambda _: [count], self._deadline, writes=True, gives_way=True
+        )
         [(pid, self._has_room)] = count.rows or []
         connection.note_backend(pid)
         self._count_at = time.monotonic() + _COUNT_EVERY_SECONDS
