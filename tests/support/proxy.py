@@ -1,6 +1,7 @@
 """A relay on loopback between tundish and a test's server, which can fail as a network does."""
 
 import contextlib
+import math
 import select
 import socket
 import threading
@@ -13,13 +14,14 @@ from tundish import Inbox
 class Proxy:
     """Relays everything, until a client sends the bytes that one of the methods was given.
 
-    `latency` is added to each round trip. With `tls`, an SSLContext, the proxy ends the client's
-    TLS, and sends each answer in records as large as they can be.
+    `latency` is added to each round trip, and answers flow at `bits_per_second`. With `tls`, an
+    SSLContext, the proxy ends the client's TLS, and sends records as large as they can be.
     """
 
-    def __init__(self, database, latency=0, tls=None):
+    def __init__(self, database, latency=0, bits_per_second=math.inf, tls=None):
         self.trips = []  # for each that a client began after its login, the SQL that it carried
-        self._latency, self._tls = latency, tls
+        self.bytes_answered = 0
+        self._latency, self._bits_per_second, self._tls = latency, bits_per_second, tls
         self._server_port = database.server.port
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.port = self._listener.getsockname()[1]
@@ -97,7 +99,9 @@ class Proxy:
                 if not (data := sender.recv(1 << 16)):
                     return
                 if sender is server:
-                    time.sleep(0 if is_answered else self._latency)
+                    delay = 0 if is_answered else self._latency
+                    time.sleep(delay + 8 * len(data) / self._bits_per_second)
+                    self.bytes_answered += len(data)
                     is_answered = True
                     client.sendall(data + (_the_rest(server) if self._tls else b""))
                     continue
