@@ -1,7 +1,10 @@
 """Commands with random arguments, each run on an inbox and on the reference model."""
 
 import copy
+import functools
+import itertools
 import json
+from unittest import mock
 
 import pytest
 from hypothesis import note
@@ -10,10 +13,13 @@ from model.expressions import FILTERS, TEMPLATES
 from model.reference import Model, RefusedError, Rules
 
 from tundish import ConflictError, Inbox, TundishError
+from tundish.inbox.planning import Planner
+from tundish.store import subscriptions
 
 QUEUES = {"ci": 6, "logs": 1}
 NAMES = ["a", "b", "long-" * 12]
 SUBSCRIBERS = ["w1", "w2"]
+EVENTS = list(itertools.product("xy", ["start", "prompt", "prompt", "tool", "stop"]))
 LIMITS = [{}, {"max_items": 3}, {"max_age": 30}, {"max_items": 5, "max_age": 60}]
 
 
@@ -30,7 +36,7 @@ def any_payload(dice):
     return {"n": dice.randrange(8), "text": dice.choice("aé€😀") * length}
 
 
-def any_rules(dice, usual_share):
+def any_rules(dice, usual_share, expire):
     """Mostly rules that can be used, and now and then a pair of flags that is refused."""
     share = sometimes(dice, 0.4, ["all", "one"]) or usual_share
     consume = choose(dice, {"on-read": 1, "on-ack": 4})
@@ -39,7 +45,7 @@ def any_rules(dice, usual_share):
     return Rules(
         queue=choose(dice, QUEUES),
         filter=sometimes(dice, 0.17, FILTERS),
-        select="latest" if is_latest else "since-last-read",
+        select="latest" if is_latest else choose(dice, {"since-last-read": 2, "latest-per-key": 1}),
         limit=sometimes(dice, 0.95 if is_latest else 0.4, [1, 2, 3, 12]),
         consume=consume,
         share=share,
@@ -49,6 +55,8 @@ def any_rules(dice, usual_share):
         max_attempts=dice.choice([1, 1, 2, 3]),
         start=choose(dice, {"all": 3, "new": 1}),
         max_held=sometimes(dice, 0.3 if gives_leases else 0.02, [1, 2, 4]),
+        priority=sometimes(dice, 0.2, [-1, 1]) or 0,
+        expire=expire,
     )
 
 
@@ -83,6 +91,10 @@ class Commands:
         "extend": 4,
         "retry": 5,
         "list": 3,
+        "why": 6,
+        "race": 4,
+        "seek": 2,
+        "change": 2,
         "peek": 2,
         "fail_to_print": 2,
         "unsubscribe": 2,
@@ -96,6 +108,8 @@ class Commands:
         self.dice, self.model = dice, Model(limits, now=1000)
         self.inbox = Inbox(database, config, clock=lambda: self.model.now)
         self.usual_share = dice.choice(["all", "one"])
+        self.expire, self.dedupe = sometimes(dice, 0.3, [100]), dice.choice([5, 10, 20])
+        self.latest_time, self.receipts = self.model.now, dice.choice([0, 0.8])
         note(f"limits {limits}")
         for _ in range(4):
             self.subscribe()
@@ -106,10 +120,20 @@ class Commands:
         if command in ("release", "extend", "retry") and not self.model.leases():
             command = sometimes(dice, 0.1, [command]) or "pull"
         getattr(self, command)()
+        self.follow_the_sweep()
+
+    def follow_the_sweep(self):
+        """A retired binding may go, but not before it has been retired for as long again."""
+        with self.inbox.pool.borrow() as db, db.read():
+            for s in self.model.subscriptions.values():
+                for name in s.readers.keys() - s.present(self.model.now):
+                    if not subscriptions.is_bound(db, s.name, name):
+                        assert self.model.now >= s.readers.pop(name).retire_at + self.expire
 
     def agree(self, command, real, expected):
         note(f"at {self.model.now}: {command}")
-        assert outcome(real) == outcome(expected)
+        got, wanted = outcome(real), outcome(expected)
+        assert got == wanted, (got, wanted)
 
     def same_call(self, method, *args):
         real, expected = getattr(self.inbox, method), getattr(self.model, method)
@@ -134,34 +158,38 @@ class Commands:
     def any_pull(self):
         name, subscriber = self.any_binding()
         budget = self.dice.choice([None, 400, 1024, 3000, *self.dice.sample(range(400, 800), 3)])
-        return sometimes(self.dice, 0.4, [name]), subscriber, budget
+        event = sometimes(self.dice, self.receipts, EVENTS)
+        return sometimes(self.dice, 0.4, [name]), subscriber, budget, event
 
-    def real_pull(self, name, subscriber, budget, **options):
-        return self.inbox.pull(
-            name, subscriber, max_bytes=budget, json=not budget, **options
-        ).output
+    def real_pull(self, name, subscriber, budget, event, **options):
+        options.update(max_bytes=budget, json=not budget, event=event)
+        return self.inbox.pull(name, subscriber, **options).output
 
     def step_the_clock(self):
         self.model.now += self.dice.choice([1, 4, 5, 5, 10, 10, 20, 30, 100, -1, -5, -30])
+        self.latest_time = max(self.latest_time, self.model.now)
 
     def publish(self):
         dice, ids = self.dice, []
-        queue, dedupe = choose(dice, QUEUES), sometimes(dice, 0.3, [5, 10, 10, 20])
-        key = sometimes(dice, 0.7 if dedupe else 0.2, ["clé", "clé", "k"])
+        # Once the clock has stepped back, a lapsed sighting may or may not have been swept.
+        dedupe = sometimes(dice, 0.3 * (self.model.now == self.latest_time), [self.dedupe])
+        queue, key = choose(dice, QUEUES), sometimes(dice, 0.6, ["clé", "clé", "k"])
+        if_changed = bool(key and not dedupe and dice.random() < 0.4)
         payloads = [any_payload(dice) for _ in range(dice.choice([1, 1, 2, 4, 12]))]
         if dice.random() < 0.01:
             payloads += [{"n": 1, "text": ""}] * dice.randrange(995, 1005)
         lines = "".join(json.dumps(payload) + "\n" for payload in payloads).encode()
-        self.inbox.publish_input(queue, [lines], ids.extend, each=True, key=key, dedupe=dedupe)
+        options = {"key": key, "dedupe": dedupe, "if_changed": if_changed}
+        self.inbox.publish_input(queue, [lines], ids.extend, each=True, **options)
         self.agree(
-            f"publish {queue} {key=} {dedupe=} n={[payload['n'] for payload in payloads[:12]]}",
+            f"publish {queue} {options} n={[payload['n'] for payload in payloads[:12]]}",
             lambda: ids,
-            lambda: self.model.publish(queue, payloads, key, dedupe),
+            lambda: self.model.publish(queue, payloads, **options),
         )
 
     def subscribe(self, has_rules=True):
         name, subscriber = self.dice.choice(NAMES), self.dice.choice(SUBSCRIBERS)
-        rules = any_rules(self.dice, self.usual_share) if has_rules else None
+        rules = any_rules(self.dice, self.usual_share, self.expire) if has_rules else None
 
         def real():
             done = self.inbox.subscribe(name, subscriber, **(vars(rules) if rules else {}))
@@ -172,6 +200,68 @@ class Commands:
 
     def join(self):
         self.subscribe(has_rules=False)
+
+    def change(self):
+        name, rules = self.any_binding()[0], any_rules(self.dice, self.usual_share, self.expire)
+        changes = dict(
+            self.dice.sample(sorted(vars(rules).items() - {("queue", rules.queue)}, key=str), 2)
+        )
+        unset = [rule for rule, value in changes.items() if value is None]
+        self.agree(
+            f"change {name} {changes}",
+            lambda: self.inbox.change(name, unset=unset, **changes) and None,
+            lambda: self.model.change(name, changes),
+        )
+
+    def seek(self):
+        name, subscriber = self.any_binding()
+        self.same_call(
+            "seek", name, max(self.model.last_id - self.dice.randrange(-1, 9), 1), subscriber
+        )
+
+    def why(self):
+        id = self.model.last_id - self.dice.randrange(12)
+
+        def real():
+            fates = self.inbox.why(id)
+            told = {
+                (f.subscription, f.subscriber): (f.verdict, f.details.get("times")) for f in fates
+            }
+            return {who: told.get(who) for who in self.model.why(id)}
+
+        self.agree(f"why {id}", real, lambda: self.model.why(id))
+
+    def race(self):
+        """Another worker pulls or acks between a pull's plan and its lock. Either may come first."""
+        args, rival, claim = self.any_pull(), self.any_pull(), self.any_claim()
+        args, rival = (*args[:3], None), (*rival[:3], None)
+        real_rival, model_rival = self.dice.choice(
+            [
+                (lambda: self.real_pull(*rival), lambda m: reference_pull.pull(m, *rival)),
+                (lambda: self.inbox.ack(*claim), lambda m: m.ack(*claim)),
+            ]
+        )
+        rivals, plan = [], Planner.plan
+
+        def overtaken(planner, *under_the_lock):
+            made = plan(planner, *under_the_lock)
+            if not under_the_lock and not rivals:
+                rivals.append(None)
+                rivals[0] = outcome(real_rival)
+            return made
+
+        note(f"at {self.model.now}: pull{args} against pull{rival} or ack{claim}")
+        with mock.patch.object(Planner, "plan", overtaken):
+            result = outcome(lambda: self.real_pull(*args))
+        real = {"pull": result, "rival": rivals[0] if rivals else outcome(real_rival)}
+        steps = {"pull": lambda m: reference_pull.pull(m, *args), "rival": model_rival}
+        before = self.model
+        for order in itertools.permutations(steps):
+            self.model = copy.deepcopy(before)
+            expected = {step: outcome(functools.partial(steps[step], self.model)) for step in order}
+            if expected == real and self.real_states() == self.model_states():
+                return
+        raise AssertionError(f"no order gives {real}")
 
     def unsubscribe(self):
         self.same_call("unsubscribe", *self.any_binding())
@@ -193,7 +283,8 @@ class Commands:
         )
 
     def peek(self):
-        args = self.any_pull()
+        args = (*self.any_pull()[:3], None)
+        self.model.see(args[1])
         self.agree(
             f"peek{args}",
             lambda: self.real_pull(*args, peek=True),
@@ -201,10 +292,11 @@ class Commands:
         )
 
     def fail_to_print(self):
-        args = self.any_pull()
+        args = (*self.any_pull()[:3], None)
         output = outcome(lambda: reference_pull.pull(copy.deepcopy(self.model), *args))
         if output and isinstance(output, bytes):
             note(f"at {self.model.now}: pull{args} into a broken pipe")
+            self.model.see(args[1])
             with pytest.raises(BrokenPipeError):
                 self.real_pull(*args, emit=break_the_pipe)
 
@@ -236,8 +328,14 @@ class Commands:
             lambda: self.model.list(queue, unacked, name, limit),
         )
 
-    def compare_states(self):
+    def real_states(self):
         status = [{**vars(row), "last_error": bool(row.last_error)} for row in self.inbox.status()]
-        assert status == list(self.model.status())
-        assert [tuple(vars(lease).values()) for lease in self.inbox.leases()] == self.model.leases()
-        assert list(self.inbox.queues().items()) == self.model.queues()
+        leases = [tuple(vars(lease).values()) for lease in self.inbox.leases()]
+        return status, leases, list(self.inbox.queues().items())
+
+    def model_states(self):
+        return list(self.model.status()), self.model.leases(), self.model.queues()
+
+    def compare_states(self):
+        for real, expected in zip(self.real_states(), self.model_states()):
+            assert real == expected

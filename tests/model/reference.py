@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Optional
 
 from model.expressions import FILTERS, FailedError
@@ -35,6 +35,8 @@ class Rules:
     max_attempts: int = 3
     start: str = "all"
     max_held: Optional[int] = None
+    priority: int = 0
+    expire: Optional[int] = None
 
     def verdict(self, item):
         """True, False, or None for a filter error."""
@@ -51,6 +53,16 @@ class Cursor:
     position: int
     counts: Counter = field(default_factory=Counter)  # not yet reported
     has_failed: bool = False
+    verdicts: dict = field(default_factory=dict)  # on the items that it passed undelivered
+
+
+@dataclass
+class Opening:
+    """A delivery that waits for its receipt. With no session, any event is to repeat it."""
+
+    session: Optional[str]
+    at_start: bool
+    repeats: int
 
 
 @dataclass
@@ -59,6 +71,12 @@ class Reader:
     next_at: int = 0
     was_refused: bool = False
     shown: set = field(default_factory=set)
+    open: dict = field(default_factory=dict)
+    retire_at: float = float("inf")
+
+    def see(self, now, expire):
+        if expire and not now + expire < self.retire_at < float("inf"):
+            self.retire_at = now + expire + expire // 10
 
 
 @dataclass
@@ -78,6 +96,11 @@ class Subscription:
     readers: dict = field(default_factory=dict)
     acks: dict = field(default_factory=dict)
     leases: dict = field(default_factory=dict)
+    given: Counter = field(default_factory=Counter)  # how often each subscriber got each id
+    has_one_story: bool = True  # its share has never changed
+
+    def present(self, now):
+        return {name: reader for name, reader in self.readers.items() if reader.retire_at > now}
 
     def cursors(self):
         return [self.shared] if self.shared else [r.cursor for r in self.readers.values()]
@@ -104,68 +127,94 @@ class Model:
     def __init__(self, limits, now):
         self.limits, self.now = limits, now
         self.items, self.last_id = {}, 0
-        self.subscriptions, self.sightings = {}, {}
+        self.subscriptions, self.sightings, self.last_payloads = {}, {}, {}
 
     def ids(self, queue, after=0):
         return [id for id, item in self.items.items() if item["queue"] == queue and id > after]
+
+    def is_replaced(self, s, id):
+        key = self.items[id]["key"]
+        later = self.ids(s.rules.queue, after=id) if s.rules.select == "latest-per-key" else []
+        return bool(key) and any(self.items[other]["key"] == key for other in later)
+
+    def see(self, subscriber):
+        for s in self.subscriptions.values():
+            if subscriber in s.readers:
+                s.readers[subscriber].see(self.now, s.rules.expire)
+
+    def confirm(self, session):
+        for s in self.subscriptions.values():
+            for reader in s.readers.values():
+                reader.open = {id: o for id, o in reader.open.items() if o.session != session}
 
     def find(self, name, subscriber=None):
         require(name in self.subscriptions)
         require(subscriber is None or subscriber in self.subscriptions[name].readers)
         return self.subscriptions[name]
 
-    def publish(self, queue, payloads, key, dedupe):
-        ids = [self._insert(queue, payload, key, dedupe) for payload in payloads]
-        self._forget_sightings(queue)
+    def publish(self, queue, payloads, key, dedupe, if_changed):
+        insert = self._insert_if_changed if if_changed else self._insert
+        ids = [insert(queue, payload, key, dedupe) for payload in payloads]
         self._trim(queue, **self.limits.get(queue, {"max_items": 10_000}))
         return ids
 
     def _insert(self, queue, payload, key, dedupe):
         identity = (queue, key, compact(payload) if key is None else None)
-        id, seen_at, lapses_at = self.sightings.get(identity, (None, None, 0))
+        id, seen_at = self.sightings.get(identity, (None, None))
         if not (dedupe and id and self.now - seen_at < dedupe):
             id = self.last_id = self.last_id + 1
             item = {"id": id, "queue": queue, "key": key, "payload": payload}
             self.items[id] = {**item, "created_at": self.now}
         if dedupe:
-            self.sightings[identity] = (id, self.now, max(lapses_at, self.now + dedupe))
+            self.sightings[identity] = (id, self.now)
         return id
 
-    def _forget_sightings(self, queue):
-        for identity, (_, _, lapses_at) in list(self.sightings.items()):
-            if identity[0] == queue and lapses_at <= self.now:
-                del self.sightings[identity]
+    def _insert_if_changed(self, queue, payload, key, _dedupe):
+        id, last = self.last_payloads.get((queue, key), (None, None))
+        if payload != last:
+            id = self._insert(queue, payload, key, None)
+            self.last_payloads[queue, key] = (id, payload)
+        return id
 
     def purge(self, queue, older_than):
-        self._forget_sightings(queue)
         return self._trim(queue, max_age=older_than or float("-inf"))
 
     def _trim(self, queue, max_items=float("inf"), max_age=float("inf")):
         subscriptions = [s for s in self.subscriptions.values() if s.rules.queue == queue]
         floor = float("inf")
         for s in subscriptions:
-            if s.readers:
+            for reader in s.present(self.now).values():
                 is_open = s.leased("held", self.now) + s.leased("waiting", self.now)
-                floor = min(floor, *is_open, *(cursor.position + 1 for cursor in s.cursors()))
+                floor = min(floor, *is_open, *reader.open, reader.cursor.position + 1)
         ids, removed = self.ids(queue), 0
         for id in ids:
             is_old = self.items[id]["created_at"] < self.now - max_age
             if not (is_old or (len(ids) - removed > max_items and id < floor)):
                 break
-            item, removed = self.items.pop(id), removed + 1
             for s in subscriptions:
-                self._lose(s, item)
+                self._lose(s, self.items[id])
+            del self.items[id]
+            removed += 1
         return removed
 
     def _lose(self, s, item):
-        lease, ack = s.leases.pop(item["id"], None), s.acks.pop(item["id"], None)
+        id = item["id"]
+        lease, ack, is_news = (
+            s.leases.pop(id, None),
+            s.acks.pop(id, None),
+            not self.is_replaced(s, id),
+        )
         if lease and not lease.reported:
-            s.shared.counts["parked" if s.state(lease, self.now) == "parked" else "dropped"] += 1
+            is_parked = s.state(lease, self.now) == "parked"
+            s.shared.counts["parked" if is_parked else "dropped"] += is_parked or is_news
+        unconfirmed = [r.cursor for r in s.readers.values() if r.open.pop(id, None)]
         for cursor in s.cursors():
-            is_unread = item["id"] > cursor.position and not (s.shared and ack)
-            if is_unread and s.rules.verdict(item):
-                cursor.counts["dropped"] += 1
-            cursor.position = max(cursor.position, item["id"])
+            is_unread = id > cursor.position and not (s.shared and (ack or lease))
+            is_open = any(each is cursor for each in unconfirmed) and not lease
+            cursor.counts["dropped"] += bool(
+                is_news and (is_open or (is_unread and s.rules.verdict(item)))
+            )
+            cursor.position = max(cursor.position, id)
 
     def subscribe(self, name, subscriber, rules=None):
         change = self._define(name, rules) if rules else None
@@ -173,10 +222,27 @@ class Model:
         is_new = subscriber not in s.readers
         if is_new:
             s.readers[subscriber] = Reader(s.shared or self._start(s.rules))
+        if rules or is_new or subscriber not in s.present(self.now):
+            s.readers[subscriber].retire_at = float("inf")
+            s.readers[subscriber].see(self.now, s.rules.expire)
         return change, is_new
 
     def _start(self, rules):
-        return Cursor(max(self.ids(rules.queue), default=0) if rules.start == "new" else 0)
+        skipped = self.ids(rules.queue) if rules.start == "new" else []
+        return Cursor(max(skipped, default=0), verdicts=dict.fromkeys(skipped, "skipped"))
+
+    def change(self, name, changes):
+        self._define(name, replace(self.find(name).rules, **changes))
+
+    def seek(self, name, id, subscriber):
+        s = self.find(name, subscriber)
+        cursor = s.readers[subscriber].cursor
+        for passed in self.ids(s.rules.queue, after=cursor.position):
+            cursor.verdicts[passed] = "skipped"
+        cursor.position = id - 1
+        for reader in s.readers.values():
+            if reader.cursor is cursor:
+                reader.open = {n: opening for n, opening in reader.open.items() if n < id}
 
     def _define(self, name, rules):
         require(rules.select != "latest" or (rules.limit and rules.share == "all"))
@@ -190,10 +256,11 @@ class Model:
         unreported = s.unreported(self.now)
         old, s.rules = s.rules, rules
         if old.queue != rules.queue:
-            s.shared, s.acks, s.leases = shared, {}, {}
+            s.shared, s.acks, s.leases, s.given = shared, {}, {}, Counter()
             for reader in s.readers.values():
-                reader.cursor, reader.shown = shared or self._start(rules), set()
+                reader.cursor, reader.shown, reader.open = shared or self._start(rules), set(), {}
             return "moved"
+        s.has_one_story &= old.share == rules.share
         if (old.share, rules.share) == ("one", "all"):
             s.shared.counts["parked"] += unreported
             for reader in s.readers.values():
@@ -212,7 +279,7 @@ class Model:
         del self.find(name, subscriber).readers[subscriber]
 
     def delete(self, name, force):
-        require(not self.find(name).readers or force)
+        require(not self.find(name).present(self.now) or force)
         del self.subscriptions[name]
 
     def _claim(self, id, subscriber, name):
@@ -237,6 +304,8 @@ class Model:
         if owner != subscriber:
             raise RefusedError(3, f"already acked by {owner} at {at}")
         s.leases.pop(id, None)
+        for reader in s.readers.values():
+            reader.open.pop(id, None)
 
     def _own_lease(self, id, subscriber, name):
         s = self._claim(id, subscriber, name)
@@ -252,6 +321,8 @@ class Model:
     def extend(self, id, subscriber, name, seconds):
         s, lease = self._own_lease(id, subscriber, name)
         require(s.state(lease, self.now) != "parked")
+        held = [id for id in s.leased("held", self.now) if s.leases[id].owner == subscriber]
+        require(id in held or len(held) < (s.rules.max_held or float("inf")))
         lease.until = max(lease.until, self.now + (seconds or s.rules.lease))
         return lease.until
 
@@ -272,11 +343,13 @@ class Model:
 
     def status(self):
         for name, s in sorted(self.subscriptions.items()):
-            for subscriber, reader in sorted(s.readers.items()):
+            for subscriber, reader in sorted(s.present(self.now).items()):
                 cursor = reader.cursor
                 unread = set(self.ids(s.rules.queue, after=cursor.position))
                 if s.shared:
-                    unread = (unread - set(s.acks)) | set(s.leased("waiting", self.now))
+                    unread = (unread - set(s.acks) - set(s.leases)) | set(
+                        s.leased("waiting", self.now)
+                    )
                 yield {
                     "subscription": name,
                     "subscriber": subscriber,
@@ -289,6 +362,24 @@ class Model:
                     "parked": len(s.leased("parked", self.now)),
                     "last_error": cursor.has_failed,
                 }
+
+    def why(self, id):
+        """Verdicts by subscription and subscriber, where the share has never changed."""
+        require(id in self.items)
+        verdicts = {}
+        for name, s in self.subscriptions.items():
+            if s.rules.queue != self.items[id]["queue"] or not s.has_one_story:
+                continue
+            is_taken = s.shared and any(each == id for _, each in s.given)
+            for subscriber, reader in s.present(self.now).items():
+                if times := s.given[subscriber, id]:
+                    verdicts[name, subscriber] = ("delivered", times)
+                elif id > reader.cursor.position and not (is_taken and id in {*s.acks, *s.leases}):
+                    verdicts[name, subscriber] = ("unread", None)
+                else:
+                    passed_as = "taken" if is_taken else reader.cursor.verdicts[id]
+                    verdicts[name, subscriber] = (passed_as, None)
+        return verdicts
 
     def queues(self):
         return sorted(Counter(item["queue"] for item in self.items.values()).items())

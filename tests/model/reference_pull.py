@@ -1,58 +1,106 @@
 """What a pull does to the model. It tries every batch size, where tundish has to be clever."""
 
 from model.expressions import TEMPLATES, FailedError
-from model.reference import Lease, compact, require
+from model.reference import Lease, Opening, compact, require
 
 SCAN_LIMIT = 1000
 COUNTS = ("parked", "errors", "dropped")
 
 
-def pull(model, name, subscriber, max_bytes):
+def pull(model, name, subscriber, max_bytes, event=None):
     """The output. With `max_bytes` None it is JSON, which has no budget."""
-    if name:
-        due = [model.find(name, subscriber)]
-    else:
-        held = [
-            (not reader.was_refused, reader.next_at, s.name, s)
-            for s in model.subscriptions.values()
-            if (reader := s.readers.get(subscriber))
-        ]
-        require(held)
-        due = [s for had_room, at, _, s in sorted(held) if at <= model.now or not had_room]
+    model.see(subscriber)
+    if event and event[1] in ("tool", "stop"):
+        model.confirm(event[0])
+    held = [s for s in model.subscriptions.values() if subscriber in s.readers]
+    held = [model.find(name, subscriber)] if name else held
+    require(held)
+    turns = [Turn(model, s, subscriber, max_bytes is None, event, bool(name)) for s in held]
     output = b""
-    for s in due:
-        room = max_bytes - len(output) if max_bytes else float("inf")
-        output += Turn(model, s, subscriber, max_bytes is None).take(room, is_first=not output)
+    for turn in sorted(turns, key=Turn.place):
+        if turn.is_due or turn.owed:
+            room = max_bytes - len(output) if max_bytes else float("inf")
+            output += turn.take(room, is_first=not output)
     return output
 
 
 class Turn:
-    def __init__(self, model, s, subscriber, as_json):
-        self.items, self.now, self.s, self.rules = model.items, model.now, s, s.rules
+    def __init__(self, model, s, subscriber, as_json, event, is_named):
+        self.model, self.items, self.now, self.s, self.rules = (
+            model,
+            model.items,
+            model.now,
+            s,
+            s.rules,
+        )
         self.subscriber, self.as_json = subscriber, as_json
-        self.reader = s.readers[subscriber]
-        self.cursor = self.reader.cursor
+        self.session, self.moment = event or (None, None)
+        self.reader = reader = s.readers[subscriber]
+        self.cursor = reader.cursor
         self.is_latest = s.rules.select == "latest"
         self.gives_leases = s.shared and s.rules.consume == "on-ack"
+        is_resting = self.now < reader.next_at <= self.now + (s.rules.every or 0)
+        self.is_due = is_named or reader.was_refused or not is_resting
 
-        holding = sum(s.leases[id].owner == subscriber for id in s.leased("held", self.now))
-        self.cap = (s.rules.max_held or float("inf")) - holding
-        unseen = model.ids(s.rules.queue, after=self.cursor.position) if self.cap > 0 else []
+        self.held = [id for id in s.leased("held", self.now) if s.leases[id].owner == subscriber]
+        self.cap = (s.rules.max_held or float("inf")) - len(self.held)
+        self.owed = sorted(id for id, opening in reader.open.items() if self.is_owed(opening))
+        self.repeats = [id for id in self.owed if self.can_repeat(id)]
+        may_take = self.is_due and self.cap > 0
+        self.waiting = s.leased("waiting", self.now) if may_take else []
+        unseen = model.ids(s.rules.queue, after=self.cursor.position) if may_take else []
+        if s.rules.select == "latest-per-key":
+            last = {self.items[id]["key"] or id: id for id in unseen}
+            unseen = sorted(last.values())
         self.has_beyond = len(unseen) > SCAN_LIMIT and not self.is_latest
+        if self.is_latest and self.repeats:
+            self.has_beyond, unseen = bool(unseen), []
         self.scanned = (unseen[::-1] if self.is_latest else unseen)[:SCAN_LIMIT]
-        self.matches, self.failures = [], []
+        self.matches, self.failures, self.verdicts = [], [], {}
         for id in self.scanned:
             if self.is_latest and len(self.matches) == s.rules.limit:
                 break
-            verdict = not (s.shared and id in s.acks) and s.rules.verdict(self.items[id])
+            is_claimed = s.shared and (id in s.acks or id in s.leases)
+            verdict = not is_claimed and s.rules.verdict(self.items[id])
             if verdict:
                 self.matches.append(id)
             elif verdict is None:
                 self.failures.append(id)
-        self.candidates = (s.leased("waiting", self.now) if self.cap > 0 else []) + self.matches
+            passed_as = "error" if verdict is None else "filtered"
+            self.verdicts[id] = "skipped" if verdict or is_claimed else passed_as
+        retries = [id for id in self.waiting if not model.is_replaced(s, id)]
+        self.candidates = self.repeats + retries + self.matches
+
+    def place(self):
+        reader = self.reader
+        return (
+            -self.rules.priority,
+            not self.owed,
+            not reader.was_refused,
+            reader.next_at,
+            self.s.name,
+        )
+
+    def is_owed(self, opening):
+        if self.moment not in ("start", "prompt"):
+            return bool(self.session) and opening.session is None
+        return opening.session != self.session or (self.moment == "prompt" and not opening.at_start)
+
+    def can_repeat(self, id):
+        acker = self.s.acks.get(id, [None])[0]
+        is_own = (
+            id in self.held
+            if self.gives_leases
+            else acker in (None, self.s.shared and self.subscriber)
+        )
+        return (
+            is_own and self.reader.open[id].repeats < 3 and not self.model.is_replaced(self.s, id)
+        )
 
     def take(self, room, is_first):
         self.reader.was_refused = False
+        for id in self.owed:
+            self.reader.open[id].session = None
         if not self.candidates:
             output = self.report([])
             fields = self.fields([])
@@ -64,7 +112,8 @@ class Turn:
                 return b""
             return self.commit([], output)
 
-        most = min(len(self.candidates), self.rules.limit or SCAN_LIMIT * 2, self.cap)
+        most = min(len(self.candidates), self.rules.limit or SCAN_LIMIT * 2)
+        most = min(most, len(self.repeats) + max(self.cap, 0))
         size = most if self.as_json else 0
         while size < most and len(self.report(self.candidates[: size + 1])) <= room:
             size += 1
@@ -77,13 +126,13 @@ class Turn:
             return self.commit(batch, start + ending)
 
         self.reader.was_refused = True
-        self.scanned, self.failures = [], []
+        self.scanned, self.failures, self.owed, self.waiting = [], [], [], []
         output = self.report([])
         return self.commit([], output) if len(output) + 64 <= room else b""
 
     def position_after(self, batch):
         if not self.is_latest and set(self.matches) - set(batch):
-            return max([self.cursor.position, *batch])
+            return max([self.cursor.position, *set(batch) & set(self.matches)])
         return max(self.scanned, default=self.cursor.position)
 
     def errors_passed(self, batch):
@@ -92,6 +141,7 @@ class Turn:
 
     def fields(self, batch):
         more = len(batch) < len(self.candidates) or self.has_beyond
+        is_full = batch and len(set(batch) - set(self.repeats)) >= self.cap
         unacked = 0
         if batch and not self.s.shared and self.rules.consume == "on-ack":
             unacked = sum(id in self.items and id not in self.s.acks for id in self.reader.shown)
@@ -99,7 +149,7 @@ class Turn:
             "subscription": self.s.name,
             "subscriber": self.subscriber,
             "delivered": len(batch),
-            "more": more and len(batch) < self.cap and not (batch and self.is_latest),
+            "more": more and not is_full and not (self.is_latest and self.matches and batch),
             "unacked": unacked,
             "parked": self.cursor.counts["parked"] + self.s.unreported(self.now),
             "errors": self.cursor.counts["errors"] + self.errors_passed(batch),
@@ -108,7 +158,8 @@ class Turn:
         }
 
     def report(self, batch):
-        fields, items = self.fields(batch), [self.items[id] for id in sorted(batch)]
+        order = sorted(batch) if self.is_latest else batch
+        fields, items = self.fields(batch), [self.items[id] for id in order]
         if self.as_json:
             lines = [compact({**fields, "items": items})]
         else:
@@ -132,7 +183,23 @@ class Turn:
         errors = self.errors_passed(batch)
         self.cursor.counts["errors"] += errors
         self.cursor.has_failed |= errors > 0
+        unseen = "replaced" if self.rules.select == "latest-per-key" else "skipped"
+        for id in self.model.ids(self.rules.queue, after=self.cursor.position):
+            self.cursor.verdicts[id] = self.verdicts.get(id, unseen)
         self.cursor.position = self.position_after(batch)
+        # What is no longer to be given goes, as far as the first candidate that was left.
+        for id in self.owed + self.waiting:
+            if id in self.candidates and id not in batch:
+                break
+            if id in self.owed and id not in self.repeats:
+                del self.reader.open[id]
+            elif id not in self.candidates:
+                self.end_lease(id)
+
+    def end_lease(self, id):
+        for reader in self.s.readers.values():
+            reader.open.pop(id, None)
+        return self.s.leases.pop(id)
 
     def commit(self, batch, output):
         self.advance(batch)
@@ -141,8 +208,15 @@ class Turn:
         for id in self.s.leased("parked", self.now):
             self.s.leases[id].reported = True
         for id in batch:
+            self.s.given[self.subscriber, id] += 1
+            repeats = self.reader.open[id].repeats + 1 if id in self.repeats else 0
+            earlier = self.end_lease(id) if id in self.waiting else None
+            self.reader.open.pop(id, None)
+            if self.session:
+                self.reader.open[id] = Opening(self.session, self.moment == "start", repeats)
+            if repeats:
+                continue
             self.reader.next_at = self.now + (self.rules.every or 0)
-            earlier = self.s.leases.pop(id, None)
             if self.gives_leases:
                 attempts = earlier.attempts + 1 if earlier else 1
                 self.s.leases[id] = Lease(self.subscriber, attempts, self.now + self.rules.lease)

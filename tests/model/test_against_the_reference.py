@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 from model.commands import Commands
 
-from tundish.inbox import delivering, losses, publishing
+from tundish.inbox import evaluating, losses, publishing
 
 RUNS = {"sqlite": 35, "postgresql": 10}
 STEPS = 100
@@ -33,7 +33,7 @@ seeds = st.integers(0, 2**32)
 @pytest.fixture(autouse=True)
 def _all_the_time_in_the_world(monkeypatch):
     """The model has no stopwatch, so a busy machine must not cut filters or batches short."""
-    monkeypatch.setattr(delivering, "EVALUATION_SECONDS", 600)
+    monkeypatch.setattr(evaluating, "EVALUATION_SECONDS", 600)
     monkeypatch.setattr(losses, "FILTER_SECONDS", 600)
     monkeypatch.setattr(losses, "_START_SECONDS", 600)
     monkeypatch.setattr(publishing, "_BATCH_SECONDS", 600)
@@ -47,7 +47,6 @@ def new_database(engine, tmp_path, request):
     return lambda: next(paths)
 
 
-@pytest.mark.slow
 def test_any_history_agrees_with_the_reference(engine, new_database, tmp_path):
     class Machine(RuleBasedStateMachine):
         commands = None

@@ -9,7 +9,6 @@ from support.hazards import item_lines, pull, subscribe, total
 from support.user import PATIENCE, Result, finish
 
 
-@pytest.mark.slow
 def test_a_stalled_reader_is_given_up_and_the_next_pull_gets_the_item(user):
     stalled = hazards.start_stalled_pull(user)
     assert user.publish("q", 2) == [2]
