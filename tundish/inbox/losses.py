@@ -4,85 +4,122 @@ from __future__ import annotations
 
 import time
 
-from tundish.delivery.cursors import SHARED
-from tundish.errors import EvaluatorError, ExpressionError
-from tundish.store import acks, cursors, items, leases
+from tundish.errors import EvaluatorError
+from tundish.store import cursors, items, leases, unread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.cursors import Cursor
-    from tundish.store.engines.base import Engine
+    from collections.abc import Iterator
+
+    from tundish.evaluator.guard import Evaluator
+    from tundish.evaluator.rule_program import RuleProgram
+    from tundish.records import Item
+    from tundish.store.engines.base import Engine, Row
+    from tundish.store.unread import Reader
 
 FILTER_SECONDS = 0.1
 _START_SECONDS = 0.5  # enough to unpack the wheel
 
 
-def count(db: Engine, queue: str, last_id: int, now: int) -> None:
-    """Account for the items up to `last_id`."""
-    behind = cursors.behind(db, queue, last_id)
-    leasing = leases.subscriptions_through(db, queue, last_id)
-    if behind or leasing:
-        _count_unread(db, queue, last_id, behind)
-        _count_leased(db, leasing, last_id, now)
-        db.announce(queue)
+class Losses:
+    """What cannot be evaluated, for want of time or of jq, counts as dropped."""
 
+    def __init__(self, db: Engine, queue: str, is_exact: bool = False) -> None:
+        self._db, self._queue, self._is_exact = db, queue, is_exact
+        self._evaluator: Evaluator | None = None
+        self._filters: dict[object, tuple[RuleProgram, dict[int, bool]]] = {}
 
-def _count_unread(
-    db: Engine, queue: str, last_id: int, behind: list[tuple[str, str, str | None, Cursor]]
-) -> None:
-    """Move each cursor up to `last_id`, counting the matches that it passes as dropped."""
-    for name, reader, _, cursor in behind:
-        cursor.dropped += items.count_between(db, queue, cursor.position, last_id)
-        if reader == SHARED:
-            cursor.dropped -= acks.count_between(db, name, cursor.position, last_id)
-    if any(filter_jq is not None for _, _, filter_jq, _ in behind):
-        _discount_mismatches(db, queue, last_id, behind)
-    for name, reader, _, cursor in behind:
-        cursor.position = last_id
-        cursors.save(db, name, reader, cursor)
+    def __enter__(self) -> Losses:
+        return self
 
+    def __exit__(self, *_: object) -> None:
+        if self._evaluator is not None:
+            self._evaluator.close()
 
-def _discount_mismatches(
-    db: Engine,
-    queue: str,
-    last_id: int,
-    behind: list[tuple[str, str, str | None, Cursor]],
-) -> None:
-    """What cannot be evaluated, for want of time or of jq, stays counted."""
-    from tundish.evaluator import guard, programs
+    def rehearse(self, last_id: int) -> None:
+        """Evaluate now, with no lock held, what `count` is likely to ask about."""
+        with self._db.read():
+            readers = unread.readers(self._db, self._queue, last_id)
+        for reader in readers:
+            self._count_mismatches(reader)
 
-    verdicts: dict[tuple[str, int], bool] = {}
-    with guard.Evaluator(until=time.monotonic() + _START_SECONDS) as evaluator:
+    def count(self, last_id: int) -> None:
+        """Move each cursor up to `last_id`, with the matches that it will now never get."""
+        db = self._db
+        readers = unread.readers(db, self._queue, last_id)
+        counts = [[each.count(kind) for kind in each.undecided + each.matched] for each in readers]
+        for reader, kinds in zip(readers, counts):
+            name, cursor = reader.subscription, reader.cursor
+            if at_most := sum(count() for count in kinds):
+                cursor.dropped += at_most - self._count_mismatches(reader)
+            if reader.has_leases:
+                cursor.parked += leases.count_unreported(db, name, db.now(), last_id)
+            cursor.position = max(cursor.position, last_id)
+        for reader in readers:
+            cursors.save(db, reader.subscription, reader.name, reader.cursor)
+        db.announce(self._queue)
+        self._filters.clear()
+
+    def _count_mismatches(self, reader: Reader) -> int:
+        if reader.filter is None or not reader.undecided:
+            return 0
+        from tundish.evaluator.guard import CutShortError
+
+        mismatches = 0
         try:
-            evaluator.start()
-        except (EvaluatorError, guard.CutShortError):
-            return
-        evaluator.until = time.monotonic() + FILTER_SECONDS
-        for name, reader, filter_jq, cursor in behind:
-            if filter_jq is None:
-                continue
-            program = programs.wrap(filter_jq, programs.FILTER)
-            acked_in = name if reader == SHARED else None
-            for item, acked in items.scan(db, queue, cursor.position, last_id, acked_in):
-                if acked:
-                    continue
-                if (filter_jq, item.id) not in verdicts:
-                    try:
-                        output = evaluator.run(program, item.to_json())
-                    except ExpressionError:
-                        output = None  # A pull would not have delivered it either.
-                    except (EvaluatorError, guard.CutShortError):
-                        break
-                    verdicts[filter_jq, item.id] = output is not None
-                cursor.dropped -= not verdicts[filter_jq, item.id]
+            for matches in self._verdicts(reader):
+                mismatches += not matches
+        except (EvaluatorError, CutShortError):
+            pass
+        return mismatches
 
+    def _verdicts(self, reader: Reader) -> Iterator[bool]:
+        program, known = self._filter_of(reader)
+        for rows in self._pages(reader):
+            yield from [known[row[0]] for row in rows if row[0] in known]
+            for batch in self._batches([row for row in rows if row[0] not in known]):
+                for item, verdict in zip(batch, program.matches(batch)):
+                    # A pull would not have delivered one that fails either.
+                    known[item.id] = verdict is True
+                    yield known[item.id]
 
-def _count_leased(db: Engine, names: list[str], last_id: int, now: int) -> None:
-    """Remove leases up to `last_id`. An open one was dropped, and a parked one is still owed."""
-    for name in names:
-        states = leases.count_by_state(db, name, now, last_id)
-        cursor = cursors.get(db, name, SHARED)
-        cursor.dropped += states.get("held", 0) + states.get("waiting", 0)
-        cursor.parked += leases.count_unreported(db, name, now, last_id)
-        cursors.save(db, name, SHARED, cursor)
-        leases.remove_through(db, name, last_id)
+    def _pages(self, reader: Reader) -> Iterator[list[Row]]:
+        for condition in reader.undecided:
+            after = 0
+            while True:
+                with self._db.read():
+                    rows = reader.page(condition, after)
+                yield rows
+                if len(rows) < items.LARGEST_PAGE:
+                    break
+                after = rows[-1][0]
+
+    def _batches(self, rows: list[Row]) -> Iterator[list[Item]]:
+        """The small items together, then each large one, whose payload a page leaves out."""
+        db = self._db
+        yield [items.from_row(db, self._queue, row) for row in rows if row[-1] is not None]
+        for item_id in [row[0] for row in rows if row[-1] is None]:
+            with db.read():
+                item = items.get(db, item_id)
+            yield [item] if item else []
+
+    def _filter_of(self, reader: Reader) -> tuple[RuleProgram, dict[int, bool]]:
+        """A program with its verdicts so far, which readers share if no variable can matter."""
+        from tundish.evaluator.rule_program import RuleProgram
+
+        key = (reader.filter, reader.name if "$" in reader.filter else None)
+        if key not in self._filters:
+            program = RuleProgram(self._started(), reader.filter, None, reader.variables)
+            self._filters[key] = program, {}
+        return self._filters[key]
+
+    def _started(self) -> Evaluator:
+        from tundish.evaluator.guard import Evaluator
+
+        if self._evaluator is None:
+            self._evaluator = evaluator = Evaluator()
+            if not self._is_exact:
+                evaluator.until = time.monotonic() + _START_SECONDS
+                evaluator.start()
+                evaluator.until = time.monotonic() + FILTER_SECONDS
+        return self._evaluator

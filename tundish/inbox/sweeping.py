@@ -19,21 +19,22 @@ _MOST_BINDINGS = 25
 _DAY = 86400
 
 
-def sweep(db: Engine, deadline: Deadline | None = None) -> None:
-    """Call it outside any transaction. What it cannot do now is left for the next."""
+def sweep(db: Engine, deadline: Deadline | None = None) -> bool:
+    """Call it outside any transaction. Returns whether it swept, which may leave some for later."""
     if deadline is not None and deadline.left() < _SPARE_SECONDS:
-        return
+        return False
     try:
         with db.read(deadline):
             is_due = lapsed.probe(db)
         if not is_due():
-            return
+            return False
         with db.write(deadline, lock_wait=_LOCK_WAIT_SECONDS):
             _sweep_bindings(db)
             lapsed.sweep_places(db, db.now(), _MOST_ROWS)
             lapsed.remove_timed(db, db.now(), _MOST_ROWS)
     except (DatabaseError, DeadlineError):
-        pass
+        return False
+    return True
 
 
 def _sweep_bindings(db: Engine) -> None:

@@ -38,12 +38,6 @@ def on_items(db: Engine, queue: str, first_id: int, last_id: int) -> dict[int, l
     return found
 
 
-def count_between(db: Engine, subscription: str, after: int, through: int) -> int:
-    sql = """SELECT COUNT(*) FROM acks
-        WHERE subscription = :name AND item_id > :after AND item_id <= :through"""
-    return int(db.value(sql, name=subscription, after=after, through=through))
-
-
 def add(
     db: Engine,
     subscription: str,
@@ -61,7 +55,7 @@ def add(
     if not may_be_awaited:
         return
     # Not EXISTS, which PostgreSQL may turn into a walk through all of the subscription's acks.
-    _stop_awaiting(
+    stop_awaiting(
         db,
         """subscription = :name AND item_id BETWEEN :first AND :last AND 1 = (
             SELECT 1 FROM acks WHERE subscription = :name AND item_id = awaited_acks.item_id)""",
@@ -103,21 +97,15 @@ def awaited_from(db: Engine, subscription: str, subscriber: str) -> int:
 
 def forget_subscriber(db: Engine, subscription: str, subscriber: str) -> None:
     where = "subscription = :name AND subscriber = :subscriber"
-    _stop_awaiting(db, where, name=subscription, subscriber=subscriber)
+    stop_awaiting(db, where, name=subscription, subscriber=subscriber)
 
 
 def remove_all(db: Engine, subscription: str) -> None:
     db.send("DELETE FROM acks WHERE subscription = :name", name=subscription)
-    _stop_awaiting(db, "subscription = :name", name=subscription)
+    stop_awaiting(db, "subscription = :name", name=subscription)
 
 
-def remove_through(db: Engine, queue: str, last_id: int) -> None:
-    where = f"subscription {db.among(_READERS)} AND item_id <= :last_id"
-    db.send(f"DELETE FROM acks WHERE {where}", queue=queue, last_id=last_id)
-    _stop_awaiting(db, where, queue=queue, last_id=last_id)
-
-
-def _stop_awaiting(db: Engine, where: str, **parameters: object) -> None:
+def stop_awaiting(db: Engine, where: str, **parameters: object) -> None:
     awaited = f"FROM awaited_acks WHERE {where}"
     db.send(
         f"""UPDATE bindings SET unacked = unacked - gone.count FROM (

@@ -6,7 +6,6 @@ whose last attempt has run out is parked too, from that second on, before any wr
 
 from __future__ import annotations
 
-from tundish.config.values import MAX_INTEGER
 from tundish.records import Lease
 
 TYPE_CHECKING = False
@@ -22,6 +21,8 @@ _WAITING = f"{_OPEN} AND expires_at <= :now AND attempts < {_ALLOWED}"
 _EXHAUSTED = f"{_OPEN} AND expires_at <= :now AND attempts >= {_ALLOWED}"
 _UNREPORTED = "subscription = :name AND state = 'parked'"
 _ONE = "subscription = :name AND item_id = :item_id"
+OPEN_THROUGH = f"""SELECT item_id FROM leases WHERE {_OPEN} AND item_id <= :last_id
+    AND (expires_at > :now OR attempts < {_ALLOWED})"""
 _PAGE = 64
 
 
@@ -88,28 +89,6 @@ def waiting_ids(db: Engine, name: str, now: int) -> Iterator[int]:
         if len(ids) < _PAGE:
             return
         after = ids[-1]
-
-
-def lowest_open_id(db: Engine, queue: str, now: int) -> int:
-    """Among the queue's subscriptions that have a subscriber; MAX_INTEGER if they have none."""
-    item_id = db.value(
-        """SELECT MIN((
-            SELECT item_id FROM leases WHERE subscription = s.name AND state = 'open'
-                AND (expires_at > :now OR attempts < s.max_attempts)
-            ORDER BY state, item_id LIMIT 1
-        )) FROM subscriptions s WHERE s.queue = :queue AND s.share = 'one'
-            AND EXISTS (SELECT 1 FROM bindings WHERE subscription = s.name)""",
-        queue=queue,
-        now=now,
-    )
-    return item_id or MAX_INTEGER
-
-
-def subscriptions_through(db: Engine, queue: str, last_id: int) -> list[str]:
-    """The queue's subscriptions that have a lease on an item up to this id."""
-    sql = """SELECT name FROM subscriptions s WHERE queue = :queue AND share = 'one'
-        AND (SELECT MIN(item_id) FROM leases WHERE subscription = s.name) <= :last_id"""
-    return [row[0] for row in db.query(sql, queue=queue, last_id=last_id)]
 
 
 def grant(db: Engine, name: str, item_ids: list[int], owner: str, until: int) -> None:

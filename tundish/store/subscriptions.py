@@ -9,8 +9,7 @@ if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
 
 _RULES = ", ".join(rule.column for rule in RULES)
-ON_QUEUE = "SELECT name FROM subscriptions WHERE queue = :queue"
-IS_ACTIVE = "(retire_at IS NULL OR retire_at > :now)"  # of a binding: it has not retired
+_IS_ACTIVE = "(retire_at IS NULL OR retire_at > :now)"  # of a binding: it has not retired
 _BINDING = "subscription = :name AND subscriber = :subscriber"
 
 
@@ -25,7 +24,8 @@ def everything(db: Engine) -> dict[str, Rules]:
 
 
 def names_on(db: Engine, queue: str) -> list[str]:
-    return [row[0] for row in db.query(f"{ON_QUEUE} ORDER BY name", queue=queue)]
+    sql = "SELECT name FROM subscriptions WHERE queue = :queue ORDER BY name"
+    return [row[0] for row in db.query(sql, queue=queue)]
 
 
 def save(db: Engine, name: str, rules: Rules) -> None:
@@ -44,7 +44,7 @@ def subscribers(db: Engine, name: str) -> list[str]:
 
 
 def active_subscribers(db: Engine, name: str) -> list[str]:
-    sql = f"SELECT subscriber FROM bindings WHERE subscription = :name AND {IS_ACTIVE} ORDER BY 1"
+    sql = f"SELECT subscriber FROM bindings WHERE subscription = :name AND {_IS_ACTIVE} ORDER BY 1"
     return [row[0] for row in db.query(sql, name=name)]
 
 
@@ -53,7 +53,7 @@ def enrolled(db: Engine) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for name, subscriber in db.query(
         f"""SELECT subscription, subscriber FROM bindings
-        WHERE joined_by_itself = 0 AND {IS_ACTIVE} ORDER BY subscription, subscriber"""
+        WHERE joined_by_itself = 0 AND {_IS_ACTIVE} ORDER BY subscription, subscriber"""
     ):
         found.setdefault(name, []).append(subscriber)
     return found
@@ -62,7 +62,7 @@ def enrolled(db: Engine) -> dict[str, list[str]]:
 def is_enrolled(db: Engine, name: str, subscriber: str, with_place: bool) -> bool:
     """Whether subscribing again would change nothing."""
     has_place = "AND EXISTS (SELECT 1 FROM places WHERE subscriber = :subscriber)"
-    sql = f"""SELECT 1 FROM bindings WHERE {_BINDING} AND joined_by_itself = 0 AND {IS_ACTIVE}
+    sql = f"""SELECT 1 FROM bindings WHERE {_BINDING} AND joined_by_itself = 0 AND {_IS_ACTIVE}
         {has_place if with_place else ""}"""
     return bool(db.query(sql, name=name, subscriber=subscriber))
 

@@ -25,7 +25,7 @@ class Upkeep(Base):
 
     def purge(self, queue: str, older_than: Duration | None = None) -> int:
         """Remove a queue's items, and return how many there were."""
-        from tundish.inbox.retention import purge
+        from tundish.inbox.purging import purge
 
         with self.pool.borrow() as db:
             return purge(db, queue, older_than)

@@ -1,0 +1,61 @@
+"""Emptying a queue in slices, so that no hook has to wait for long."""
+
+from __future__ import annotations
+
+import time
+
+from tundish.config import values
+from tundish.inbox.losses import Losses
+from tundish.inbox.sweeping import sweep
+from tundish.store import items, trimming
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.store.engines.base import Engine
+
+SLICE_ITEMS = 5000
+_SLICE_BYTES = 8 * values.MIB
+_PAUSE_SECONDS = 0.01  # longer than a waiting writer sleeps between its attempts
+
+
+def purge(db: Engine, queue: str, older_than: int | str | None) -> int:
+    values.check_queue(queue)
+    age = None if older_than is None else values.parse_duration("--older-than", older_than)
+    with db.read():
+        if age is None:
+            end = items.newest_id(db, queue)
+        else:
+            end = trimming.end_of_expired(db, queue, 0, age, db.now())()
+    removed = 0
+    with Losses(db, queue, is_exact=True) as losses:
+        while last_id := _end_of_slice(db, queue, end):
+            losses.rehearse(last_id)
+            removed += _remove(db, queue, last_id, losses)
+            time.sleep(_PAUSE_SECONDS)
+    while sweep(db):
+        time.sleep(_PAUSE_SECONDS)
+    db.give_back_space()
+    return removed
+
+
+def _end_of_slice(db: Engine, queue: str, end: int) -> int:
+    with db.read():
+        oldest = trimming.oldest_sizes(db, queue, end, SLICE_ITEMS)
+    last_id = total = 0
+    for last_id, size in oldest:
+        total += size
+        if total >= _SLICE_BYTES:
+            return last_id
+    return last_id
+
+
+def _remove(db: Engine, queue: str, last_id: int, losses: Losses) -> int:
+    with db.write():
+        db.lock_queue(queue)
+        trimming.lock_readers(db, queue)
+        traces = trimming.Traces(db, queue)
+        count = items.count_between(db, queue, 0, last_id)
+        if traces.are_losses(last_id):
+            losses.count(last_id)
+        trimming.remove_through(db, queue, last_id, traces.tables(last_id))
+    return count
