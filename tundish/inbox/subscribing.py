@@ -82,7 +82,7 @@ def seek(db: Engine, name: str, item_id: int, subscriber: str) -> None:
 
 def _yet_to_leave(db: Engine, who: Subscriber) -> set[str]:
     """Its subscriptions, with those that its next pull would join."""
-    joinable = departures.open_to(db, who.name) if who.is_here else []
+    joinable = departures.open_to(db, who.name, who.is_here)
     return {*subscriptions.held_by(db, who.name), *joinable}
 
 

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 from tundish.records import Ack
+from tundish.store.outcomes import listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def add_result(db: Engine, subscription: str, item_ids: list[int], result: str) 
     """The first result stays, since whoever waited for it may have acted on it."""
     db.send(
         f"""UPDATE acks SET result = :result WHERE subscription = :name
-        AND item_id IN ({", ".join(map(str, item_ids))}) AND result IS NULL""",
+        AND item_id IN ({listed(item_ids)}) AND result IS NULL""",
         name=subscription,
         result=result,
     )
@@ -77,7 +78,7 @@ def add_result(db: Engine, subscription: str, item_ids: list[int], result: str) 
 
 def expect(db: Engine, subscription: str, subscriber: str, item_ids: list[int]) -> None:
     """Note that the subscriber was given these items to ack."""
-    new = f"""FROM items WHERE id IN ({", ".join(map(str, item_ids))})
+    new = f"""FROM items WHERE id IN ({listed(item_ids)})
         AND (SELECT 1 FROM acks WHERE subscription = :name AND item_id = items.id) IS NULL
         AND (SELECT 1 FROM awaited_acks WHERE subscription = :name
             AND item_id = items.id AND subscriber = :subscriber) IS NULL"""
@@ -88,11 +89,6 @@ def expect(db: Engine, subscription: str, subscriber: str, item_ids: list[int]) 
         SELECT :name, id, :subscriber {new}""",
     ):
         db.send(sql, name=subscription, subscriber=subscriber)
-
-
-def awaited_from(db: Engine, subscription: str, subscriber: str) -> int:
-    sql = "SELECT unacked FROM bindings WHERE subscription = :name AND subscriber = :subscriber"
-    return int(db.value(sql, name=subscription, subscriber=subscriber))
 
 
 def forget_subscriber(db: Engine, subscription: str, subscriber: str) -> None:

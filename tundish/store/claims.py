@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.records import Ack, Lease
 from tundish.store import leases
-from tundish.store.outcomes import UNSETTLED
+from tundish.store.outcomes import UNSETTLED, listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def lock_and_find(
 ) -> dict[int, list[Claim]]:
     """Each item's claims in the subscriber's subscriptions on its queue, or in the one named."""
     # A single id is a parameter, so that the commonest statement is always the same one.
-    ids = ":first" if len(item_ids) == 1 else ", ".join(map(str, item_ids))
+    ids = ":first" if len(item_ids) == 1 else listed(item_ids)
     reading = f"""FROM items i CROSS JOIN subscriptions s {{}}
         WHERE i.id IN ({ids}) AND s.queue = i.queue {"AND s.name = :name" if subscription else ""}
         AND (SELECT 1 FROM bindings WHERE subscription = s.name AND subscriber = :subscriber) = 1"""

@@ -18,10 +18,11 @@ def add(db: Engine, name: str, subscriber: str) -> None:
     )
 
 
-def open_to(db: Engine, subscriber: str) -> list[str]:
-    """The `--auto` subscriptions that the subscriber has not left."""
+def open_to(db: Engine, subscriber: str, is_here: bool) -> list[str]:
+    """The `--auto` subscriptions that the subscriber may join by itself, or has."""
+    has_place = "AND (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1"
     rows = db.query(
-        """SELECT name FROM subscriptions WHERE auto = 1 AND (
+        f"""SELECT name FROM subscriptions WHERE auto = 1 {"" if is_here else has_place} AND (
             SELECT 1 FROM departures WHERE subscriber = :subscriber AND subscription = name
         ) IS NULL""",
         subscriber=subscriber,

@@ -7,23 +7,20 @@ whose last attempt has run out is parked too, from that second on, before any wr
 from __future__ import annotations
 
 from tundish.records import Lease
+from tundish.store.outcomes import listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from tundish.store.engines.base import Engine
 
 _ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"
 _OPEN = "subscription = :name AND state = 'open'"
 _HELD_BY = f"{_OPEN} AND expires_at > :now AND owner = :owner"
-_WAITING = f"{_OPEN} AND expires_at <= :now AND attempts < {_ALLOWED}"
 _EXHAUSTED = f"{_OPEN} AND expires_at <= :now AND attempts >= {_ALLOWED}"
 _UNREPORTED = "subscription = :name AND state = 'parked'"
 _ONE = "subscription = :name AND item_id = :item_id"
 OPEN_THROUGH = f"""SELECT item_id FROM leases WHERE {_OPEN} AND item_id <= :last_id
     AND (expires_at > :now OR attempts < {_ALLOWED})"""
-_PAGE = 64
 
 
 def state(allowed_attempts: str) -> str:
@@ -34,20 +31,6 @@ def state(allowed_attempts: str) -> str:
 
 _STATE = state(_ALLOWED)
 _LEASES = f"SELECT subscription, item_id, {_STATE}, owner, attempts, expires_at, reason FROM leases"
-
-
-def glance(
-    db: Engine, name: str, owner: str, now: int, max_held: int | None
-) -> tuple[int | None, bool, int]:
-    """The latest expiry that awaits a retry, whether parking awaits a report, and `count_held`."""
-    expired_at, has_parked = db.query(
-        f"""SELECT (SELECT MAX(expires_at) FROM leases WHERE {_WAITING}),
-            EXISTS (SELECT 1 FROM leases WHERE {_UNREPORTED})
-            OR (SELECT MAX(expires_at) FROM leases WHERE {_EXHAUSTED}) IS NOT NULL""",
-        name=name,
-        now=now,
-    )[0]
-    return expired_at, bool(has_parked), count_held(db, name, owner, now) if max_held else 0
 
 
 def get(db: Engine, name: str, item_id: int, now: int) -> Lease | None:
@@ -79,18 +62,6 @@ def count_unreported(db: Engine, name: str, now: int, through: int) -> int:
     return int(db.value(sql, name=name, now=now, through=through))
 
 
-def waiting_ids(db: Engine, name: str, now: int) -> Iterator[int]:
-    sql = f"""SELECT item_id FROM leases WHERE {_WAITING} AND item_id > :after
-        ORDER BY state, item_id LIMIT {_PAGE}"""
-    after = 0
-    while True:
-        ids = [row[0] for row in db.query(sql, name=name, now=now, after=after)]
-        yield from ids
-        if len(ids) < _PAGE:
-            return
-        after = ids[-1]
-
-
 def grant(db: Engine, name: str, item_ids: list[int], owner: str, until: int) -> None:
     db.insert(
         "leases (subscription, item_id, owner, attempts, expires_at, state)",
@@ -115,13 +86,8 @@ def record_parked(db: Engine, name: str, now: int) -> None:
     db.send(f"UPDATE leases SET state = 'parked' WHERE {_EXHAUSTED}", name=name, now=now)
 
 
-def record_reported(db: Engine, name: str, now: int) -> None:
-    record_parked(db, name, now)
-    db.send(f"UPDATE leases SET state = 'reported' WHERE {_UNREPORTED}", name=name)
-
-
 def remove(db: Engine, name: str, *item_ids: int) -> None:
-    ids = ":first" if len(item_ids) == 1 else ", ".join(map(str, item_ids))
+    ids = ":first" if len(item_ids) == 1 else listed(item_ids)
     sql = f"DELETE FROM leases WHERE subscription = :name AND item_id IN ({ids})"
     db.send(sql, name=name, first=item_ids[0])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.delivery.cursors import SHARED, Cursor
 from tundish.store import items, leases
-from tundish.store.outcomes import UNSETTLED
+from tundish.store.outcomes import IS_REPLACED, UNSETTLED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
 _OF_ITEM = "WHERE subscription = :name AND item_id = items.id"
 _UNACKED = f"(SELECT 1 FROM acks {_OF_ITEM}) IS NULL"
 _UNLEASED = f"(SELECT 1 FROM leases {_OF_ITEM}) IS NULL"
-_NOT_REPLACED = """id = COALESCE(
-    (SELECT item_id FROM latest_items WHERE key = items.key AND queue = :queue), id)"""
 _UNSETTLED_IDS = f"""SELECT item_id FROM outcomes
     WHERE subscription = :name AND {UNSETTLED} AND item_id <= :last_id"""
 
@@ -66,7 +64,7 @@ class Reader:
     def _select(
         self, columns: str, condition: str, order: str = "", **more: int
     ) -> Callable[[], list[Row]]:
-        current = f"AND {_NOT_REPLACED}" if self._is_per_key else ""
+        current = f"AND ({IS_REPLACED}) IS NOT TRUE" if self._is_per_key else ""
         sql = f"SELECT {columns} FROM items WHERE queue = :queue AND {condition} {current} {order}"
         return self._db.later(sql, **{**self._parameters, "position": self.cursor.position, **more})
 
