@@ -114,6 +114,7 @@ QUEUE = b"format: 1\nqueues:\n  ci:\n    "
         (QUEUE + b"max_items:", 4, "max_items must be a whole number, but it has no value"),
         (QUEUE + b"max_age: 1w", 4, "max_age must be a positive duration"),
         (QUEUE + b"max_age: 0", 4, "max_age must be a positive duration"),
+        (b"```yaml\nformat: 1\n```", 1, "Markdown fence"),
         (b"format: 1\n# caf\xe9", 2, "not valid UTF-8"),
         ("format: 1".encode("utf-16-le"), 1, "unmarked UTF-16"),
         ("format: 1".encode("utf-32-le"), 1, "UTF-32"),

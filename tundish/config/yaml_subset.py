@@ -82,6 +82,8 @@ def _content_lines(text: str) -> list[_Line]:
         line = _Line(number, content)
         if line.at_end():
             continue
+        if content.lstrip().startswith("```"):
+            raise line.error("this is a Markdown fence; keep only what is between the fences")
         if content.startswith("%"):
             raise line.error("directives are not supported")
         if content[:4] in ("---", "--- ", "...", "... "):

@@ -40,5 +40,11 @@ def describe(cause: str, text: str, offset: int) -> str:
         return f"the input ends too soon ({cause})"
     if not cause.startswith("expecting"):
         return cause
+    if text.startswith("```", offset):
+        return "a Markdown fence; give only what is between the fences"
+    if text.startswith(("//", "/*", "#"), offset):
+        return "JSON does not allow comments"
+    if text[offset] in "]}" and text[max(offset - 200, 0) : offset].rstrip().endswith(","):
+        return "JSON does not allow a trailing comma"
     found = text[offset]
     return f"{cause}, found {quoted(found) if found.isprintable() else f'U+{ord(found):04X}'}"
