@@ -162,7 +162,7 @@ def test_status_takes_no_more_steps_than_its_subscribers_and_its_backlog_added(t
                 inbox.subscribe("s", f"w{number:02}", "q")
                 inbox.seek("s", number + 1, f"w{number:02}")
             with inbox.pool.borrow() as db:
-                db._db().set_progress_handler(lambda: taken.append(1), 1)
+                db._db()._sqlite.set_progress_handler(lambda: taken.append(1), 1)
             assert [line.unread for line in inbox.status()] == [
                 backlog - number for number in range(subscribers)
             ]

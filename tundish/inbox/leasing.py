@@ -23,14 +23,13 @@ def stored_result(result: object, result_json: str | None) -> str | None:
         return None
     if result is not None and result_json is not None:
         raise UsageError("give a result either as a value or as JSON, not both")
-    from tundish.inbox.publishing import serialize
     from tundish.intake.json_reader import JsonReader
+    from tundish.intake.objects import serialize
 
     try:
         if result_json is None:
-            data = serialize(result)
-        else:
-            data = result_json.encode(errors="surrogateescape")
+            return serialize([result])[0]
+        data = result_json.encode(errors="surrogateescape")
         (stored,) = [text for texts in JsonReader(each=False).read([data]) for text in texts]
     except InputError as error:
         cause = error.verbatim.partition("; ")[0]  # What follows is advice for a publisher.
