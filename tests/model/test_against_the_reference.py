@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 from model.commands import Commands
 
-from tundish.inbox import evaluating, losses, publishing
+from tundish.inbox import fetching, losses, publishing
 
 RUNS = {"sqlite": 35, "postgresql": 10}
 STEPS = 100
@@ -33,7 +33,7 @@ seeds = st.integers(0, 2**32)
 @pytest.fixture(autouse=True)
 def _all_the_time_in_the_world(monkeypatch):
     """The model has no stopwatch, so a busy machine must not cut filters or batches short."""
-    monkeypatch.setattr(evaluating, "EVALUATION_SECONDS", 600)
+    monkeypatch.setattr(fetching, "EVALUATION_SECONDS", 600)
     monkeypatch.setattr(losses, "FILTER_SECONDS", 600)
     monkeypatch.setattr(losses, "_START_SECONDS", 600)
     monkeypatch.setattr(publishing, "_BATCH_SECONDS", 600)

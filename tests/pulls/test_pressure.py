@@ -12,7 +12,7 @@ from support.user import PATIENCE, wait_until
 from tundish import DeadlineError, EvaluatorError, LockedError
 from tundish.deadline import Deadline
 from tundish.evaluator.rule_program import RuleProgram
-from tundish.inbox import evaluating, waiting
+from tundish.inbox import fetching, waiting
 
 LEASED = {"share": "one", "consume": "on-ack"}
 YEARS = 10 * 365 * 86400
@@ -23,7 +23,7 @@ def allow(monkeypatch):
     """Sets the seconds that a pull may evaluate for, which start as more than any test needs."""
 
     def allow(seconds):
-        monkeypatch.setattr(evaluating, "EVALUATION_SECONDS", seconds)
+        monkeypatch.setattr(fetching, "EVALUATION_SECONDS", seconds)
 
     allow(PATIENCE)
     return allow
