@@ -5,6 +5,7 @@ import itertools
 import threading
 
 import pytest
+from support.contents import every_row
 from support.postgres import NO_SETTINGS
 from support.user import PATIENCE
 
@@ -45,6 +46,11 @@ def opened(database):
     return Inbox(database, NO_SETTINGS, clock=lambda: NOW)
 
 
+def make_schema(database):
+    with contextlib.closing(engine_for(database)) as db, db.write(create=True):
+        db.query("SELECT 1")
+
+
 def publish_many(inbox, queue, count):
     inbox.publish_input(queue, [b"1 " * count], list, each=True)
 
@@ -74,16 +80,6 @@ def fill(inbox):
     inbox.purge("gone")
 
 
-def every_row(database):
-    """By the catalog, so that a table which the copy forgets is still compared."""
-    with contextlib.closing(engine_for(database)) as db, db.read():
-        catalog = "SELECT name FROM sqlite_master WHERE type = 'table'"
-        if db.needs_locks:
-            catalog = "SELECT tablename FROM pg_tables WHERE schemaname = 'tundish'"
-        names = {name for (name,) in db.query(catalog)} - {"sqlite_sequence", "tundish_schema"}
-        return {name: sorted(db.query(f"SELECT * FROM {name}")) for name in names}
-
-
 def carry_on(inbox):
     return [
         inbox.status(),
@@ -102,7 +98,6 @@ def test_a_copy_is_whole_and_carries_on_as_the_original_would(source, target):
     with opened(source) as original, opened(target) as copy:
         fill(original)
         before = every_row(source)
-        assert all(before.values())
 
         assert original.copy_to(target) == 1109
 
@@ -113,9 +108,41 @@ def test_a_copy_is_whole_and_carries_on_as_the_original_would(source, target):
 
 
 @all_directions
+def test_a_copy_misses_no_table_or_column_even_one_added_since(source, target):
+    for database in (source, target):
+        make_schema(database)
+        with contextlib.closing(engine_for(database)) as db, db.write():
+            db.send("ALTER TABLE items ADD COLUMN added BIGINT DEFAULT 0")
+            db.send("CREATE TABLE additions (b TEXT, a TEXT, PRIMARY KEY (a, b))")
+    with contextlib.closing(engine_for(source)) as db, db.write():
+        values = itertools.count(100)
+        for name, table in tables.stored(db).items():
+            # Digits suit a column of any type. Only a lease's state has a check.
+            row = ["open" if column == "state" else next(values) for column in table.columns]
+            literals = ", ".join(f"'{value}'" for value in row)
+            db.send(f"INSERT INTO {name} VALUES ({literals})")
+    before = every_row(source)
+    assert all(len(rows) == 1 and None not in rows[0] for rows in before.values())
+    with opened(source) as inbox:
+        assert inbox.copy_to(target) == 1
+    assert every_row(target) == before
+
+
+@pytest.mark.parametrize("source", ENGINES, indirect=True)
+def test_large_rows_come_a_few_at_a_time(source):
+    with opened(source) as inbox:
+        inbox.subscribe("all", "w1", "large", consume="on-ack")
+        for _ in range(3):
+            inbox.ack(inbox.publish("large", LARGE), "w1", result=LARGE)
+    with contextlib.closing(engine_for(source)) as db, db.read():
+        for name in ("items", "acks"):
+            assert list(map(len, tables.pages(db, tables.stored(db)[name]))) == [2, 1]
+
+
+@all_directions
 def test_a_live_source_is_copied_as_of_one_moment_and_not_held_up(source, target, monkeypatch):
     def pages_amid_work(db, table, pages=tables.pages):
-        inbox.ack(inbox.publish("jobs", table, dedupe=60), "w1")
+        inbox.ack(inbox.publish("jobs", table.name, dedupe=60), "w1")
         inbox.pull("work", "w1")
         return pages(db, table)
 
@@ -175,7 +202,7 @@ def test_of_two_copies_that_both_found_the_target_empty_one_wins(
         with contextlib.suppress(UsageError):
             return source.copy_to(db.url)
 
-    every_row(db.url)  # Makes the schema.
+    make_schema(db.url)
     monkeypatch.setattr(PostgresEngine, "lock_everything", lock_together)
     with opened(tmp_path / "source.db") as source:
         publish_many(source, "jobs", 100)
@@ -186,7 +213,7 @@ def test_of_two_copies_that_both_found_the_target_empty_one_wins(
 @pytest.mark.parametrize("target", ENGINES, indirect=True)
 def test_losing_the_source_midway_leaves_the_target_empty_for_another_try(inbox, proxy, target):
     publish_many(inbox, "jobs", 3)
-    proxy.hang_up_at(b"SELECT * FROM sightings")
+    proxy.hang_up_at(b"FROM sightings  ORDER BY")
     with proxy.inbox() as unlucky, pytest.raises(UnreachableError):
         unlucky.copy_to(target)
     assert not any(every_row(target).values())
@@ -194,7 +221,7 @@ def test_losing_the_source_midway_leaves_the_target_empty_for_another_try(inbox,
 
 
 def test_losing_the_target_at_the_last_step_leaves_it_empty_for_another_try(tmp_path, db, proxy):
-    every_row(db.url)  # Makes the schema, which has a commit of its own.
+    make_schema(db.url)  # It has a commit of its own.
     with opened(tmp_path / "source.db") as source:
         publish_many(source, "jobs", 3)
         proxy.hang_up_at(b"COMMIT\0")

@@ -5,6 +5,7 @@ from support.postgres import NO_SETTINGS, url_at
 
 from tundish import Inbox
 from tundish.errors import DatabaseError
+from tundish.store import schema
 
 TABLES = "SELECT string_agg(tablename, ' ') FROM pg_tables WHERE schemaname = '{}'"
 
@@ -20,7 +21,7 @@ def test_racing_first_users_make_one_schema(db, inbox, together):
     results = together(*[lambda: inbox.publish("jobs", 1), inbox.status] * 8)
     assert sorted(results[::2]) == [1, 2, 3, 4, 5, 6, 7, 8]
     assert results[1::2] == [[]] * 8
-    assert db.sql("SELECT version FROM tundish.tundish_schema") == "1"
+    assert db.sql("SELECT version FROM tundish.tundish_schema") == str(schema.VERSION)
 
 
 def test_tables_of_the_same_name_in_another_schema_are_left_alone(db, inbox):

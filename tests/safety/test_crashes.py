@@ -115,7 +115,6 @@ def repeated(values):
     return [value for value, count in collections.Counter(values).items() if count > 1]
 
 
-@pytest.mark.slow
 def test_hundreds_of_kills_lose_no_item_and_lease_none_twice(anyone):
     anyone.configure("queues:\n  q: {max_items: 20}\n")
     for name, rules in MODES.items():

@@ -7,8 +7,13 @@ import subprocess
 import sys
 
 import pytest
-from support import hazards
+from support import contents, hazards
 from support.hazards import subscribe
+from support.postgres import NO_SETTINGS
+
+from tundish import Inbox
+from tundish.errors import LockedError
+from tundish.store.engines import engine_for
 
 COMMANDS = [
     ("publish", "q", "1"),
@@ -35,16 +40,11 @@ def run_and_crash(path, script):
     subprocess.run([sys.executable, "-c", code, path, script], check=True)
 
 
-def snapshot(folder):
-    # The -shm file is an index that any reader rebuilds, and holds no data.
-    return {file.name: file.read_bytes() for file in folder.iterdir() if "-shm" not in file.name}
-
-
 def assert_refused_untouched(user, cause):
-    before = snapshot(user.database.parent)
+    before = contents.files(user.database.parent)
     for command in COMMANDS:
         assert user.fails(1, *command).startswith(f"{user.database} {cause}")
-        assert snapshot(user.database.parent) == before
+        assert contents.files(user.database.parent) == before
 
 
 @pytest.mark.parametrize(
@@ -150,3 +150,34 @@ def test_a_database_whose_creator_died_is_an_empty_inbox(user, pragma):
     user("publish", "q", 1)
     user("copy-to", path)
     assert user("--db", path, "publish", "q", 2) == "2\n"
+
+
+def test_making_a_folder_named_tilde_warns_once(user):
+    first = user.run("--db", "~/inbox/t.db", "publish", "q", 1)
+    assert (first.code, first.out) == (0, "1\n")
+    assert first.err.startswith("tundish: made a folder named ~, ")
+    assert f"{user.work}/~/inbox/t.db" in first.err
+    assert user("--db", "~/inbox/t.db", "publish", "q", 2) == "2\n"
+
+
+def test_a_missing_database_gets_only_the_tables_that_are_asked_for(tmp_path):
+    with contextlib.closing(engine_for(str(tmp_path / "missing.db"))) as db, db.read():
+        assert db.query("SELECT name, priority FROM subscriptions") == []
+        assert db.query("SELECT name FROM sqlite_master") == [("subscriptions",)]
+    assert not (tmp_path / "missing.db").exists()
+
+
+def test_a_probe_for_writing_meets_a_held_lock_and_changes_nothing(anyone):
+    database = anyone.server.url if anyone.server else anyone.database
+    with Inbox(database, NO_SETTINGS) as inbox:
+        inbox.check_writable()
+        assert not anyone.database.exists()
+        subscribe(anyone)
+        before = contents.every_row(database)
+        with inbox.pool.borrow() as db, db.write():
+            db.lock_subscriptions(["s"])
+            db.query("SELECT 1")
+            with pytest.raises(LockedError):
+                inbox.check_writable(lock_wait=0.01)
+        inbox.check_writable()
+        assert contents.every_row(database) == before

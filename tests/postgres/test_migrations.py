@@ -1,0 +1,193 @@
+"""A database that tundish 0.1.0 filled, on each engine."""
+
+import contextlib
+import itertools
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from support import contents, hazards, read_only, schema_1
+from support.postgres import NO_SETTINGS, url_at
+from support.user import finish, wait_until
+
+from tundish import Inbox
+from tundish.deadline import Deadline
+from tundish.errors import DatabaseError, DeadlineError
+from tundish.store import schema
+from tundish.store.engines import engine_for
+
+NEW_WAYS_TO_LOOK = [("subscriptions",), ("why", 2), ("recall", "--as", "ann")]
+
+
+@pytest.fixture
+def old(anyone):
+    schema_1.load(anyone)
+    return anyone
+
+
+def location(user):
+    return user.server.url if user.server else str(user.database)
+
+
+def layout(database, db):
+    if db is None:
+        pragmas = ("application_id", "user_version", "journal_mode", "auto_vacuum")
+        tables = hazards.sql(database, "SELECT name, sql FROM sqlite_master ORDER BY name")
+        return tables, [hazards.sql(database, f"PRAGMA {name}") for name in pragmas]
+    dump = [db.server.programs / "pg_dump", "--schema-only", database]
+    lines = subprocess.check_output(dump, text=True).split("\n")
+    return [line for line in lines if not line.startswith("\\")]  # Those hold a random key.
+
+
+def role_with(db, rights, suffix):
+    role = f"{db.name}_{suffix}"
+    db.sql(f"""CREATE ROLE {role} LOGIN PASSWORD 'pw'; GRANT USAGE ON SCHEMA tundish TO {role};
+        GRANT {rights} ON ALL TABLES IN SCHEMA tundish TO {role};
+        GRANT SELECT, USAGE ON ALL SEQUENCES IN SCHEMA tundish TO {role}""")
+    return url_at(db.server.port, database=db.name, login=f"{role}:pw")
+
+
+def without_write_access(user):
+    if user.server:
+        url = role_with(user.server, "SELECT", "reader")
+        return lambda *args: user("--db", url, *args)
+    return read_only.confined(user, user.database.parent)
+
+
+def test_the_fixture_has_every_table_in_use(old):
+    rows = contents.every_row(location(old))
+    assert len(rows) == 9 and all(rows.values())
+    assert contents.version(location(old)) == 1
+
+
+def test_it_opens_whole_and_carries_on(old):
+    schema_1.assert_answers(old, "look")
+    assert contents.version(location(old)) == schema.VERSION
+    schema_1.assert_answers(old, "carry_on")
+
+
+def test_upgraded_equals_fresh(old, tmp_path):
+    new = old.server and old.server.server.new_database()
+    fresh = new.url if new else str(tmp_path / "fresh.db")
+    for database in (location(old), fresh):
+        with Inbox(database, NO_SETTINGS) as inbox:
+            inbox.publish("q", 1)
+    for db in (old.server, new) if new else ():
+        db.set_time(0)
+    assert layout(location(old), old.server) == layout(fresh, new)
+
+
+def test_many_race_to_migrate(old):
+    commands = [("publish", "race", n) for n in range(5)] + [("list", "jobs")] * 3
+    results = [finish(process) for process in [old.start(*command) for command in commands]]
+    assert {(result.code, result.err) for result in results} == {(0, "")}
+    assert sorted(int(result.out) for result in results[:5]) == [10, 11, 12, 13, 14]
+    assert {result.out.count("\n") for result in results[5:]} == {6}
+    old("purge", "race")
+    schema_1.assert_answers(old, "look")
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@pytest.mark.parametrize(("call", "stride"), [("fsync,fdatasync", 1), ("pwrite64", 29)])
+def test_a_process_that_is_killed_while_it_migrates_a_file(user, call, stride):
+    schema_1.load_sqlite(user.database)
+    user("list")
+    whole, versions = contents.every_row(user.database), set()
+    for nth in itertools.count(1, stride):
+        database = user.work / f"{nth}.db"
+        schema_1.load_sqlite(database)
+        kill = ("-o", os.devnull, "-e", f"inject={call}:signal=KILL:when={nth}")
+        if user.run(*kill, "tundish", "--db", database, "list", program="strace").code == 0:
+            break
+        versions.add(contents.version(database))
+        with Inbox(database, NO_SETTINGS) as inbox:
+            inbox.queues()
+        assert contents.every_row(database) == whole
+        assert hazards.sql(database, "PRAGMA integrity_check") == [("ok",)]
+    assert versions == {1, schema.VERSION}
+
+
+def test_a_process_that_is_killed_while_it_migrates_a_server(client, db, proxy):
+    schema_1.load(client)
+    proxy.go_silent_at(b"UPDATE tundish_schema")
+    process = client.start("--db", proxy.url, "publish", "q", 1)
+    wait_until(lambda: db.sessions("pid IN (SELECT pid FROM pg_locks WHERE mode ~ 'AccessExcl')"))
+    process.kill()
+    assert finish(process).code == -signal.SIGKILL
+    proxy.close()
+    assert contents.version(db.url) == 1
+    schema_1.assert_answers(client, "look")
+    schema_1.assert_answers(client, "carry_on")
+
+
+def test_a_migration_finishes_though_the_deadline_passes(old, monkeypatch):
+    def statements_too_late(*arguments, statements=schema.statements):
+        monkeypatch.setattr(time, "monotonic", lambda now=time.monotonic: now() + 3600)
+        return statements(*arguments)
+
+    monkeypatch.setattr(schema, "statements", statements_too_late)
+    with Inbox(location(old), NO_SETTINGS) as inbox, pytest.raises(DeadlineError):
+        inbox.pull(None, "bob", deadline=Deadline(600))
+    assert contents.version(location(old)) == schema.VERSION
+
+
+def test_a_reader_does_not_wait_to_migrate(user):
+    schema_1.load(user)
+    with contents.open_sqlite(user.database) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        assert user("list") == "Nouvelles é\t2\njobs\t6\n"
+        late = user.fails(1, "pull", "--due", "--as", "bob", env={"GAFF_TIMEOUT_MS": "300"})
+        assert "the deadline of 300 ms" in late
+    assert contents.version(user.database) == 1
+
+
+def test_one_that_cannot_be_written_is_read_as_it_is(old):
+    reader = without_write_access(old)
+    schema_1.assert_answers(reader, "look")
+    before = [reader(*command) for command in NEW_WAYS_TO_LOOK]
+    assert reader("copy-to", "copy.db") == "copied 8 items to copy.db\n"
+    assert contents.version(location(old)) == 1
+    assert [old(*command) for command in NEW_WAYS_TO_LOOK] == before
+
+
+def test_its_shadows_show_what_the_migration_would_leave(old, monkeypatch):
+    def refuse(_):
+        raise DatabaseError("not now")
+
+    old("copy-to", "copy.db")
+    names = contents.every_row(old.work / "copy.db")
+    with contextlib.closing(engine_for(location(old))) as db:
+        monkeypatch.setattr(db, "_migrate", refuse)
+        with db.read():
+            shadowed = contents.rows_of(db, names)
+    old("list")
+    assert shadowed == contents.every_row(location(old))
+
+
+@pytest.mark.parametrize("to_server", [False, True], ids=["to a file", "to a server"])
+def test_a_copy_is_as_if_migrated_and_leaves_the_source_as_it_was(old, to_server, request):
+    target = request.getfixturevalue("db").url if to_server else old.work / "copy.db"
+    before = contents.every_row(location(old)), old.server or contents.files(old.database.parent)
+    old("copy-to", target)
+    after = contents.every_row(location(old)), old.server or contents.files(old.database.parent)
+    assert after == before
+    old("list")
+    assert contents.every_row(target) == contents.every_row(location(old))
+    assert old("--db", target, "publish", "q", 1) == f"{schema_1.LAST_ID + 1}\n"
+
+
+def test_grants_are_kept_and_reach_the_new_tables(client, db):
+    schema_1.load(client)
+    worker = role_with(db, "SELECT, INSERT, UPDATE, DELETE", "worker")
+    db.sql("GRANT SELECT ON ALL TABLES IN SCHEMA tundish TO PUBLIC")
+    assert "run any tundish command once as tundish" in client.fails(
+        1, "--db", worker, "publish", "q", 1
+    )
+    client("list")
+    tables = "pg_class WHERE relnamespace = regnamespace('tundish') AND relkind = 'r'"
+    grants = "ARRAY(SELECT text(unnest(relacl)) ORDER BY 1)"
+    assert db.sql(f"SELECT count(DISTINCT (relowner, {grants})) FROM {tables}") == "1"
+    schema_1.assert_answers(client, "carry_on", "--db", worker)
