@@ -59,7 +59,7 @@ def ack(
 def _record_acks(
     db: Engine, name: str, group: list[Claim], subscriber: str, result: str | None, now: int
 ) -> None:
-    if new := sorted(claim.item_id for claim in group if claim.ack is None):
+    if new := [claim.item_id for claim in group if claim.ack is None]:
         is_awaited = any(claim.is_awaited for claim in group)
         acks.add(db, name, new, subscriber, now, result, is_awaited)
     if result is not None and (repeated := [claim.item_id for claim in group if claim.ack]):

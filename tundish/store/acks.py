@@ -9,9 +9,16 @@ from tundish.store.outcomes import listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tundish.store.engines.base import Engine
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
+
+
+def id_list(item_ids: Sequence[int]) -> str:
+    """A lone id is the parameter `:first`, so that the commonest statement is prepared once."""
+    return ":first" if len(item_ids) == 1 else listed(item_ids)
 
 
 def get(db: Engine, subscription: str, item_id: int) -> Ack | None:
@@ -48,22 +55,14 @@ def add(
     result: str | None = None,
     may_be_awaited: bool = True,
 ) -> None:
-    """Ack items that have no ack yet, in id order."""
+    """Ack items that have no ack yet."""
     rows = [(subscription, item_id, owner, now) for item_id in item_ids]
     db.insert("acks (subscription, item_id, owner, acked_at)", rows)
     if result is not None:
         add_result(db, subscription, item_ids, result)
-    if not may_be_awaited:
-        return
-    # Not EXISTS, which PostgreSQL may turn into a walk through all of the subscription's acks.
-    stop_awaiting(
-        db,
-        """subscription = :name AND item_id BETWEEN :first AND :last AND 1 = (
-            SELECT 1 FROM acks WHERE subscription = :name AND item_id = awaited_acks.item_id)""",
-        name=subscription,
-        first=item_ids[0],
-        last=item_ids[-1],
-    )
+    if may_be_awaited:
+        where = f"subscription = :name AND item_id IN ({id_list(item_ids)})"
+        stop_awaiting(db, where, name=subscription, first=item_ids[0])
 
 
 def add_result(db: Engine, subscription: str, item_ids: list[int], result: str) -> None:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tundish.records import Ack, Lease
 from tundish.store import leases
-from tundish.store.outcomes import UNSETTLED, listed
+from tundish.store.acks import id_list
+from tundish.store.outcomes import UNSETTLED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +32,7 @@ def lock_and_find(
     db: Engine, item_ids: list[int], subscriber: str, subscription: str | None
 ) -> dict[int, list[Claim]]:
     """Each item's claims in the subscriber's subscriptions on its queue, or in the one named."""
-    # A single id is a parameter, so that the commonest statement is always the same one.
-    ids = ":first" if len(item_ids) == 1 else listed(item_ids)
+    ids = id_list(item_ids)
     reading = f"""FROM items i CROSS JOIN subscriptions s {{}}
         WHERE i.id IN ({ids}) AND s.queue = i.queue {"AND s.name = :name" if subscription else ""}
         AND (SELECT 1 FROM bindings WHERE subscription = s.name AND subscriber = :subscriber) = 1"""

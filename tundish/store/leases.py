@@ -7,7 +7,7 @@ whose last attempt has run out is parked too, from that second on, before any wr
 from __future__ import annotations
 
 from tundish.records import Lease
-from tundish.store.outcomes import listed
+from tundish.store.acks import id_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,8 +87,7 @@ def record_parked(db: Engine, name: str, now: int) -> None:
 
 
 def remove(db: Engine, name: str, *item_ids: int) -> None:
-    ids = ":first" if len(item_ids) == 1 else listed(item_ids)
-    sql = f"DELETE FROM leases WHERE subscription = :name AND item_id IN ({ids})"
+    sql = f"DELETE FROM leases WHERE subscription = :name AND item_id IN ({id_list(item_ids)})"
     db.send(sql, name=name, first=item_ids[0])
 
 
