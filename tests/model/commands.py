@@ -232,7 +232,7 @@ class Commands:
         self.agree(f"why {id}", real, lambda: self.model.why(id))
 
     def race(self):
-        """Another worker pulls or acks between a pull's plan and its lock. Either may come first."""
+        """A rival pulls or acks between a pull's plan and its lock. Either may count as first."""
         args, rival, claim = self.any_pull(), self.any_pull(), self.any_claim()
         args, rival = (*args[:3], None), (*rival[:3], None)
         real_rival, model_rival = self.dice.choice(

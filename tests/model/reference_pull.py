@@ -68,8 +68,8 @@ class Turn:
                 self.failures.append(id)
             passed_as = "error" if verdict is None else "filtered"
             self.verdicts[id] = "skipped" if verdict or is_claimed else passed_as
-        retries = [id for id in self.waiting if not model.is_replaced(s, id)]
-        self.candidates = self.repeats + retries + self.matches
+        self.retries = [id for id in self.waiting if not model.is_replaced(s, id)]
+        self.candidates = self.repeats + self.retries + self.matches
 
     def place(self):
         reader = self.reader
@@ -188,13 +188,12 @@ class Turn:
             self.cursor.verdicts[id] = self.verdicts.get(id, unseen)
         self.cursor.position = self.position_after(batch)
         # What is no longer to be given goes, as far as the first candidate that was left.
-        for id in self.owed + self.waiting:
-            if id in self.candidates and id not in batch:
-                break
-            if id in self.owed and id not in self.repeats:
-                del self.reader.open[id]
-            elif id not in self.candidates:
-                self.end_lease(id)
+        for ids, kept in ((self.owed, self.repeats), (self.waiting, self.retries)):
+            for id in ids:
+                if id in kept and id not in batch:
+                    return
+                if id not in kept:
+                    self.reader.open.pop(id) if ids is self.owed else self.end_lease(id)
 
     def end_lease(self, id):
         for reader in self.s.readers.values():

@@ -226,7 +226,6 @@ def test_a_pull_that_is_short_of_time_commits_its_turns_and_the_rest_come_first(
 def test_a_deadline_that_passes_during_the_wait_for_a_lock_costs_no_item(inbox, other):
     inbox.subscribe("s", "ann", "q", filter=busy_for(0.06))
     publish(inbox, 1)
-    with locked(other):
-        with pytest.raises(DeadlineError):
-            inbox.pull(None, "ann", deadline=Deadline(0.5))
+    with locked(other), pytest.raises(DeadlineError):
+        inbox.pull(None, "ann", deadline=Deadline(0.5))
     assert (verdict(inbox, 1), pulled(inbox)) == ("unread", [1])
