@@ -29,6 +29,7 @@ LAYERS = [
     {"errors", "records"},
     {"text"},
 ]
+PURE = {"_json", "collections", "difflib", "functools", "itertools", "json", "re", "typing"}
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
 
@@ -108,7 +109,7 @@ def test_delivery_has_no_sql_clock_or_io():
         reached.add(module := waiting.pop())
         waiting += own_imports(module) - reached
     outside = set().union(*map(outside_imports, reached))
-    assert outside <= {"_json", "collections", "difflib", "itertools", "json", "re", "typing"}
+    assert outside <= PURE
     names = {node.id for module in reached for node in nodes_of(module) if type(node) is ast.Name}
     assert names & {"open", "print", "input", "__import__"} == set()
 
