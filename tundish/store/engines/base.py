@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.deadline import Deadline
-from tundish.errors import DatabaseError
+from tundish.errors import DatabaseError, LockedError
 from tundish.store import schema
 
 TYPE_CHECKING = False
@@ -70,9 +70,10 @@ class Engine:
             self.rollback()
             try:
                 self._migrate(0 if can_do_without else lock_wait)
-            except DatabaseError:
+            except DatabaseError as error:
                 if not can_do_without:
-                    deadline.check(f"while {self.name} was locked")
+                    if isinstance(error, LockedError):
+                        deadline.check(f"while {self.name} was locked")
                     raise
                 # It is a backup, say, or a writer is busy. A reader takes it as it is.
                 self.rollback()
