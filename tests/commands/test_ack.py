@@ -4,13 +4,9 @@ from support.printed import LEASED, ids, listed
 from support.user import Result
 
 
-def subscribe(user, name, *rules, queue="q"):
-    user("subscribe", name, "--as", "w1", "--queue", queue, *rules)
-
-
 def test_the_first_ack_wins_and_its_owner_may_repeat_it(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "inbox", "--consume", "on-ack")
+    anyone.subscribe("--consume", "on-ack")
     anyone("subscribe", "inbox", "--as", "w2")
     anyone.publish("q", 1)
     assert anyone("ack", 1, "--as", "w1") == "acked 1\n"
@@ -21,7 +17,7 @@ def test_the_first_ack_wins_and_its_owner_may_repeat_it(anyone):
 
 def test_a_live_lease_keeps_others_from_acking_and_an_expired_one_does_not(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "work", *LEASED)
+    anyone.subscribe(*LEASED, name="work")
     anyone("subscribe", "work", "--as", "w2")
     anyone.publish("q", 1)
     anyone("pull", "work", "--as", "w1")
@@ -33,7 +29,7 @@ def test_a_live_lease_keeps_others_from_acking_and_an_expired_one_does_not(anyon
 
 
 def test_under_share_one_an_item_acked_unread_is_passed_over(anyone):
-    subscribe(anyone, "work", *LEASED)
+    anyone.subscribe(*LEASED, name="work")
     anyone.publish("q", 1, 2, 3)
     anyone("ack", 2, "--as", "w1")
     assert anyone.status("work", "w1")["unread"] == 2
@@ -41,8 +37,8 @@ def test_under_share_one_an_item_acked_unread_is_passed_over(anyone):
 
 
 def test_two_subscriptions_on_a_queue_need_a_name_and_share_no_claim(anyone):
-    subscribe(anyone, "first", *LEASED)
-    subscribe(anyone, "second", *LEASED)
+    anyone.subscribe(*LEASED, name="first")
+    anyone.subscribe(*LEASED, name="second")
     anyone.publish("q", 1)
     assert "first, second; name one with --subscription" in anyone.fails(2, "ack", 1, "--as", "w1")
     assert anyone("ack", 1, "--as", "w1", "--subscription", "first") == "acked 1\n"
@@ -50,8 +46,8 @@ def test_two_subscriptions_on_a_queue_need_a_name_and_share_no_claim(anyone):
 
 
 def test_an_ack_needs_an_item_and_a_binding_on_its_queue(anyone):
-    subscribe(anyone, "inbox")
-    subscribe(anyone, "elsewhere", queue="r")
+    anyone.subscribe()
+    anyone.subscribe(queue="r", name="elsewhere")
     anyone.publish("q", 1)
     refusals = {
         "9 --as w1": "no item 9",

@@ -3,10 +3,6 @@
 from support.printed import LEASED, batch, listed, standing
 
 
-def subscribe(user, *rules):
-    user("subscribe", "inbox", "--as", "w1", "--queue", "q", *rules)
-
-
 def pull(user, by="w1"):
     return user("pull", "inbox", "--as", by)
 
@@ -33,7 +29,7 @@ def test_retention_runs_at_a_publish_to_its_queue_and_takes_the_oldest(anyone):
 
 def test_max_items_keeps_what_any_subscriber_has_not_read_but_not_what_is_unacked(anyone):
     anyone.configure("queues: {q: {max_items: 1}}")
-    subscribe(anyone, "--consume", "on-ack")
+    anyone.subscribe("--consume", "on-ack")
     anyone("subscribe", "inbox", "--as", "w2")
     anyone.publish("q", 1, 2)
     pull(anyone)
@@ -48,7 +44,7 @@ def test_max_items_keeps_what_any_subscriber_has_not_read_but_not_what_is_unacke
 def test_an_open_lease_holds_retention_until_it_is_parked(anyone):
     anyone.set_time(1000)
     anyone.configure("queues: {q: {max_items: 1}}")
-    subscribe(anyone, *LEASED, "--max-attempts", 1)
+    anyone.subscribe(*LEASED, "--max-attempts", 1)
     anyone.publish("q", 1, 2, 3)
     pull(anyone)
     anyone("ack", 1, "--as", "w1")
@@ -63,7 +59,7 @@ def test_an_open_lease_holds_retention_until_it_is_parked(anyone):
 
 def test_a_subscription_without_subscribers_holds_nothing(anyone):
     anyone.configure("queues: {q: {max_items: 1}}")
-    subscribe(anyone, "--share", "one")
+    anyone.subscribe("--share", "one")
     anyone("unsubscribe", "inbox", "--as", "w1")
     anyone.publish("q", 1, 2)
     assert kept(anyone) == [2]
@@ -72,7 +68,7 @@ def test_a_subscription_without_subscribers_holds_nothing(anyone):
 def test_max_age_takes_unread_items_and_each_subscriber_hears_once_of_its_matches(anyone):
     anyone.configure("queues: {q: {max_age: 1m}}")
     anyone.set_time(1000)
-    subscribe(anyone, "--filter", ".payload", "--limit", 1)
+    anyone.subscribe("--filter", ".payload", "--limit", 1)
     anyone("subscribe", "inbox", "--as", "w2")
     anyone.publish("q", True, False, True)
     pull(anyone)
@@ -90,7 +86,7 @@ def test_max_age_takes_unread_items_and_each_subscriber_hears_once_of_its_matche
 def test_under_share_one_leased_and_unread_items_count_as_dropped_and_acked_ones_do_not(anyone):
     anyone.configure("queues: {q: {max_age: 1m}}")
     anyone.set_time(1000)
-    subscribe(anyone, *LEASED, "--limit", 1)
+    anyone.subscribe(*LEASED, "--limit", 1)
     anyone("subscribe", "inbox", "--as", "w2")
     anyone.publish("q", "leased", "acked", "unread")
     pull(anyone)

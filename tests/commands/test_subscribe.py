@@ -9,21 +9,17 @@ DEFAULTS = (
 )
 
 
-def subscribe(user, subscriber, *flags):
-    return user("subscribe", "inbox", "--as", subscriber, *flags)
-
-
 def pull(user, subscriber):
     return user("pull", "inbox", "--as", subscriber)
 
 
 def test_subscribe_says_only_what_it_did(anyone):
-    created = subscribe(anyone, "w1", "--queue", "q")
+    created = anyone.subscribe()
     assert created == "created inbox\nbound w1 to inbox\n" + DEFAULTS
-    assert subscribe(anyone, "w1") == DEFAULTS
-    assert subscribe(anyone, "w2") == "bound w2 to inbox\n" + DEFAULTS
-    assert subscribe(anyone, "w1", "--queue", "q") == "replaced the rules of inbox\n" + DEFAULTS
-    assert subscribe(anyone, "w3", "--queue", "r") == (
+    assert anyone.subscribe(queue=None) == DEFAULTS
+    assert anyone.subscribe(to="w2", queue=None) == "bound w2 to inbox\n" + DEFAULTS
+    assert anyone.subscribe() == "replaced the rules of inbox\n" + DEFAULTS
+    assert anyone.subscribe(to="w3", queue="r") == (
         "moved inbox from q; its positions, acks, and leases were reset\n"
         "bound w3 to inbox\n" + DEFAULTS.replace('"q"', '"r"')
     )
@@ -31,20 +27,24 @@ def test_subscribe_says_only_what_it_did(anyone):
 
 def test_every_rule_is_stored_and_a_replacement_starts_from_the_defaults(anyone):
     flags = ["--max-held=4", "--start=new", "--max-attempts=5", "--lease=2h", '--template="é"']
-    subscribe(anyone, "w1", *flags, "--every=1d", *LEASED, "--limit=2", "--filter=.id", "--queue=q")
-    assert subscribe(anyone, "w1") == (
+    anyone.subscribe(
+        *flags, "--every=1d", *LEASED, "--limit=2", "--filter=.id", "--queue=q", queue=None
+    )
+    assert anyone.subscribe(queue=None) == (
         'rules: {"queue":"q","filter":".id","select":"since_last_read","limit":2,'
         '"consume":"on_ack","share":"one","every":86400,"template":"\\"é\\"","lease":7200,'
         '"max_attempts":5,"start":"new","max_held":4}\n'
     )
-    subscribe(anyone, "w1", "--queue", "q")
-    assert subscribe(anyone, "w1") == DEFAULTS
+    anyone.subscribe()
+    assert anyone.subscribe(queue=None) == DEFAULTS
 
 
 def test_the_largest_rules_can_be_used(anyone):
     most = 2**63 - 1
     counts = [f"--{flag}={most}" for flag in ("limit", "max-attempts", "max-held")]
-    subscribe(anyone, "w1", "--queue=q", *LEASED, *counts, f"--lease={2**62}", f"--every={2**62}")
+    anyone.subscribe(
+        "--queue=q", *LEASED, *counts, f"--lease={2**62}", f"--every={2**62}", queue=None
+    )
     anyone.publish("q", 1)
     delivered = anyone("pull", "inbox", "--as", "w1", "--max-bytes", most)
     assert delivered == batch("inbox", "w1", "[q#1] 1", lease=2**62)
@@ -66,89 +66,89 @@ def test_an_expression_that_does_not_compile_exits_1(user, expression):
 
 def test_the_forbidden_words_are_fine_as_fields_strings_and_comments(user):
     expression = '.payload | .env == "input" and ({halt: 1, import: 2} | .halt == 1) # $ENV'
-    subscribe(user, "w1", "--queue", "q", "--filter", expression)
+    user.subscribe("--filter", expression)
     user.publish("q", {"env": "prod"}, {"env": "input"})
     assert ids(pull(user, "w1")) == [2]
 
 
 def test_a_refused_subscribe_changes_nothing(anyone):
-    subscribe(anyone, "w1", "--queue", "q")
+    anyone.subscribe()
     before = anyone("status")
     anyone.fails(1, "subscribe", "inbox", "--as", "w2", "--queue", "r", "--filter", "(")
     anyone.fails(2, "subscribe", "inbox", "--as", "w2", "--queue", "r", "--limit", "0")
     assert anyone.fails(2, "subscribe", "other", "--as", "w2") == "no subscription named other"
     assert anyone("status") == before
-    assert subscribe(anyone, "w1") == DEFAULTS
+    assert anyone.subscribe(queue=None) == DEFAULTS
 
 
 def test_start_new_applies_to_each_new_subscriber_under_share_all(anyone):
     anyone.publish("q", "old")
-    subscribe(anyone, "w1", "--queue", "q", "--start", "new")
+    anyone.subscribe("--start", "new")
     anyone.publish("q", "between")
-    subscribe(anyone, "w2")
-    subscribe(anyone, "w1")
+    anyone.subscribe(to="w2", queue=None)
+    anyone.subscribe(queue=None)
     anyone.publish("q", "new")
     assert (ids(pull(anyone, "w1")), ids(pull(anyone, "w2"))) == ([2, 3], [3])
 
 
 def test_start_new_applies_once_under_share_one(anyone):
     anyone.publish("q", "old")
-    subscribe(anyone, "w1", "--queue", "q", "--start", "new", "--share", "one")
+    anyone.subscribe("--start", "new", "--share", "one")
     anyone.publish("q", "between")
-    subscribe(anyone, "w2")
+    anyone.subscribe(to="w2", queue=None)
     assert ids(pull(anyone, "w2")) == [2]
 
 
 @pytest.mark.parametrize("share", ["all", "one"])
 def test_a_new_filter_does_not_go_back(anyone, share):
-    subscribe(anyone, "w1", "--queue", "q", "--share", share, "--filter", ".payload")
+    anyone.subscribe("--share", share, "--filter", ".payload")
     anyone.publish("q", False)
     assert pull(anyone, "w1") == ""
-    subscribe(anyone, "w1", "--queue", "q", "--share", share)
+    anyone.subscribe("--share", share)
     anyone.publish("q", False)
     assert ids(pull(anyone, "w1")) == [2]
 
 
 def test_from_share_one_to_all_everyone_takes_the_position_and_leases_go(anyone):
-    subscribe(anyone, "w1", "--queue", "q", *LEASED, "--limit", 1)
-    subscribe(anyone, "w2")
+    anyone.subscribe(*LEASED, "--limit", 1)
+    anyone.subscribe(to="w2", queue=None)
     anyone.publish("q", "a", "b")
     pull(anyone, "w1")
-    subscribe(anyone, "w1", "--queue", "q")
+    anyone.subscribe()
     assert anyone("leases") == ""
     assert (ids(pull(anyone, "w1")), ids(pull(anyone, "w2"))) == ([2], [2])
 
 
 def test_from_share_all_to_one_the_lowest_position_is_taken(anyone):
-    subscribe(anyone, "w1", "--queue", "q")
-    subscribe(anyone, "w2")
+    anyone.subscribe()
+    anyone.subscribe(to="w2", queue=None)
     anyone.publish("q", "a")
     pull(anyone, "w2")
     anyone.publish("q", "b")
     pull(anyone, "w1")
-    subscribe(anyone, "w3", "--queue", "q", "--share", "one")
+    anyone.subscribe("--share", "one", to="w3")
     assert ids(pull(anyone, "w1")) == [2]
 
 
 def test_counts_not_yet_reported_survive_a_change_of_share(anyone):
-    subscribe(anyone, "w1", "--queue", "q")
+    anyone.subscribe()
     anyone.publish("q", "a", "b")
     anyone("purge", "q")
-    subscribe(anyone, "w1", "--queue", "q", "--share", "one")
+    anyone.subscribe("--share", "one")
     assert standing(anyone, "inbox", "w1", "dropped") == (2,)
-    subscribe(anyone, "w1", "--queue", "q")
+    anyone.subscribe()
     assert pull(anyone, "w1") == batch("inbox", "w1", dropped=2)
 
 
 def test_a_move_resets_all_but_the_time_of_the_next_pull(anyone):
     anyone.set_time(1000)
-    subscribe(anyone, "w1", "--queue=q", *LEASED, "--every=1m", "--filter=.payload + 0")
+    anyone.subscribe("--queue=q", *LEASED, "--every=1m", "--filter=.payload + 0", queue=None)
     anyone.publish("r", "old")
     anyone.publish("q", 1, 2, "not a number")
     pull(anyone, "w1")
     anyone("ack", 2, "--as", "w1")
     assert anyone("leases") == lease_line("inbox", 3, "held", "w1", 1, 1600)
-    subscribe(anyone, "w1", "--queue=r", *LEASED, "--every=1m", "--start=new")
+    anyone.subscribe("--queue=r", *LEASED, "--every=1m", "--start=new", queue=None)
     assert anyone("status") == (
         "inbox\tw1\tqueue=r\tcursor=1\tunread=0\tnext_at=1060\t"
         "dropped=0\terrors=0\tparked=0\tlast_error=\n"
@@ -159,11 +159,11 @@ def test_a_move_resets_all_but_the_time_of_the_next_pull(anyone):
 
 @pytest.mark.parametrize(("share", "again"), [("all", [1]), ("one", [])])
 def test_unsubscribe_removes_the_subscriber_and_leaves_the_subscription(anyone, share, again):
-    subscribe(anyone, "w1", "--queue", "q", "--share", share)
+    anyone.subscribe("--share", share)
     anyone.publish("q", 1)
     pull(anyone, "w1")
     leave = ("unsubscribe", "inbox", "--as", "w1")
     assert anyone(*leave) == "unbound w1 from inbox; its read position was removed\n"
     assert "tundish subscribe inbox --as w1" in anyone.fails(2, *leave)
-    assert subscribe(anyone, "w1").startswith("bound w1 to inbox\n")
+    assert anyone.subscribe(queue=None).startswith("bound w1 to inbox\n")
     assert ids(pull(anyone, "w1")) == again

@@ -54,7 +54,6 @@ def hoarder(tmp_path_factory, built, pretence):
     shutil.rmtree(user.root)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rules", "flags", "first_item"),
     [
@@ -75,7 +74,6 @@ def test_a_pull_over_a_thousand_large_items_stays_under_150_mb(hoarder, rules, f
     assert peak < 150 * MB
 
 
-@pytest.mark.slow
 def test_a_pull_that_passes_over_all_of_them_stays_under_150_mb(hoarder):
     """A filter gets only as far as its 2 s allow, so acks are what make a scan go all the way."""
     subscribe(hoarder, "--share", "one", name="acked")
@@ -86,7 +84,6 @@ def test_a_pull_that_passes_over_all_of_them_stays_under_150_mb(hoarder):
     assert peak < 150 * MB
 
 
-@pytest.mark.slow
 def test_a_listing_of_large_items_is_streamed(hoarder):
     assert measure(hoarder, "list", "q", "--limit", 200, stdout=subprocess.DEVNULL)[1] < 150 * MB
 
