@@ -1,12 +1,14 @@
-"""The commands that only read."""
+"""`show` and `list`. Each page of items has a transaction, so a slow reader keeps none open."""
 
 from __future__ import annotations
 
+import time
+
 from tundish.config import values
-from tundish.errors import UsageError
+from tundish.deadline import Deadline
+from tundish.errors import DeadlineError, UsageError
 from tundish.inbox.lookup import no_item, rules_of
-from tundish.store import acks, items
-from tundish.store.listing import Selection
+from tundish.store import items, listing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,15 +17,38 @@ if TYPE_CHECKING:
     from tundish.records import Item
     from tundish.store.engines.base import Engine
     from tundish.store.engines.pool import Pool
+    from tundish.store.listing import Selection
 
 
 def show(db: Engine, item_id: int) -> Item:
-    values.check_number("an id", item_id)
     with db.read():
         item = items.get(db, item_id)
         if item is None:
             raise no_item(item_id)
         return _with_acks(db, [item])[0]
+
+
+def show_once_acked(db: Engine, item_id: int, seconds: int) -> Item:
+    from tundish.inbox.waiting import wait
+
+    until = time.monotonic() + seconds
+    queues: list[str] = []
+
+    def attempt() -> Item | None:
+        with db.read():
+            queue = items.queue_of(db, item_id)
+            if queue is None:
+                raise no_item(item_id)
+            queues[:] = [queue]
+            return show(db, item_id) if listing.acks_on(db, queue, [item_id]) else None
+
+    item = wait(db, attempt, queues.copy, lambda: until - time.monotonic(), Deadline())
+    if item is None:
+        raise DeadlineError(
+            f"item {item_id} has no ack after {seconds} s; to see where it stands: "
+            f"tundish why {item_id}"
+        )
+    return item
 
 
 def count_queues(db: Engine) -> dict[str, int]:
@@ -39,19 +64,24 @@ def check_listing(unacked: bool, subscription: str | None, limit: int) -> None:
             raise UsageError("--subscription only narrows --unacked, so give both")
 
 
-def list_items(
-    pool: Pool, queue: str, unacked: bool, subscription: str | None, limit: int
-) -> Iterator[Item]:
-    check_listing(unacked, subscription, limit)
-    selection = Selection(values.check_queue(queue), unacked, subscription)
-    with pool.borrow() as db, db.read():
-        if subscription is not None:
+def select(
+    pool: Pool, queue: str, key: str | None, unacked: bool, subscription: str | None
+) -> Selection:
+    values.check_queue(queue)
+    if key is not None:
+        values.check_key(key)
+    if subscription is not None:
+        with pool.borrow() as db, db.read():
             rules_of(db, subscription)
+    return listing.Selection(queue, key, unacked, subscription)
+
+
+def newest(pool: Pool, selection: Selection, limit: int) -> Iterator[Item]:
+    with pool.borrow() as db, db.read():
         start = 0 if limit < 0 else selection.before_newest(db, limit)
-        end = items.newest_id(db, queue)
+        end = items.newest_id(db, selection.queue)
 
     def pages(after: int) -> Iterator[Item]:
-        # A transaction for each page, so that a slow reader keeps none open.
         while after < end:
             with pool.borrow() as db, db.read():
                 page = _with_acks(db, selection.page(db, after, end))
@@ -61,9 +91,20 @@ def list_items(
     return pages(start)
 
 
+def with_ids(pool: Pool, item_ids: list[int], with_acks: bool = False) -> Iterator[Item]:
+    """Those of these items that are still there. With acks, they must be of one queue."""
+    done = 0
+    while done < len(item_ids):
+        with pool.borrow() as db, db.read():
+            page, settled = listing.with_ids(db, item_ids[done : done + items.LARGEST_PAGE])
+            page = _with_acks(db, page) if with_acks else page
+        yield from page
+        done += settled
+
+
 def _with_acks(db: Engine, page: list[Item]) -> list[Item]:
     if page:
-        found = acks.on_items(db, page[0].queue, page[0].id, page[-1].id)
+        found = listing.acks_on(db, page[0].queue, [item.id for item in page])
         for item in page:
             item.acks = found.get(item.id, [])
     return page

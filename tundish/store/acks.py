@@ -30,22 +30,6 @@ def get(db: Engine, subscription: str, item_id: int) -> Ack | None:
     return Ack(subscription, *rows[0]) if rows else None
 
 
-def on_items(db: Engine, queue: str, first_id: int, last_id: int) -> dict[int, list[Ack]]:
-    """Every subscription's acks in a range of the queue's ids."""
-    rows = db.query(
-        f"""SELECT item_id, subscription, owner, acked_at, result FROM acks
-        WHERE subscription {db.among(_READERS)} AND item_id BETWEEN :first_id AND :last_id
-        ORDER BY subscription""",
-        queue=queue,
-        first_id=first_id,
-        last_id=last_id,
-    )
-    found: dict[int, list[Ack]] = {}
-    for item_id, *ack in rows:
-        found.setdefault(item_id, []).append(Ack(*ack))
-    return found
-
-
 def add(
     db: Engine,
     subscription: str,

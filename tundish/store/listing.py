@@ -1,53 +1,109 @@
-"""The queries behind `list`."""
+"""The queries behind `list` and `recall`."""
 
 from __future__ import annotations
 
+from tundish.records import Ack
 from tundish.store.items import COLUMNS, LARGEST_PAGE, from_row
+from tundish.store.outcomes import listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from tundish.delivery.rules import Rules
     from tundish.records import Item
-    from tundish.store.engines.base import Engine
+    from tundish.store.engines.base import Engine, Row
+
+_READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 
 
 class Selection:
-    """The items of a queue that `list` shows: all, or those without an ack."""
+    """The items of a queue that `list` looks at: all, or those with a key or without an ack."""
 
-    def __init__(self, queue: str, unacked: bool, subscription: str | None) -> None:
-        self._queue = queue
-        self._subscription = subscription
+    def __init__(
+        self, queue: str, key: str | None, unacked: bool, subscription: str | None
+    ) -> None:
+        self.queue = queue
+        self._key = key
         self._unacked = unacked
-
-    def _where(self, db: Engine) -> str:
-        if not self._unacked:
-            return "queue = :queue"
-        which = "name = :subscription" if self._subscription else "queue = :queue"
-        readers = db.among(f"SELECT name FROM subscriptions WHERE {which}")
-        # Not NOT EXISTS, which PostgreSQL may turn into a walk through every ack for each item.
-        return f"""queue = :queue AND (
-            SELECT 1 FROM acks WHERE subscription {readers} AND item_id = items.id LIMIT 1
-        ) IS NULL"""
+        self._subscription = subscription
 
     def before_newest(self, db: Engine, count: int) -> int:
         """An id after which the newest `count` items lie."""
-        last_left_out = db.value(
-            f"SELECT id FROM items WHERE {self._where(db)} ORDER BY id DESC LIMIT 1 OFFSET :count",
-            queue=self._queue,
-            subscription=self._subscription,
-            count=count,
-        )
-        return last_left_out or 0
+        rows = self._select(db, "id", "ORDER BY id DESC LIMIT 1 OFFSET :count", count=count)
+        return rows[0][0] if rows else 0
 
-    def page(self, db: Engine, after: int, through: int) -> list[Item]:
+    def page(self, db: Engine, after: int, through: int, newest_first: bool = False) -> list[Item]:
         """The next few items: a page, or as far as the first large one."""
-        rows = db.query(
-            f"""SELECT {COLUMNS} FROM items
-            WHERE {self._where(db)} AND id > :after AND id <= :through ORDER BY id LIMIT :page""",
-            queue=self._queue,
+        order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT {LARGEST_PAGE}"
+        rest = f"AND id > :after AND id <= :through {order}"
+        return _load(db, self._select(db, f"queue, {COLUMNS}", rest, after=after, through=through))
+
+    def _select(self, db: Engine, columns: str, rest: str, **limits: int) -> list[Row]:
+        where = "queue = :queue"
+        if self._key is not None:
+            where += " AND COALESCE(key, '') = :key"
+        if self._unacked:
+            readers = "= :subscription" if self._subscription else db.among(_READERS)
+            # Not NOT EXISTS, which PostgreSQL may turn into a walk through every ack for each item.
+            where += f""" AND (
+                SELECT 1 FROM acks WHERE subscription {readers} AND item_id = items.id LIMIT 1
+            ) IS NULL"""
+        return db.query(
+            f"SELECT {columns} FROM items WHERE {where} {rest}",
+            queue=self.queue,
+            key=self._key,
             subscription=self._subscription,
-            after=after,
-            through=through,
-            page=LARGEST_PAGE,
+            **limits,
         )
-        end = next((index + 1 for index, row in enumerate(rows) if row[3] is None), len(rows))
-        return [from_row(db, self._queue, row) for row in rows[:end]]
+
+
+def with_ids(db: Engine, item_ids: Sequence[int]) -> tuple[list[Item], int]:
+    """The first few of these that are still there, in order, and how many ids that settles."""
+    places = {item_id: place for place, item_id in enumerate(item_ids[:LARGEST_PAGE])}
+    rows = db.query(f"SELECT queue, {COLUMNS} FROM items WHERE id IN ({listed(places)})")
+    page = _load(db, sorted(rows, key=lambda row: places[row[1]]))
+    return page, len(places) if len(page) == len(rows) else places[page[-1].id] + 1
+
+
+def _load(db: Engine, rows: list[Row]) -> list[Item]:
+    end = next((index + 1 for index, row in enumerate(rows) if row[-1] is None), len(rows))
+    return [from_row(db, row[0], row[1:]) for row in rows[:end]]
+
+
+def acks_on(db: Engine, queue: str, item_ids: Sequence[int]) -> dict[int, list[Ack]]:
+    """Every subscription's acks of these items."""
+    rows = db.query(
+        f"""SELECT item_id, subscription, owner, acked_at, result FROM acks
+        WHERE subscription {db.among(_READERS)} AND item_id IN ({listed(item_ids)})
+        ORDER BY subscription""",
+        queue=queue,
+    )
+    found: dict[int, list[Ack]] = {}
+    for item_id, *ack in rows:
+        found.setdefault(item_id, []).append(Ack(*ack))
+    return found
+
+
+def given(
+    db: Engine, name: str, rules: Rules, subscriber: str, count: int, unacked: bool
+) -> Callable[[], list[Row]]:
+    """The ids of the newest items that the subscriber was given, or of those that await its ack.
+
+    Leases and awaited acks are older than the record of outcomes, so they may know of more.
+    """
+    whose = "subscriber = :subscriber AND subscription = :name"
+    sources = [] if unacked else [f"outcomes WHERE {whose} AND times > 0"]
+    if rules.takes_leases:
+        # The sum keeps a planner from walking everybody's leases for the sake of their order.
+        sources.append(
+            """(SELECT item_id + 0 AS item_id FROM leases WHERE owner = :subscriber
+            AND subscription = :name AND state = 'open' AND expires_at > :now) AS held"""
+        )
+    elif rules.consume == "on_ack":
+        sources.append(f"awaited_acks WHERE {whose}")
+    if not sources:
+        return list
+    newest = "SELECT * FROM (SELECT item_id FROM {} ORDER BY item_id DESC LIMIT :count) AS newest"
+    sql = " UNION ".join(map(newest.format, sources))
+    return db.later(sql, name=name, subscriber=subscriber, count=count)

@@ -1,26 +1,103 @@
 from __future__ import annotations
 
-from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT
+from tundish.errors import UsageError
+from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT, DEFAULT_RECALL_LIMIT
+from tundish.inbox.identity import identify
 from tundish.inbox.reading import check_listing
-from tundish.text import escape_controls, jsontext
+from tundish.system import getenv
+from tundish.text import escape_controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tundish.cli.call import Call
+    from tundish.inbox.identity import Subscriber
+    from tundish.inbox.trying import Matches
+    from tundish.records import Item
 
 
 def show(call: Call) -> None:
-    call.print(jsontext.indented(jsontext.parse(call.inbox.show(call["id"]).to_json())))
+    if call["jq"] is not None:
+        _print_lines(call, call.inbox.query(call["id"], call["jq"], wait=call["wait"]))
+        return
+    from tundish.text import long_json
+
+    call.print_pieces(long_json.indent(call.inbox.show(call["id"], wait=call["wait"]).to_json()))
 
 
 def list_(call: Call) -> None:
-    unacked, subscription = call.is_on("unacked"), call["subscription"]
     limit = DEFAULT_LIST_LIMIT if call["limit"] is None else call["limit"]
     if call["queue"] is None:
-        check_listing(unacked, subscription, limit)
-        for queue, count in call.inbox.queues().items():
-            call.print(f"{escape_controls(queue)}\t{count}")
+        _list_queues(call, limit)
         return
-    found = call.inbox.items(call["queue"], unacked=unacked, subscription=subscription, limit=limit)
-    for item in found:
-        call.print(item.to_json())
+    if call.is_on("brief") and call["template"] is not None:
+        raise UsageError("--brief and --template both say how an item is printed, so give only one")
+    which = {
+        "key": call["key"],
+        "unacked": call.is_on("unacked"),
+        "subscription": call["subscription"],
+        "limit": limit,
+    }
+    who = _subscriber(call)
+    if call["filter"] is None:
+        _print_items(call, call.inbox.items(call["queue"], **which), who)
+    else:
+        matches = call.inbox.matching(call["queue"], call["filter"], subscriber=who, **which)
+        _print_items(call, matches, who)
+        _report(call, matches)
+
+
+def recall(call: Call) -> None:
+    text = call.inbox.recall(
+        call["name"],
+        call["as"],
+        limit=DEFAULT_RECALL_LIMIT if call["limit"] is None else call["limit"],
+        unacked=call.is_on("unacked"),
+        max_bytes=call["max_bytes"],
+    )
+    _print_lines(call, text)
+
+
+def _list_queues(call: Call, limit: int) -> None:
+    check_listing(call.is_on("unacked"), call["subscription"], limit)
+    for flag in ("key", "filter", "template", "brief"):
+        if call[flag] not in (None, False):
+            raise UsageError(f"--{flag} is about a queue's items: tundish list <queue> --{flag}")
+    for queue, count in call.inbox.queues().items():
+        call.print(f"{escape_controls(queue)}\t{count}")
+
+
+def _subscriber(call: Call) -> Subscriber | None:
+    name = call["as"]
+    if name is None and (call["filter"], call["template"]) != (None, None):
+        name = getenv("TUNDISH_AS") or None
+    return None if name is None else identify(name)
+
+
+def _print_items(call: Call, items: Iterable[Item], who: Subscriber | None) -> None:
+    if call["template"] is not None:
+        texts = call.inbox.render(items, call["template"], subscriber=who)
+    elif call.is_on("brief"):
+        texts = map(call.inbox.brief, items)
+    else:
+        texts = (item.to_json() for item in items)
+    for text in texts:
+        _print_lines(call, text)
+
+
+def _print_lines(call: Call, text: str) -> None:
+    if text:
+        call.print(text.removesuffix("\n"))
+
+
+def _report(call: Call, matches: Matches) -> None:
+    call.warn(f"{len(matches.ids)} of {matches.examined} items matched")
+    if matches.last_error:
+        item_id, message = matches.last_error
+        call.warn(
+            f"the filter failed on {matches.errors} of them, "
+            f"last on item {item_id}: {escape_controls(message)}"
+        )
+    if matches.lacks_subscriber:
+        call.warn("$subscriber, $repo and $branch are null without --as")

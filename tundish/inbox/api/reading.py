@@ -1,22 +1,40 @@
 from __future__ import annotations
 
+from tundish.config import values
 from tundish.inbox.api.base import Base
+from tundish.inbox.identity import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
+    from tundish.deadline import Deadline
+    from tundish.inbox.api.base import Duration
+    from tundish.inbox.trying import Matches
     from tundish.records import Item
 
 DEFAULT_LIST_LIMIT = 50
+DEFAULT_RECALL_LIMIT = 10
 
 
 class Reading(Base):
-    def show(self, item_id: int) -> Item:
-        from tundish.inbox.reading import show
+    def show(self, item_id: int, *, wait: Duration | None = None) -> Item:
+        """With `wait`, once the item has an ack. DeadlineError says that none came."""
+        from tundish.inbox.reading import show, show_once_acked
 
+        values.check_number("an id", item_id)
         with self.pool.borrow() as db:
-            return show(db, item_id)
+            if wait is None:
+                return show(db, item_id)
+            return show_once_acked(db, item_id, values.parse_duration("--wait", wait))
+
+    def query(self, item_id: int, jq: str, *, wait: Duration | None = None) -> str:
+        """An expression's outputs for the item and its acks, printed as a template's are."""
+        from tundish.inbox.trying import check_query, query
+
+        if wait is not None:
+            check_query(jq)  # Or a slip would show only after the wait.
+        return query(self.show(item_id, wait=wait), jq).decode()
 
     def queues(self) -> dict[str, int]:
         """How many items each queue holds."""
@@ -29,11 +47,74 @@ class Reading(Base):
         self,
         queue: str,
         *,
+        key: str | None = None,
         unacked: bool = False,
         subscription: str | None = None,
         limit: int = DEFAULT_LIST_LIMIT,
     ) -> Iterator[Item]:
         """The newest `limit` items, oldest first; -1 gives all. They are read as they are taken."""
-        from tundish.inbox.reading import list_items
+        from tundish.inbox.reading import check_listing, newest, select
 
-        return list_items(self.pool, queue, unacked, subscription, limit)
+        check_listing(unacked, subscription, limit)
+        return newest(self.pool, select(self.pool, queue, key, unacked, subscription), limit)
+
+    def matching(
+        self,
+        queue: str,
+        filter: str,
+        *,
+        subscriber: str | Subscriber | None = None,
+        key: str | None = None,
+        unacked: bool = False,
+        subscription: str | None = None,
+        limit: int = DEFAULT_LIST_LIMIT,
+    ) -> Matches:
+        """Like `items`, but only those that pass the filter count towards `limit`."""
+        from tundish.inbox.reading import check_listing, select
+        from tundish.inbox.trying import find_matches
+
+        check_listing(unacked, subscription, limit)
+        who = None if subscriber is None else identify(subscriber)
+        selection = select(self.pool, queue, key, unacked, subscription)
+        return find_matches(self.pool, selection, filter, who, limit)
+
+    def render(
+        self, items: Iterable[Item], template: str, *, subscriber: str | Subscriber | None = None
+    ) -> Iterator[str]:
+        """Each item's lines, as an on-read pull with this template prints them."""
+        from tundish.inbox.trying import render
+
+        who = None if subscriber is None else identify(subscriber)
+        return map(bytes.decode, render(self.pool, items, template, who))
+
+    def brief(self, item: Item) -> str:
+        """The item's lines, as a pull with `brief` prints them."""
+        from tundish.delivery.brief import brief_form
+
+        return brief_form(item).decode()
+
+    def recall(
+        self,
+        name: str | None,
+        subscriber: str | Subscriber,
+        *,
+        limit: int = DEFAULT_RECALL_LIMIT,
+        unacked: bool = False,
+        max_bytes: int | None = None,
+    ) -> str:
+        """The newest items that one subscription gave, or with None any, printed again."""
+        from tundish.inbox.pulling import check_budget
+        from tundish.inbox.recalling import recall
+
+        budget = check_budget(max_bytes)
+        return recall(self.pool, name, identify(subscriber), limit, unacked, budget).decode()
+
+    def unacked_tags(
+        self, subscriber: str | Subscriber, deadline: Deadline | None = None
+    ) -> list[str]:
+        """The tags of the newest ten items that wait for the subscriber's ack, oldest first."""
+        from tundish.inbox.given import unacked_tags
+
+        name = identify(subscriber).name
+        with self.pool.borrow() as db:
+            return unacked_tags(db, name, DEFAULT_RECALL_LIMIT, deadline)

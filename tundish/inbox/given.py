@@ -1,0 +1,52 @@
+"""What a subscriber has been given, for `recall` and for the greeting."""
+
+from __future__ import annotations
+
+from tundish.errors import NotFoundError
+from tundish.inbox.lookup import bound_rules, rules_of
+from tundish.store import listing, subscriptions
+from tundish.text import escape_controls
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.deadline import Deadline
+    from tundish.delivery.rules import Rules
+    from tundish.inbox.identity import Subscriber
+    from tundish.store.engines.base import Engine
+
+
+def held(db: Engine, name: str | None, who: Subscriber) -> dict[str, Rules]:
+    """The named subscription, or all that the subscriber holds."""
+    if name is not None:
+        return {name: bound_rules(db, name, who.name)}
+    found = _all_held(db, who.name)
+    # A branch holds nothing until its first pull, which is no mistake of anybody's.
+    if not found and not who.is_here:
+        raise NotFoundError(
+            f"{who.name} holds no subscription, so there is nothing to recall: "
+            f"tundish subscribe <name> --as {who.name}"
+        )
+    return found
+
+
+def newest_given(
+    db: Engine, held: dict[str, Rules], subscriber: str, count: int, unacked: bool
+) -> list[tuple[int, str]]:
+    """Items' ids, newest first, each with the subscription that gave it."""
+    asked = {
+        name: listing.given(db, name, rules, subscriber, count, unacked)
+        for name, rules in held.items()
+    }
+    return sorted(((row[0], name) for name, rows in asked.items() for row in rows()), reverse=True)
+
+
+def unacked_tags(db: Engine, subscriber: str, count: int, deadline: Deadline | None) -> list[str]:
+    with db.read(deadline):
+        rules = _all_held(db, subscriber)
+        found = newest_given(db, rules, subscriber, count, unacked=True)
+    tags = {item_id: f"[{rules[name].queue}#{item_id}]" for item_id, name in found}
+    return [escape_controls(tags[item_id]) for item_id in sorted(tags)[-count:]]
+
+
+def _all_held(db: Engine, subscriber: str) -> dict[str, Rules]:
+    return {name: rules_of(db, name) for name in subscriptions.held_by(db, subscriber)}

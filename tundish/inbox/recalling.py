@@ -1,0 +1,72 @@
+"""`recall`: printing again what a subscriber was given."""
+
+from __future__ import annotations
+
+from tundish.config import values
+from tundish.delivery import forms
+from tundish.delivery.brief import brief_form
+from tundish.evaluator.guard import Evaluator
+from tundish.evaluator.rule_program import RuleProgram
+from tundish.inbox import given
+from tundish.inbox.reading import with_ids
+from tundish.inbox.trying import form_through
+from tundish.store import places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from tundish.delivery.rules import Rules
+    from tundish.evaluator.rule_program import Variables
+    from tundish.inbox.identity import Subscriber
+    from tundish.records import Item
+    from tundish.store.engines.pool import Pool
+
+_SHORTEST_FORM = len("[q#1] 1\n")
+
+
+def recall(
+    pool: Pool, name: str | None, who: Subscriber, limit: int, unacked: bool, budget: int
+) -> bytes:
+    if name is not None:
+        values.check_name("subscription", name)
+    values.check_number("--limit", limit, least=-1)
+    count = min(budget // _SHORTEST_FORM, values.MAX_INTEGER if limit < 0 else limit)
+    with pool.borrow() as db, db.read():
+        held = given.held(db, name, who)
+        newest = given.newest_given(db, held, who.name, count, unacked)[:count]
+        variables = places.variables(db, who.name, who.repo, who.branch)
+    names: dict[int, list[str]] = {}
+    for item_id, subscription in newest:
+        names.setdefault(item_id, []).append(subscription)
+    with Evaluator() as evaluator:
+        printed = (
+            (subscription, item.id, _form(evaluator, held[subscription], variables, item))
+            for item in with_ids(pool, list(names))
+            for subscription in names[item.id]
+        )
+        return _within(budget, printed, who.name)
+
+
+def _form(evaluator: Evaluator, rules: Rules, variables: Variables, item: Item) -> bytes:
+    if rules.template is None:
+        return brief_form(item) if rules.brief else forms.default_form(item)
+    return form_through(RuleProgram(evaluator, None, rules.template, variables), item, tagged=True)
+
+
+def _within(room: int, newest_first: Iterable[tuple[str, int, bytes]], subscriber: str) -> bytes:
+    """The newest that fit, under their subscriptions' headings. As in a pull, one always does."""
+
+    def heading(name: str) -> bytes:
+        return f"tundish: recall subscription={name} subscriber={subscriber}\n".encode()
+
+    kept: dict[str, list[bytes]] = {}
+    for name, item_id, text in newest_first:
+        room -= 0 if name in kept else len(heading(name))
+        if len(text) > room:
+            if not kept:
+                return heading(name) + forms.cut(text, item_id, room)
+            break
+        kept.setdefault(name, []).append(text)
+        room -= len(text)
+    return b"".join(heading(name) + b"".join(reversed(kept[name])) for name in sorted(kept))
