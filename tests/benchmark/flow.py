@@ -11,7 +11,7 @@ from pathlib import Path
 from support.user import finish
 
 from benchmark import inboxes
-from benchmark.timing import Job, interleave
+from benchmark.timing import Job, interleave, print_table
 from tundish import Inbox
 
 BARE_INSERT = """import sqlite3, sys, time
@@ -25,6 +25,11 @@ with db:
     db.executemany('INSERT INTO items (queue, created_at, payload) VALUES (?, ?, ?)',
         (('q', now, line.rstrip()) for line in sys.stdin))
 db.close()"""
+
+
+def measure(bench):
+    for part in (stream, waiter, race):
+        print_table(["Work", "Figure"], part(bench.user(), bench).items())
 
 
 def stream(user, options):

@@ -13,12 +13,17 @@ from tundish import Inbox
 SECONDS = 3
 
 
-def against_the_floor(user, options):
+def measure(bench):
+    bench.print_for_each_python("Command", lambda user: against_the_floor(user, bench.rounds))
+    print_throughput()
+
+
+def against_the_floor(user, rounds):
     with Server() as server:
         user.connect(server.new_database())
         inboxes.fill(user, 10_000)
         base, jobs = floor(user), commands(user)
-        interleave([base, *jobs.values()], options.rounds)
+        interleave([base, *jobs.values()], rounds)
     return {name: job.against(base) for name, job in jobs.items()}
 
 
@@ -28,7 +33,7 @@ def print_throughput():
             [clients, *(_throughput(server, clients, *load) for load in _LOADS.values())]
             for clients in (1, 2, 4, 8, 16)
         ]
-    print_table("Items a second, over kept connections", ["Clients", *_LOADS], rows)
+    print_table(["Clients", *_LOADS], rows)
 
 
 def _publish(inbox, queue):

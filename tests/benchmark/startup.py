@@ -2,13 +2,10 @@
 
 import json
 import shutil
-import subprocess
 
 from benchmark import inboxes
-from benchmark.timing import Job, interleave
+from benchmark.timing import Job, interleave, print_table
 
-# Its last release for Python 3.9 imports the second without asking for it.
-SIMPLEBROKER = ["simplebroker<=8.7.2", "typing_extensions"]
 FLOOR = "import _sqlite3,sys;_sqlite3.connect(sys.argv[1]).execute('SELECT * FROM t').fetchall()"
 MAKE_FLOOR = (
     "import sqlite3,sys;sqlite3.connect(sys.argv[1])"
@@ -43,48 +40,27 @@ def commands(user):
     }
 
 
-def simplebroker(user):
-    """Its version and its empty read, from the newest release that this user's Python can run."""
-    venv = user.root / "simplebroker"
-    subprocess.run([(user.bin / "python3").resolve(), "-m", "venv", venv], check=True)
-    pip = [venv / "bin/pip", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "install", *SIMPLEBROKER], check=True)
-    broker = str(venv / "bin/broker")
-    Job(user, [broker, "write", "other", "hello"]).run()
-    version = user("--version", program=broker).split()[-1]
-    return version, Job(user, [broker, "read", "q"], exit_code=2)
+def measure(bench):
+    bench.print_for_each_python("Command", lambda user: _against_the_floor(user, bench.rounds))
 
 
-def against_the_floor(user, options):
+def _against_the_floor(user, rounds):
     inboxes.fill(user, 10_000)
-    base, jobs, (version, peer) = floor(user), commands(user), simplebroker(user)
-    shaped = jobs["Pull of 5, filter and template"]
-    jobs["The same, with the wheel embedded"] = Job(
-        user, [options.embedded, *shaped.argv[1:]], expect=shaped.expect
-    )
-    interleave([base, peer, *jobs.values()], options.rounds)
-    first = Job(user, jobs["Idle `pull --due`"].argv)
-    first.before = lambda: shutil.rmtree(user.cache, ignore_errors=True)
-    interleave([first], 5)
-    return {
-        "F": f"{base.cpu * 1000:.1f} ms ({base.wall * 1000:.1f} ms)",
-        **{name: job.against(base) for name, job in jobs.items()},
-        "A first idle pull, with no cache": f"{first.cpu * 1000:.0f} ms",
-        "simplebroker": version,
-        "Its empty read, against the idle pull": peer.against(jobs["Idle `pull --due`"]),
-    }
+    base, jobs = floor(user), commands(user)
+    interleave([base, *jobs.values()], rounds)
+    return {"F": f"{base.cpu * 1000:.1f} ms", **{n: job.against(base) for n, job in jobs.items()}}
 
 
-def at_scale(user, options):
-    small, large = user, options.make_user(python=user.python)
+def at_scale(bench):
+    small, large = bench.user(), bench.user()
     inboxes.fill(small, 10_000)
     inboxes.fill(large, 1_000_000, others=100)
     before, after = commands(small), commands(large)
-    interleave([*before.values(), *after.values()], options.rounds)
+    interleave([*before.values(), *after.values()], bench.rounds)
     # Last, because it gives the idle subscriber something to read.
     small("subscribe", "abandoned", "--as", "gone", "--queue", "events")  # So that neither trims.
-    name, publish = "`publish` to the abandoned queue", [user.program, "publish", "events", "{}"]
+    name, publish = "`publish` to the abandoned queue", [bench.program, "publish", "events", "{}"]
     before[name], after[name] = (Job(each, publish, expect=b"\n") for each in (small, large))
-    interleave([before[name], after[name]], options.rounds)
+    interleave([before[name], after[name]], bench.rounds)
     shutil.rmtree(large.root)
-    return {name: after[name].against(before[name]) for name in before}
+    print_table(["Command", "Ratio"], [[n, after[n].against(before[n])] for n in before])

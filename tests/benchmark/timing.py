@@ -73,7 +73,7 @@ def interleave(jobs, rounds):
             job.samples.append(job.run())
 
 
-def print_table(title, header, rows):
-    print(f"\n{title}\n")
+def print_table(header, rows):
+    print()
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
