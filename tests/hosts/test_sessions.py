@@ -125,7 +125,7 @@ def test_the_greeting_names_the_newest_ten_items_that_await_an_ack(anyone):
     anyone("ack", 12, "--as", "reviewer")
     greeting = text(anyone, "SessionStart", source="compact")
     assert re.findall(r"\[q#(\d+)\]", greeting) == [str(n) for n in range(2, 12)]
-    assert "tundish recall --unacked --as reviewer\n" in greeting
+    assert "tundish recall --as reviewer --unacked" in greeting
 
 
 def test_a_greeting_and_a_full_pull_fit_in_what_hosts_take(user):
@@ -165,3 +165,10 @@ def test_the_person_but_not_the_model_is_told_of_a_stopped_publisher(reviewer):
     answer = reply(reviewer, "SessionStart", "--notify")
     assert 'publisher of "ci" has stopped' in answer.pop("systemMessage")
     assert answer == reply(reviewer, "SessionStart")
+
+
+@pytest.mark.parametrize("queue", ["github", "ci"])
+def test_only_an_agent_on_the_github_queue_is_told_to_mark_its_comments(user, queue):
+    user("subscribe", "s", "--queue", queue, "--auto", "--start", "new")
+    greeting = text(user, "SessionStart", to="@here", cwd=str(user.work))
+    assert ("[//]: # (tundish)" in greeting) == (queue == "github")

@@ -23,10 +23,21 @@ class Keyboard(Terminal):
     def enter(self, line):
         """Type a line, and press Enter once it shows, or a host would take both for a paste."""
         shown = len(self.shown)
-        os.write(self._controller, line.encode())
+        self.press(line)
         wait_until(lambda: line[-3:].encode() in self.shown[shown:])
-        time.sleep(0.5)
-        os.write(self._controller, b"\r")
+        self.wait_until_still()
+        self.press("\r")
+
+    def press(self, keys):
+        os.write(self._controller, keys.encode())
+
+    def wait_until_still(self):
+        def is_still():
+            shown = len(self.shown)
+            time.sleep(1)
+            return len(self.shown) == shown
+
+        wait_until(is_still)
 
 
 class Agent:
@@ -86,6 +97,11 @@ class Agent:
         """Until the host has told its terminal that this many turns are over."""
         wait_until(lambda: len(self.model.requests) >= turns)
         wait_until(lambda: len(re.findall(self.end_of_turn, self.terminal.shown, re.S)) >= turns)
+
+    def clear(self):
+        """Start a new session in the same program."""
+        self.terminal.enter("/clear")
+        self.terminal.wait_until_still()
 
     def close(self):
         self._parts.close()
@@ -152,6 +168,8 @@ class Gemini(Agent):
     pattern = "@google/gemini-cli/bundle/gemini.js"
     dialect = mock_model.google
     one_prompt = ("-p", "hello", "-m", "gemini-2.5-flash")
+    first_prompt = ("-i", "hello", "-m", "gemini-2.5-flash")
+    end_of_turn = b"done.*?Ready"
     harmless_tool = ("list_directory", {"dir_path": "."})
     env = {
         "GEMINI_API_KEY": "dummy",

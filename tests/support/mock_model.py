@@ -49,6 +49,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(400)
             return
         self.send_response(200)
+        if self.path.endswith(":generateContent"):  # Gemini CLI asks for a summary whole.
+            self.end_headers()
+            self.wfile.write(json.dumps(events[0]).encode())
+            return
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in events:

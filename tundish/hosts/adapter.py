@@ -5,6 +5,7 @@ Every hook loads its adapter, so one imports what only waking or installing need
 
 from __future__ import annotations
 
+from tundish.hosts.protocol import PROMPT, STOP, TOOL, WAKE_EXIT, WAKE_LINE, Event
 from tundish.system import stdio
 from tundish.text import jsontext
 
@@ -17,26 +18,8 @@ if TYPE_CHECKING:
     from tundish.hosts.lifeline import Lifeline
     from tundish.hosts.setup.files import HooksFile
 
-START, PROMPT, TOOL, STOP = "start", "prompt", "tool", "stop"
-WAKE_LINE = "tundish: an item is waiting in your inbox."
-# Python itself exits 2 when its file is missing, so 2 cannot be what asks for a paid turn.
-WAKE_EXIT = 75
-WAKER_SECONDS = 7 * 86400  # how long a host is told to let the waker run
 _STATUS_LINE = "tundish: subscription="
 _LONGEST_SESSION_ID = 256
-
-
-class Event:
-    def __init__(self, name: str, moment: str, session: str | None, folder: str | None) -> None:
-        self.name = name  # the host's own word for it
-        self.moment = moment
-        self.session = session
-        self.folder = folder
-        self.takes_items = True
-        self.takes_greeting = True  # If a start does not, the session's next prompt is greeted.
-        self.is_from_person = False
-        # The person has left a session for this one, and a wake would run the old one unseen.
-        self.follows_abandoned_session = False
 
 
 class Host:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tundish import system
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Host
+from tundish.hosts.adapter import Host
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
-    from tundish.hosts.adapter import Event
     from tundish.hosts.lifeline import Lifeline
+    from tundish.hosts.protocol import Event
     from tundish.hosts.setup.files import HooksFile
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tundish.errors import InputError, TundishError
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, WAKE_LINE, Host
+from tundish.hosts.adapter import Host
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, WAKE_LINE
 from tundish.text import jsontext
 
 TYPE_CHECKING = False
@@ -11,8 +12,8 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
-    from tundish.hosts.adapter import Event
     from tundish.hosts.lifeline import Lifeline
+    from tundish.hosts.protocol import Event
 
 _QUEUE_SECONDS = 30
 _LONGEST_FIRST_LINE = 1 << 20

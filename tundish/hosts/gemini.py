@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Host
+from tundish.hosts.adapter import Host
+from tundish.hosts.protocol import GREETING_MARK, PROMPT, START, STOP, TOOL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from tundish.hosts.adapter import Event
+    from tundish.hosts.protocol import Event
     from tundish.hosts.setup.files import HooksFile
+
+# What it makes the model say after the summary of a compacted context.
+_AFTER_A_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'
+_TAIL_BYTES = 8 << 20
 
 
 class Gemini(Host):
@@ -37,6 +42,8 @@ class Gemini(Host):
         # It drops the text of a start after /clear, and has no start after compaction.
         if event and (event.name == "PreCompress" or fields.get("source") == "clear"):
             event.takes_items = event.takes_greeting = False
+        elif event and event.moment == PROMPT:
+            event.needs_greeting = _has_forgotten(fields.get("transcript_path"))
         return event
 
     def shells(self) -> list[str]:
@@ -46,6 +53,19 @@ class Gemini(Host):
         from tundish.hosts.setup.settings import switched
 
         return switched(files, "hooksConfig.enabled", to=False)
+
+
+def _has_forgotten(transcript: object) -> bool:
+    """Whether it has compacted its context since the last greeting, which no event says."""
+    if not isinstance(transcript, str):
+        return False
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(0, file.seek(0, 2) - _TAIL_BYTES))
+            tail = file.read()
+    except (OSError, ValueError):
+        return False
+    return tail.rfind(_AFTER_A_SUMMARY) > tail.rfind(GREETING_MARK.encode())
 
 
 HOST = Gemini()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from tundish.config.values import check_number
 from tundish.deadline import Deadline
 from tundish.errors import InputError, NotFoundError, TundishError
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
 from tundish.inbox import Inbox
 from tundish.inbox.identity import HERE, identify
 from tundish.inbox.sessions import Session
@@ -19,7 +18,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from tundish.hosts.adapter import Event, Host
+    from tundish.hosts.adapter import Host
+    from tundish.hosts.options import Options
+    from tundish.hosts.protocol import Event
     from tundish.inbox.identity import Subscriber
     from tundish.records import Batch, Delivery
 
@@ -27,45 +28,8 @@ if TYPE_CHECKING:
 
 # Every host drops the output of a hook that it has timed out, so this one ends well before that.
 DEADLINE_SECONDS = 2
-MAX_BUDGET = 8000
 _MOST_REPLY_BYTES = 9800  # with the greeting; hosts cut at about 10,000
 _IDS_SHOWN = 5
-
-
-class Options:
-    """A hook's flags."""
-
-    def __init__(
-        self,
-        subscriber: str | None,
-        *,
-        database: str | None = None,
-        config: str | None = None,
-        max_bytes: int | None = None,
-        receipts: bool = False,
-        notify: bool = False,
-        wake: bool = False,
-        max_wakes: int | None = None,
-    ) -> None:
-        self.subscriber = subscriber
-        self.database = database
-        self.config = config
-        self.max_bytes = max_bytes and min(max_bytes, MAX_BUDGET)
-        self.receipts = receipts
-        self.notify = notify
-        self.wake = wake
-        self.max_wakes = max_wakes
-        if max_wakes is not None:
-            check_number("--max-wakes", max_wakes, least=1)
-
-    def cap_notice(self, session: Session) -> str | None:
-        """What to tell the person, if the session may not be woken again."""
-        if self.max_wakes is None or session.wakes < self.max_wakes:
-            return None
-        return (
-            f"waking is paused after {session.wakes} wake{'s' * (session.wakes > 1)} with no "
-            "prompt from you; items wait, and your next prompt turns it on again"
-        )
 
 
 def hook(host: Host, options: Options, deliver: Deliver) -> int:
@@ -90,13 +54,6 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
     return 0
 
 
-def folder_of(event: Event, session: Session) -> str | None:
-    """Where `@here` is. A tool may work in another agent's folder, so it moves no session."""
-    if event.moment == TOOL:
-        return session.folder or event.folder
-    return event.folder or session.folder or "."
-
-
 class _Answer:
     def __init__(
         self, host: Host, event: Event, options: Options, deadline: Deadline, deliver: Deliver
@@ -119,8 +76,8 @@ class _Answer:
             from tundish.hosts.posts import dismiss
 
             dismiss(self._host.name, name, event.folder)
-        folder = folder_of(event, session) if is_here else "."
-        is_owed = event.moment == START or (event.moment == PROMPT and session.needs_greeting)
+        folder = event.place(session.folder) if is_here else "."
+        is_owed = event.needs_greeting or (event.moment == PROMPT and session.needs_greeting)
         greets = is_owed and event.takes_greeting
         if folder is None or not (event.takes_items or greets):
             if self._options.receipts and event.session and event.moment in (TOOL, STOP):
@@ -131,9 +88,7 @@ class _Answer:
                 self._greet(inbox, subscriber)
             if event.takes_items:
                 self._pull(inbox, subscriber)
-            else:
-                inbox.is_idle(subscriber, self._deadline)  # Only a bound subscriber is greeted.
-        if event.moment == STOP and (notice := self._options.cap_notice(session)):
+        if event.moment == STOP and (notice := self._options.cap_notice(session.wakes)):
             self._notices.append(notice)  # If an item kept the agent going, its next stop tells.
         if not self.was_written and (self._greeting or self._notices):
             self.write(self._greeting, self._notices)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from functools import partial
 
 from tundish.errors import NotFoundError, UsageError
-from tundish.hosts.adapter import Event, Host
-from tundish.hosts.hook import Options, folder_of
+from tundish.hosts.adapter import Host
 from tundish.hosts.lifeline import Lifeline
+from tundish.hosts.options import Options
 from tundish.hosts.posts import Post
+from tundish.hosts.protocol import Event
 from tundish.inbox import Inbox
 from tundish.inbox.identity import Subscriber, identify
 from tundish.inbox.sessions import Session
@@ -30,10 +31,10 @@ def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -
     post = Post(host.name, subscriber, event.folder, event.session)
     with post, Inbox(options.database, options.config) as inbox:
         session = Session(inbox, event.session)
-        if notice := options.cap_notice(session):
+        if notice := options.cap_notice(session.wakes):
             stdio.write(host.reply(event, "", f"tundish: {notice}").encode() + b"\n")
             return 0
-        find = partial(identify, subscriber, folder_of(event, session) or ".")
+        find = partial(identify, subscriber, event.place(session.folder) or ".")
         if not _wait(inbox, find, lambda: post.is_mine() and lifeline.holds(), options.max_bytes):
             return 0
         session.count_wake()

@@ -9,14 +9,17 @@ from dataclasses import dataclass
 
 from tundish.errors import UsageError
 from tundish.hosts import HOOK_HOSTS
-from tundish.hosts.adapter import WAKE_EXIT, Host
-from tundish.hosts.hook import Options
 from tundish.hosts.identity import find_subscriber
+from tundish.hosts.options import Options
+from tundish.hosts.protocol import WAKE_EXIT
 from tundish.inbox.identity import HERE
 from tundish.store.engines import engine_for, is_server
 from tundish.store.engines.postgres_url import holds_secret
 from tundish.system import program
-from tundish.text import hide_passwords
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.hosts.adapter import Host
 
 HOOK_TIMEOUT_SECONDS = 10
 MARK = "#tundish"
@@ -104,13 +107,6 @@ def _base_interpreter() -> str:
 
 def is_in_virtualenv(python: str) -> bool:
     return os.path.exists(os.path.join(os.path.dirname(os.path.dirname(python)), "pyvenv.cfg"))
-
-
-def inbox_flags(options: Options) -> str:
-    """What another command must add to reach this one's inbox, as text to show."""
-    given = {"--db": options.database, "--config": options.config}
-    flags = [f" {flag} {shlex.quote(value)}" for flag, value in given.items() if value]
-    return hide_passwords("".join(flags))
 
 
 @dataclass

@@ -8,8 +8,8 @@ from pathlib import Path
 from tundish.config import values
 from tundish.errors import NotFoundError, TundishError, UsageError
 from tundish.hosts.adapter import Host
-from tundish.hosts.hook import Options
-from tundish.hosts.setup.commands import Commands, inbox_flags
+from tundish.hosts.options import Options
+from tundish.hosts.setup.commands import Commands
 from tundish.hosts.setup.files import HooksFile, user_path
 from tundish.hosts.setup.wiring import Wiring, worktrees
 from tundish.inbox import Inbox
@@ -75,7 +75,7 @@ def _steps_left(host: Host, options: Options) -> list[str]:
                 inbox.is_idle(subscriber)
     except NotFoundError:
         who = "--auto" if subscriber == HERE else f"--as {subscriber}"
-        flags = f"{who} --queue <queue>{inbox_flags(options)}"
+        flags = f"{who} --queue <queue>{options.inbox_flags()}"
         steps.append(f"Subscribe: tundish subscribe <name> {flags}")
     except TundishError as error:
         steps.append(f"Mend the inbox: {error}")

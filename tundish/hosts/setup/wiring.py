@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from tundish.hosts.adapter import TOOL, Host
+from tundish.hosts.adapter import Host
+from tundish.hosts.protocol import TOOL
 from tundish.hosts.setup.files import HooksFile, user_path
 from tundish.inbox.identity import HERE
 

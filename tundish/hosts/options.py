@@ -1,0 +1,54 @@
+"""What a hook is told by its flags, and so what `install` writes."""
+
+from __future__ import annotations
+
+from tundish.config.values import check_number
+from tundish.text import hide_passwords
+
+MAX_BUDGET = 8000
+
+
+class Options:
+    """A hook's flags."""
+
+    def __init__(
+        self,
+        subscriber: str | None,
+        *,
+        database: str | None = None,
+        config: str | None = None,
+        max_bytes: int | None = None,
+        receipts: bool = False,
+        notify: bool = False,
+        wake: bool = False,
+        max_wakes: int | None = None,
+    ) -> None:
+        self.subscriber = subscriber
+        self.database = database
+        self.config = config
+        self.max_bytes = max_bytes and min(max_bytes, MAX_BUDGET)
+        self.receipts = receipts
+        self.notify = notify
+        self.wake = wake
+        self.max_wakes = max_wakes
+        if max_wakes is not None:
+            check_number("--max-wakes", max_wakes, least=1)
+
+    def cap_notice(self, wakes: int) -> str | None:
+        """What to tell the person, if a session with this many wakes may have no more."""
+        if self.max_wakes is None or wakes < self.max_wakes:
+            return None
+        return (
+            f"waking is paused after {wakes} wake{'s' * (wakes > 1)} with no "
+            "prompt from you; items wait, and your next prompt turns it on again"
+        )
+
+    def inbox_flags(self) -> str:
+        """What another command must add to reach this one's inbox, as text to show."""
+        if not (self.database or self.config):
+            return ""
+        from shlex import quote
+
+        given = {"--db": self.database, "--config": self.config}
+        flags = [f" {flag} {quote(value)}" for flag, value in given.items() if value]
+        return hide_passwords("".join(flags))
