@@ -132,10 +132,13 @@ class Model:
     def ids(self, queue, after=0):
         return [id for id, item in self.items.items() if item["queue"] == queue and id > after]
 
+    def key_of(self, id):
+        return self.items[id]["key"]
+
     def is_replaced(self, s, id):
-        key = self.items[id]["key"]
+        key = self.key_of(id)
         later = self.ids(s.rules.queue, after=id) if s.rules.select == "latest-per-key" else []
-        return bool(key) and any(self.items[other]["key"] == key for other in later)
+        return bool(key) and any(self.key_of(other) == key for other in later)
 
     def see(self, subscriber):
         for s in self.subscriptions.values():
@@ -165,15 +168,18 @@ class Model:
             id = self.last_id = self.last_id + 1
             item = {"id": id, "queue": queue, "key": key, "payload": payload}
             self.items[id] = {**item, "created_at": self.now}
+            self.last_payloads.pop((queue, key), None)
         if dedupe:
             self.sightings[identity] = (id, self.now)
         return id
 
     def _insert_if_changed(self, queue, payload, key, _dedupe):
-        id, last = self.last_payloads.get((queue, key), (None, None))
+        """Only what was given with the flag is remembered beyond its item."""
+        stored = [(i, self.items[i]["payload"]) for i in self.ids(queue) if self.key_of(i) == key]
+        id, last = self.last_payloads.get((queue, key), stored[-1] if stored else (None, None))
         if payload != last:
             id = self._insert(queue, payload, key, None)
-            self.last_payloads[queue, key] = (id, payload)
+        self.last_payloads[queue, key] = (id, payload)
         return id
 
     def purge(self, queue, older_than):
@@ -239,10 +245,11 @@ class Model:
         cursor = s.readers[subscriber].cursor
         for passed in self.ids(s.rules.queue, after=cursor.position):
             cursor.verdicts[passed] = "skipped"
-        cursor.position = id - 1
         for reader in s.readers.values():
             if reader.cursor is cursor:
-                reader.open = {n: opening for n, opening in reader.open.items() if n < id}
+                is_forward = id - 1 > cursor.position
+                reader.open = {n: o for n, o in reader.open.items() if n < id and not is_forward}
+        cursor.position = id - 1
 
     def _define(self, name, rules):
         require(rules.select != "latest" or (rules.limit and rules.share == "all"))

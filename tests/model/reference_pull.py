@@ -26,13 +26,8 @@ def pull(model, name, subscriber, max_bytes, event=None):
 
 class Turn:
     def __init__(self, model, s, subscriber, as_json, event, is_named):
-        self.model, self.items, self.now, self.s, self.rules = (
-            model,
-            model.items,
-            model.now,
-            s,
-            s.rules,
-        )
+        self.model, self.items, self.now = model, model.items, model.now
+        self.s, self.rules = s, s.rules
         self.subscriber, self.as_json = subscriber, as_json
         self.session, self.moment = event or (None, None)
         self.reader = reader = s.readers[subscriber]
@@ -188,12 +183,15 @@ class Turn:
             self.cursor.verdicts[id] = self.verdicts.get(id, unseen)
         self.cursor.position = self.position_after(batch)
         # What is no longer to be given goes, as far as the first candidate that was left.
-        for ids, kept in ((self.owed, self.repeats), (self.waiting, self.retries)):
+        for ids, kept, end in (
+            (self.owed, self.repeats, self.reader.open.pop),
+            (self.waiting, self.retries, self.end_lease),
+        ):
             for id in ids:
                 if id in kept and id not in batch:
                     return
                 if id not in kept:
-                    self.reader.open.pop(id) if ids is self.owed else self.end_lease(id)
+                    end(id)
 
     def end_lease(self, id):
         for reader in self.s.readers.values():
