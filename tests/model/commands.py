@@ -128,7 +128,7 @@ class Commands:
             for s in self.model.subscriptions.values():
                 for name in s.readers.keys() - s.present(self.model.now):
                     if not subscriptions.is_bound(db, s.name, name):
-                        assert self.model.now >= s.readers.pop(name).retire_at + self.expire
+                        assert self.model.now >= s.leave(name).retire_at + self.expire
 
     def agree(self, command, real, expected):
         note(f"at {self.model.now}: {command}")

@@ -102,6 +102,12 @@ class Subscription:
     def present(self, now):
         return {name: reader for name, reader in self.readers.items() if reader.retire_at > now}
 
+    def leave(self, subscriber):
+        """What it took under `share one` stays on record, since the others did not get it."""
+        if not self.shared:
+            self.given = Counter({k: n for k, n in self.given.items() if k[0] != subscriber})
+        return self.readers.pop(subscriber)
+
     def cursors(self):
         return [self.shared] if self.shared else [r.cursor for r in self.readers.values()]
 
@@ -283,7 +289,7 @@ class Model:
         return "replaced"
 
     def unsubscribe(self, name, subscriber):
-        del self.find(name, subscriber).readers[subscriber]
+        self.find(name, subscriber).leave(subscriber)
 
     def delete(self, name, force):
         require(not self.find(name).present(self.now) or force)
