@@ -69,9 +69,10 @@ def _list_queues(call: Call, limit: int) -> None:
 
 
 def _subscriber(call: Call) -> Subscriber | None:
-    name = call["as"]
-    if name is None and (call["filter"], call["template"]) != (None, None):
-        name = getenv("TUNDISH_AS") or None
+    """Only an expression has a use for one, and `@here` fails outside a repository."""
+    if call["filter"] is None and call["template"] is None:
+        return None
+    name = (getenv("TUNDISH_AS") or None) if call["as"] is None else call["as"]
     return None if name is None else identify(name)
 
 
