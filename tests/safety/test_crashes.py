@@ -9,12 +9,12 @@ import re
 import shutil
 import signal
 import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import hazards
 from support.hazards import subscribe
+from support.killer import Killer
 from support.user import finish, wait_until
 
 LEASE = 60
@@ -37,13 +37,13 @@ class Storm:
     def __init__(self, user):
         self.user = user
         self.round = 0
-        self.kills = []  # the command of each
+        self._killer = Killer(user)
+        self.kills = self._killer.kills
         self.published = []  # an id and its payload
         self.printed = []  # a subscription, a subscriber, an id and its payload
         self.committed = []  # a subscription, a subscriber, an id and the round
         self.acked = []  # an id of `one-ack`, and the round
         self._payloads = itertools.count(1)
-        self._usual_seconds = collections.defaultdict(lambda: 0.05)
 
     def next_round(self):
         self.round += 1
@@ -89,26 +89,14 @@ class Storm:
         return ids
 
     def run(self, dice, *args, stdin=""):
-        """The exit code and the whole lines of a command. Without dice, it is left to finish."""
-        command, began = args[0], time.monotonic()
-        process = self.user.start(*args)
-        process.stdin.write(stdin.encode())
-        process.stdin.close()
-        if dice and dice.random() < 0.75:
-            # The first half of a command's life is Python starting.
-            time.sleep(self._usual_seconds[command] * dice.uniform(0.4, 1.1))
-            process.kill()
-            result = finish(process)
-        else:
-            result = finish(process)
-            self._usual_seconds[command] = time.monotonic() - began
-        if result.code == -signal.SIGKILL:
-            self.kills.append(command)
-        elif command == "ack" and result.code == 2:
+        """The exit code and the whole lines of a command."""
+        command = args[0]
+        result, lines = self._killer.run(dice, *args, stdin=stdin)
+        if command == "ack" and result.code == 2:
             assert result.err == f"tundish: no item {args[1]}\n"  # Retention came first.
-        else:
+        elif result.code != -signal.SIGKILL:
             assert result.err == "" and result.code in ((0, 3) if command == "ack" else (0,))
-        return result.code, result.out.split("\n")[:-1]
+        return result.code, lines
 
 
 def repeated(values):
