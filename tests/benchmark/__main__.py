@@ -6,15 +6,19 @@ from pathlib import Path
 
 from support.user import PYTHON
 
-from benchmark import flow, server, startup
+from benchmark import scale, server, startup, streams, waiters, workers
 from benchmark.bench import Bench
 from tundish.system import home
 
 # Each is given the Bench, and prints its own tables.
 PARTS = {
     "startup": startup.measure,
-    "scale": startup.at_scale,
-    "streams": flow.measure,
+    "scale": scale.measure,
+    "streams": streams.publishing,
+    "filters": streams.filtering,
+    "waiters": waiters.measure,
+    "workers": workers.measure,
+    "race": workers.race,
     "postgresql": server.measure,
 }
 

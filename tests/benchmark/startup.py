@@ -1,16 +1,24 @@
-"""The commands that run all day, against the floor F and against simplebroker."""
+"""The commands that run all day, against the floor F."""
 
 import json
 import shutil
 
+from support import repositories
+
 from benchmark import inboxes
-from benchmark.timing import Job, interleave, print_table
+from benchmark.timing import Job, interleave, milliseconds
+from tundish.inbox.identity import identify
 
 FLOOR = "import _sqlite3,sys;_sqlite3.connect(sys.argv[1]).execute('SELECT * FROM t').fetchall()"
 MAKE_FLOOR = (
     "import sqlite3,sys;sqlite3.connect(sys.argv[1])"
     ".executescript('PRAGMA journal_mode=WAL; CREATE TABLE IF NOT EXISTS t(x)')"
 )
+_BRANCH = '[branch "{0}"]\n\tremote = origin\n\tmerge = refs/heads/{0}\n'
+
+
+def measure(bench):
+    bench.print_for_each_python("Command", lambda user: _against_the_floor(bench, user))
 
 
 def floor(user):
@@ -21,46 +29,66 @@ def floor(user):
 
 
 def commands(user):
-    settings = json.loads(user("install", "claude", "--as", "idle", "--print"))
-    hook = ["/bin/sh", "-c", settings["hooks"]["PostToolBatch"][0]["hooks"][0]["command"]]
-    for name, size in (("small.json", 500), ("large.json", 1 << 20)):
-        fields = {"session_id": "1", "hook_event_name": "PostToolBatch", "output": "x" * size}
-        (user.work / name).write_text(json.dumps(fields))
-    program = str(user.program)
-    pull = [program, "pull", "--due", "--as"]
-    publish = [program, "publish", "builds", inboxes.event(1).decode()]
+    """For an inbox that `inboxes.fill` has filled."""
+    pull = [user.program, "pull", "--due", "--as"]
+    publish = [user.program, "publish", "builds", inboxes.as_json(inboxes.event(1))]
     return {
-        "Idle `pull --due`": Job(user, [*pull, "idle"]),
-        "Idle `hook claude`": Job(user, hook, user.work / "small.json", piped=True),
-        "Idle `hook claude`, 1 MiB event": Job(user, hook, user.work / "large.json", piped=True),
-        "`publish`, with a trim": Job(user, publish, expect=b"\n"),
+        "An idle pull": Job(user, [*pull, "idle"]),
+        "An idle hook": hook(user, "idle"),
+        "A publish": Job(user, publish, expect=b"\n"),
         # Five whole events do not fit in the default budget.
-        "Pull of 5": Job(user, [*pull, "plain", "--max-bytes=2000"], expect=b"delivered=5"),
-        "Pull of 5, filter and template": Job(user, [*pull, "shaped"], expect=b"delivered=5"),
+        "A pull of 5 items": Job(user, [*pull, "plain", "--max-bytes=2000"], expect=b"delivered=5"),
+        "The same, with a filter and a template": Job(
+            user, [*pull, "shaped"], expect=b"delivered=5"
+        ),
     }
 
 
-def measure(bench):
-    bench.print_for_each_python("Command", lambda user: _against_the_floor(user, bench.rounds))
+def hook(user, subscriber, event="PostToolBatch", output_bytes=500, **job):
+    """Claude Code's event, answered by the command that `install` writes for it."""
+    settings = json.loads(user("install", "claude", "--as", subscriber, "--print"))
+    command = settings["hooks"][event][0]["hooks"][0]["command"]
+    fields = {"session_id": subscriber, "hook_event_name": event, "cwd": str(user.work)}
+    stdin = user.root / f"{subscriber}-{event}-{output_bytes}.json"
+    stdin.write_text(json.dumps({**fields, "output": "x" * output_bytes}))
+    return Job(user, ["/bin/sh", "-c", command], stdin, piped=True, **job)
 
 
-def _against_the_floor(user, rounds):
+def _against_the_floor(bench, user):
     inboxes.fill(user, 10_000)
-    base, jobs = floor(user), commands(user)
-    interleave([base, *jobs.values()], rounds)
-    return {"F": f"{base.cpu * 1000:.1f} ms", **{n: job.against(base) for n, job in jobs.items()}}
+    with inboxes.open_inbox(user) as inbox:
+        inbox.subscribe("brief", "hooked", "events", limit=5, brief=True)
+    base = floor(user)
+    jobs = {
+        **commands(user),
+        "An idle `@here` hook": _here_hook(bench.user(user.python), branches=1),
+        "The same, with 1,000 branches": _here_hook(bench.user(user.python), branches=1000),
+        "An idle hook after 1 MiB of tool output": hook(user, "idle", output_bytes=1 << 20),
+        "A hook that gives 5 `--brief` items": hook(user, "hooked", expect=b"delivered=5"),
+    }
+    interleave([base, *jobs.values()], bench.rounds)
+    first = Job(user, jobs["An idle pull"].argv)
+    first.before = lambda: shutil.rmtree(user.cache, ignore_errors=True)
+    interleave([first], 3)
+    return {
+        "Python alone (F)": milliseconds(base.cpu),
+        **{name: f"{milliseconds(job.cpu)}, {job.ratio(base):.2f} F" for name, job in jobs.items()},
+        "The first command after an upgrade": milliseconds(first.cpu),
+    }
 
 
-def at_scale(bench):
-    small, large = bench.user(), bench.user()
-    inboxes.fill(small, 10_000)
-    inboxes.fill(large, 1_000_000, others=100)
-    before, after = commands(small), commands(large)
-    interleave([*before.values(), *after.values()], bench.rounds)
-    # Last, because it gives the idle subscriber something to read.
-    small("subscribe", "abandoned", "--as", "gone", "--queue", "events")  # So that neither trims.
-    name, publish = "`publish` to the abandoned queue", [bench.program, "publish", "events", "{}"]
-    before[name], after[name] = (Job(each, publish, expect=b"\n") for each in (small, large))
-    interleave([before[name], after[name]], bench.rounds)
-    shutil.rmtree(large.root)
-    print_table(["Command", "Ratio"], [[n, after[n].against(before[n])] for n in before])
+def _here_hook(user, branches):
+    """In a session that has started, when both git and the inbox know of so many branches."""
+    inboxes.fill(user, 10_000)
+    git = repositories.new_checkout(user.work) / ".git"
+    names = [*(f"topic-{number}" for number in range(1, branches)), "main"]
+    with (git / "config").open("a") as config:
+        config.writelines(map(_BRANCH.format, names))
+    with inboxes.open_inbox(user) as inbox:
+        inboxes.subscribe_idly(inbox, None, auto=True)
+        for name in names:
+            (git / "HEAD").write_text(f"ref: refs/heads/{name}\n")
+            inbox.pull(None, identify("@here", str(user.work)))
+        assert len({row.subscriber for row in inbox.status()}) > branches
+    hook(user, "@here", "SessionStart", expect=b"tundish").run()
+    return hook(user, "@here")

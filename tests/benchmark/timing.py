@@ -14,7 +14,7 @@ class Job:
     argv: list
     stdin: str = os.devnull  # a path
     piped: bool = False  # stdin comes through a pipe, as it does from a host
-    expect: bytes = b""  # what its output must hold; with none, it must print nothing
+    expect: bytes = b""  # what its output must hold; if empty, it prints nothing; if None, either
     exit_code: int = 0
     before: object = None  # called ahead of each run, and not timed
     samples: list = field(default_factory=list)
@@ -42,7 +42,11 @@ class Job:
             output.seek(0)
             printed = output.read()
         assert process.returncode == self.exit_code, (self.argv, printed)
-        assert self.expect in printed if self.expect else not printed, (self.argv, printed[:500])
+        if self.expect is not None:
+            assert self.expect in printed if self.expect else not printed, (
+                self.argv,
+                printed[:500],
+            )
         return usage.ru_utime + usage.ru_stime, wall
 
     @property
@@ -54,6 +58,10 @@ class Job:
     def wall(self):
         return statistics.median(wall for _, wall in self.samples)
 
+    def ratio(self, other):
+        """The median ratio of CPU times within a round, since a machine's speed drifts."""
+        return statistics.median(a / b for (a, _), (b, _) in zip(self.samples, other.samples))
+
     def against(self, other):
         """The median ratio of CPU times within a round, with that of wall times in brackets.
 
@@ -63,14 +71,18 @@ class Job:
         return "{:.2f} ({:.2f})".format(*map(statistics.median, zip(*rounds)))
 
 
-def interleave(jobs, rounds):
+def interleave(jobs, rounds, warm_up=True):
     """Run each job once unmeasured, then all in each round, so that drift falls on them alike."""
-    for job in jobs:
+    for job in jobs if warm_up else []:
         job.run()
     for _ in range(rounds):
         # In a fixed order, each job would always inherit the same neighbour's caches.
         for job in random.sample(jobs, len(jobs)):
             job.samples.append(job.run())
+
+
+def milliseconds(seconds):
+    return f"{seconds * 1000:.{1 if seconds < 0.1 else 0}f} ms"
 
 
 def print_table(header, rows):
