@@ -1,97 +1,164 @@
-"""No statement of the hot commands reads a whole table, or sorts one that can grow."""
+"""No everyday call does more work as a queue, its history or the number of branches grows.
 
-import sqlite3
+The work is SQLite's virtual machine steps, which show a walk along an index as well as a scan.
+"""
 
-import pytest
-from support.postgres import NO_SETTINGS
+from support import contents
+from support.clocked import HOUR, POOL, START, ClockedInbox, branch
 
-from tundish import Inbox
-from tundish.store.engines.sqlite import SqliteEngine
+from tundish.inbox.feeding import Feed, Update
+from tundish.inbox.sessions import Session
 
-GROWING = ("items", "acks", "awaited_acks", "leases", "sightings")
-
-
-@pytest.fixture
-def statements(monkeypatch):
-    seen = {}
-    for name in ("query", "execute"):
-        original = getattr(SqliteEngine, name)
-
-        def record(self, sql, original=original, **parameters):
-            seen[sql] = parameters
-            return original(self, sql, **parameters)
-
-        monkeypatch.setattr(SqliteEngine, name, record)
-    return seen
+SHORT, LONG = 300, 3000
 
 
-def set_up(inbox):
-    inbox.subscribe("told", "agent", "q", consume="on-ack", limit=2)
-    inbox.subscribe("newest", "agent", "q", select="latest", limit=1)
-    inbox.subscribe("once", "agent", "q", share="one", limit=2)
-    inbox.subscribe("tasks", "agent", "q", share="one", consume="on-ack", lease=1, max_held=2)
+def key_of(number):
+    return [None, "one", str(number)][number % 3]
 
 
-def work(inbox, clock):
-    """Publishes that trim by count and by age, pulls in each mode, retries, parking and acks."""
-    for number in range(12):
-        clock[0] += 2
-        item_id = inbox.publish("q", number, dedupe=3)
-        inbox.publish("q", "unacked")
-        inbox.pull(None, "agent")
-        inbox.ack(item_id, "agent", "told")
+def add_history(inbox, size):
+    """Items that were read in every mode and remembered, and a branch for every tenth."""
+    inbox.subscribe("each", "w1", "q", consume="on-ack")
+    inbox.subscribe("once", "w1", "q", share="one")
+    inbox.subscribe("pool", "w1", "q", max_attempts=1, **POOL)
+    inbox.subscribe("newest", "w1", "q", select="latest", limit=1)
+    inbox.subscribe("current", "w1", "q", select="latest-per-key", priority=1)
+    inbox.subscribe("failing", "w1", "q", filter="error")
+    inbox.subscribe("behind", "slow", "q", select="latest-per-key", limit=2)
+    inbox.subscribe("branches", None, "ci", auto=True)
+    inbox.subscribe("optional", None, "ci", auto=True)
+    inbox.publish_many("q", range(size), key_of, if_changed=True)
+    inbox.publish_many("q", range(size), "one")
+    inbox.publish_many("retired", range(size), dedupe="30d")
+    while inbox.pull(None, "w1", json=True):
+        inbox.now += 600  # This parks what was just leased.
+    inbox.ack_many(range(1, size, 2), "w1", "each", result="done")
+    inbox.change("pool", max_attempts=3, max_held=9)
+    for name in ("each", "once", "pool", "current"):
+        inbox.change(name, limit=2)
+    inbox.now = START + HOUR * 9
+    Feed(inbox, "ci").commit([Update(str(n), 0, "state", {}) for n in range(size)])
+    for number in range(size // 10):
+        inbox.take(branch(number))
+        inbox.unsubscribe("optional", branch(number))
+        Session(inbox, str(number)).note(folder="/")
+    inbox.sql(f"""INSERT INTO spans SELECT 'newest', 'w2', id, id, 'skipped', NULL
+        FROM items WHERE queue = 'q' AND id > {size // 2}""")
 
 
-def open_inbox(folder, clock, limits):
-    config = folder / "config.yml"
-    config.write_text(f"{NO_SETTINGS.read_text()}queues:\n  q: {limits}\n")
-    return Inbox(folder / "inbox.db", config, lambda: clock[0])
+def everyday_calls(inbox):
+    """Yields what it has just done."""
+    inbox.publish("q", "plain")
+    yield "publish"
+    inbox.publish("q", "fresh", "one")
+    yield "publish under a key"
+    for _ in range(2):
+        inbox.publish("q", "again", dedupe=60)
+        inbox.publish("q", "same", "one", if_changed=True)
+        inbox.publish("q", "first", "absent", if_changed=True, expect_every="1h")
+    yield "publish a repeat"
+    for name in ("each", "once", "pool", "newest", "current", "failing"):
+        assert inbox.pull(name, "w1")
+        yield f"pull {name}"
+    assert inbox.pull("behind", "slow").batches[0].ids
+    yield "pull far behind"
+    first, second = [lease.id for lease in inbox.leases("pool")[-2:]]
+    yield None
+    inbox.extend(first, "w1", "pool")
+    inbox.release(first, "w1", "pool", reason="busy")
+    assert inbox.pull("pool", "w1").batches[0].ids[0] == first
+    yield "extend, release and take again"
+    for session, moment in [("a", "prompt"), ("b", "start"), ("b", "prompt"), ("b", "tool")]:
+        inbox.pull(None, "w1", event=(session, moment), thorough=True, max_bytes=9000)
+    inbox.confirm("b")
+    yield "pull by priority, with receipts"
+    assert not inbox.take("w1")
+    yield "an idle pull"
+    inbox.ack_many([first, second], "w1", "pool", result=1)
+    inbox.ack(first, "w1", "each", result=2)
+    assert len(inbox.show(first, wait=1).acks) == 3
+    yield "ack with a result, and show it"
+    for item_id in (first, 20, 22):
+        inbox.why(item_id)
+    yield "why"
+    assert inbox.recall(None, "w1") and inbox.recall("each", "w1", unacked=True)
+    assert inbox.unacked_tags("w1")
+    yield "recall"
+    for which in ({}, {"key": "one"}, {"key": "nowhere"}):
+        list(inbox.items("q", limit=5, **which))
+    inbox.queues()
+    yield "list"
+    for name in ("each", "pool", "current"):
+        inbox.seek(name, first, "w1")
+        inbox.seek(name, first + 9, "w1")
+    yield "seek"
+    for name in ("each", "pool"):
+        inbox.change(name, priority=2)
+    yield "change"
+    (late,) = inbox.fill("late")
+    inbox.seek("failing", late + 1, "w1")
+    inbox.postpone(late, "w1", "failing")
+    inbox.pull("failing", "w1")
+    assert not inbox.unsettled()
+    yield "pull what was postponed"
+    (late,) = inbox.fill("later")
+    inbox.seek("each", late, "w1")
+    assert inbox.pull("each", "w1", event=("c", "start"))
+    inbox.ack(late, "w1", "each")
+    yield "ack an open delivery"
+    for name in ("each", "failing", "newest"):
+        inbox.subscribe(name, "guest")
+        inbox.unsubscribe(name, "guest")
+    yield "join and leave"
+    inbox.take(branch("new"))
+    yield "a new branch's first pull"
+    inbox.now += 2 * HOUR
+    inbox.take(branch(1))
+    Session(inbox, "1").note(wakes=1)
+    yield "an idle pull that is noted"
+    Feed(inbox, "ci").commit([Update("1", 1, "new state", {"key": 1})])
+    yield "a poll"
+    inbox.subscribe("brief", "gone", "other", expire=1)
+    for _ in range(2):
+        inbox.now += 61
+        inbox.publish("other", 0)
+    assert inbox.rows("bindings WHERE subscriber = 'gone'") == 0
+    yield "expiry and the sweep"
 
 
-def test_hot_statements_use_indexes(tmp_path, statements):
-    clock = [1000]
-    with open_inbox(tmp_path, clock, "{max_items: 3, max_age: 9}") as inbox:
-        set_up(inbox)
-        statements.clear()
-        work(inbox, clock)
-    assert all(any(f"DELETE FROM {table}" in sql for sql in statements) for table in GROWING)
-    db = sqlite3.connect(tmp_path / "inbox.db")
-    for sql, parameters in statements.items():
-        for *_, step in db.execute(f"EXPLAIN QUERY PLAN {sql}", parameters):
-            is_scan = step.startswith("SCAN")
-            small = ("CONSTANT ROW", "oldest", "sqlite_sequence")
-            assert not is_scan or any(name in step for name in small), (sql, step)
-            assert "AUTOMATIC" not in step, (sql, step)
-            assert "FOR ORDER BY" not in step or "FROM bindings" in sql, (sql, step)
-    db.close()
+def trimming_calls(inbox):
+    inbox.config.retention("q").max_items = inbox.queues()["q"] - 2
+    inbox.publish("q", "over")
+    yield "trim by count"
+    inbox.unsubscribe("behind", "slow")
+    inbox.subscribe("behind", "late")
+    inbox.sql("UPDATE items SET created_at = 0 WHERE id < 30")
+    yield None
+    inbox.publish("q", "held")
+    yield "trim by age what is unread"
+    assert inbox.dropped()["late"]
 
 
-def test_the_work_done_does_not_grow_with_history(tmp_path, monkeypatch):
-    """Counts SQLite's virtual machine steps, which also catches a long walk along an index."""
-    steps = [0]
-    connect = SqliteEngine._open
+def steps_of_each_call(folder, size):
+    steps, taken = {}, []
+    with ClockedInbox(folder / "inbox.db", folder, "{max_items: 99999, max_age: 9d}") as inbox:
+        add_history(inbox, size)
+        with inbox.pool.borrow() as db:
+            db._db()._sqlite.set_progress_handler(lambda: taken.append(1), 1)
+        rows = {table: len(rows) for table, rows in contents.every_row(db.location).items()}
+        for calls in (everyday_calls, trimming_calls):
+            for name in calls(inbox):
+                steps[name] = len(taken)
+                taken.clear()
+    del steps[None]
+    return rows, steps
 
-    def counting(self, mode):
-        connection = connect(self, mode)
-        connection.set_progress_handler(lambda: steps.__setitem__(0, steps[0] + 1), 10)
-        return connection
 
-    def cost(history):
-        folder, clock = tmp_path / str(history), [1000]
-        folder.mkdir()
-        with open_inbox(folder, clock, "{max_items: 3, max_age: 1d}") as inbox:
-            inbox.subscribe("abandoned", "gone", "q")
-            inbox.subscribe("told", "agent", "q", consume="on-ack")
-            inbox.subscribe("once", "agent", "q", share="one")
-            inbox.subscribe("tasks", "agent", "q", share="one", consume="on-ack", max_attempts=1)
-            numbers = " ".join(map(str, range(100, 100 + history))).encode()
-            inbox.publish_input("q", [numbers], len, each=True, dedupe="1d")
-            while inbox.pull(None, "agent", json=True):
-                clock[0] += 600  # Parks what was just leased.
-            set_up(inbox)
-            steps[0] = 0
-            work(inbox, clock)
-        return steps[0]
-
-    monkeypatch.setattr(SqliteEngine, "_open", counting)
-    assert cost(20_000) < 1.1 * cost(200)
+def test_no_call_takes_more_steps_after_a_longer_history(tmp_path_factory):
+    few, short = steps_of_each_call(tmp_path_factory.mktemp("short"), SHORT)
+    many, long = steps_of_each_call(tmp_path_factory.mktemp("long"), LONG)
+    unchanged = {table for table in many if many[table] < 5 * few[table] + 1}
+    assert unchanged == {"queues", "subscriptions", "expectations"}
+    assert all(short.values())
+    slower = {name: (short[name], long[name]) for name in short if long[name] > short[name] + 200}
+    assert not slower, sorted(slower.items())

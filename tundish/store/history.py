@@ -60,9 +60,10 @@ def end_of_spans(db: Engine, name: str, reader: str) -> int:
 
 def next_with_its_key(db: Engine, item_id: int) -> int | None:
     next_id: int | None = db.value(
+        # Compared with a bare column, the expression would miss its index on SQLite.
         """SELECT (
-            SELECT id FROM items WHERE COALESCE(key, '') = this.key AND queue = this.queue
-                AND id > this.id ORDER BY COALESCE(key, ''), queue, id LIMIT 1
+            SELECT id FROM items WHERE COALESCE(key, '') = this.key || '' AND queue = this.queue
+                AND id > this.id ORDER BY id LIMIT 1
         ) FROM items this WHERE id = :item_id AND key <> ''""",
         item_id=item_id,
     )
@@ -134,16 +135,12 @@ def forget_subscriber(db: Engine, name: str, subscriber: str, share: str) -> Non
     """What it took under `share one` stays, since that is why the others did not get it."""
     settle_through(db, name, subscriber, MAX_INTEGER)
     if share == "all":
-        db.send(
-            """DELETE FROM outcomes WHERE subscription = :name AND subscriber = :subscriber
-            AND (times = 0 OR COALESCE((
-                SELECT CASE WHEN first_id <= item_id THEN verdict END FROM spans
-                WHERE subscription = :name AND reader = :subscriber AND last_id >= item_id
-                ORDER BY last_id LIMIT 1
-            ), '') <> 'shared')""",
-            name=name,
-            subscriber=subscriber,
-        )
+        span = """SELECT CASE WHEN first_id <= item_id THEN verdict END FROM spans
+            WHERE subscription = :name AND reader = :subscriber AND last_id >= item_id
+            ORDER BY last_id LIMIT 1"""
+        for which in ("times = 0", f"times > 0 AND COALESCE(({span}), '') <> 'shared'"):
+            sql = f"DELETE FROM outcomes WHERE subscription = :name {_only(subscriber)} AND {which}"
+            db.send(sql, name=name, subscriber=subscriber)
     sql = "DELETE FROM spans WHERE subscription = :name AND reader = :subscriber"
     db.send(sql, name=name, subscriber=subscriber)
 

@@ -1,10 +1,12 @@
 """Queries for the sweep: rows whose time is up, on any queue.
 
-A binding or a place goes in two steps: one sweep sets its `delete_at`, and a later one deletes it.
-So no single reading of the clock, however wrong, removes one that is in use.
+A binding or a place goes in two steps: one sweep marks it with a `delete_at`, and a later one
+deletes it. So no single reading of the clock, however wrong, removes one that is in use.
 """
 
 from __future__ import annotations
+
+from tundish.store.trimming import FUTURE_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,17 +24,38 @@ _TIMED = {
     "source_states": ("queue, subject", "expires_at", ""),
     "expectations": ("queue", f"seen_at + every_seconds + {_BROKEN_PROMISE_SECONDS}", ""),
 }
-_EXPIRING = "bindings WHERE retire_at IS NOT NULL"
-_UNSEEN = f"seen_at NOT BETWEEN :now - {_PLACE_SECONDS} AND :now + {_PLACE_SECONDS}"
-_EARLIEST = (
-    *(f"MIN({when}) FROM {table} WHERE {only} TRUE" for table, (_, when, only) in _TIMED.items()),
-    f"MIN(retire_at) FROM {_EXPIRING} AND delete_at IS NULL",
-    f"MIN(delete_at) FROM {_EXPIRING}",
-    f"MIN(seen_at) + {_PLACE_SECONDS} + 1 FROM places WHERE delete_at IS NULL",
-    "MIN(delete_at) FROM places",
+
+
+def _to_review(rows: str, time: str, lapsed_by: str, horizon: str) -> list[str]:
+    """Four ranges of one index. Only a clock that was ahead writes a time past the `horizon`."""
+    conditions = (
+        f"delete_at IS NULL AND {time} <= {lapsed_by}",
+        f"delete_at IS NULL AND {time} > {horizon}",
+        "delete_at <= :now",
+        f"delete_at > {horizon}",
+    )
+    return [f"{rows} {condition} ORDER BY delete_at, {time}" for condition in conditions]
+
+
+_BINDINGS = _to_review(
+    "bindings WHERE retire_at IS NOT NULL AND",
+    "retire_at",
+    lapsed_by=":now",
+    horizon=f":now + {FUTURE_SECONDS} + (SELECT MAX(expire_seconds) FROM subscriptions)",
 )
-_IS_DUE = f"""SELECT CASE WHEN {" OR ".join(f"(SELECT {time}) <= :now" for time in _EARLIEST)}
-    THEN 1 ELSE 0 END"""
+_PLACES = _to_review(
+    "places WHERE",
+    "seen_at",
+    lapsed_by=f":now - {_PLACE_SECONDS}",
+    horizon=f":now + {_PLACE_SECONDS}",
+)
+_UNSEEN = f"seen_at NOT BETWEEN :now - {_PLACE_SECONDS} + 1 AND :now + {_PLACE_SECONDS}"
+_LAPSED = {
+    table: f"{table} WHERE {only} {when} <= :now ORDER BY {when}"
+    for table, (_, when, only) in _TIMED.items()
+}
+_FIRSTS = [f"(SELECT 1 FROM {rows} LIMIT 1)" for rows in (*_LAPSED.values(), *_BINDINGS, *_PLACES)]
+_IS_DUE = f"SELECT COALESCE({', '.join(_FIRSTS)}, 0)"
 
 
 def probe(db: Engine) -> Callable[[], bool]:
@@ -42,30 +65,21 @@ def probe(db: Engine) -> Callable[[], bool]:
 
 
 def remove_timed(db: Engine, now: int, most: int) -> None:
-    for table, (key, when, only) in _TIMED.items():
+    for table, (key, when, _) in _TIMED.items():
         # The outer test spares a row that was renewed meanwhile. `+ 0` keeps it off the index.
         db.send(
-            f"""DELETE FROM {table} WHERE {when} + 0 <= :now AND ({key}) IN (
-                SELECT {key} FROM {table} WHERE {only} {when} <= :now ORDER BY {when} LIMIT :most
-            )""",
+            f"""DELETE FROM {table} WHERE {when} + 0 <= :now
+            AND ({key}) IN (SELECT {key} FROM {_LAPSED[table]} LIMIT :most)""",
             now=now,
             most=most,
         )
 
 
 def bindings(db: Engine, now: int, most: int) -> list[tuple[str, str, int, int, int | None]]:
-    """Those to look at: subscription, subscriber, `--expire`, `retire_at` and `delete_at`."""
-    return db.query(
-        """SELECT b.subscription, b.subscriber, s.expire_seconds, b.retire_at, b.delete_at
-        FROM bindings b JOIN subscriptions s ON s.name = b.subscription
-        WHERE b.retire_at IS NOT NULL AND CASE
-            WHEN b.delete_at IS NULL
-            THEN b.retire_at <= :now OR b.retire_at - :now - s.expire_seconds > 86400
-            ELSE b.delete_at <= :now OR b.delete_at - :now > s.expire_seconds END
-        ORDER BY b.delete_at, b.retire_at LIMIT :most""",
-        now=now,
-        most=most,
-    )
+    """Those to review: subscription, subscriber, `--expire`, `retire_at` and `delete_at`."""
+    expire = "(SELECT expire_seconds FROM subscriptions WHERE name = subscription) AS expire"
+    sql = _first_of(_BINDINGS, f"subscription, subscriber, {expire}, retire_at, delete_at")
+    return db.query(sql, now=now, most=most)
 
 
 def mark_binding(
@@ -83,19 +97,19 @@ def mark_binding(
 
 def sweep_places(db: Engine, now: int, most: int) -> None:
     """A place stays for as long as it has a binding, and its departures go with it."""
-    due = "SELECT subscriber FROM places WHERE delete_at <= :now ORDER BY delete_at LIMIT :most"
-    unmarked = f"SELECT subscriber FROM places WHERE delete_at IS NULL AND {_UNSEEN} LIMIT :most"
-    unused = f"""{_UNSEEN} AND delete_at + 0 <= :now
-        AND (SELECT MIN(subscription) FROM bindings WHERE subscriber = places.subscriber) IS NULL"""
-    going = f"SELECT subscriber FROM places WHERE subscriber {db.among(due)} AND {unused}"
-    pinned = f"SELECT subscriber FROM places WHERE subscriber {db.among(due)} AND NOT ({unused})"
-    for sql in (
-        # Marks that came to nothing, or that a clock set while it was ahead, start again.
-        f"""UPDATE places SET delete_at = NULL WHERE subscriber {db.among(pinned)}""",
-        f"UPDATE places SET delete_at = NULL WHERE delete_at > :now + {_PLACE_SECONDS}",
-        f"DELETE FROM departures WHERE subscriber {db.among(going)}",
-        f"DELETE FROM places WHERE subscriber {db.among(due)} AND {unused}",
-        f"""UPDATE places SET delete_at = :now + {_PLACE_SECONDS}
-        WHERE subscriber {db.among(unmarked)} AND {_UNSEEN}""",
-    ):
-        db.send(sql, now=now, most=most)
+    its = "subscriber = :subscriber"
+    for (subscriber,) in db.query(_first_of(_PLACES, "subscriber"), now=now, most=most):
+        # No lock covers a place, so each statement judges it as it then is.
+        for sql in (
+            f"""DELETE FROM places WHERE {its} AND {_UNSEEN} AND delete_at + 0 <= :now
+            AND (SELECT COUNT(*) FROM bindings WHERE {its}) = 0""",
+            f"DELETE FROM departures WHERE {its} AND (SELECT 1 FROM places WHERE {its}) IS NULL",
+            f"""UPDATE places SET delete_at = CASE WHEN {_UNSEEN} THEN :now + {_PLACE_SECONDS} END
+            WHERE {its}""",
+        ):
+            db.send(sql, subscriber=subscriber, now=now)
+
+
+def _first_of(ranges: list[str], columns: str) -> str:
+    parts = [f"SELECT * FROM (SELECT {columns} FROM {rows} LIMIT :most) AS part" for rows in ranges]
+    return f"{' UNION ALL '.join(parts)} LIMIT :most"

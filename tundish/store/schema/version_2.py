@@ -18,9 +18,10 @@ SHARED = (
         item_id BIGINT NOT NULL,
         PRIMARY KEY (key, queue)
     ) {keyed}""",
-    "CREATE INDEX latest_in_queue ON latest_items (queue, item_id) WHERE item_id IS NOT NULL",
+    "CREATE INDEX latest_in_queue ON latest_items (queue, item_id)",
     """INSERT INTO latest_items
         SELECT key, queue, MAX(id) FROM items WHERE key <> '' GROUP BY key, queue""",
+    # Not `{keyed}`, or SQLite would rather walk the whole history than use a partial index.
     """CREATE TABLE outcomes (
         subscription {text},
         item_id BIGINT,
@@ -35,8 +36,9 @@ SHARED = (
         given_at_start BIGINT NOT NULL DEFAULT 0,
         repeats BIGINT NOT NULL DEFAULT 0,
         PRIMARY KEY (subscription, item_id, subscriber)
-    ) {keyed}""",
+    )""",
     "CREATE INDEX outcomes_given ON outcomes (subscriber, subscription, item_id) WHERE times > 0",
+    "CREATE INDEX outcomes_passed ON outcomes (subscriber, subscription) WHERE times = 0",
     """CREATE INDEX outcomes_postponed ON outcomes (subscriber, subscription, retry_at)
         WHERE retry_at IS NOT NULL""",
     """CREATE INDEX outcomes_open ON outcomes (subscriber, subscription, item_id)
@@ -105,4 +107,8 @@ SHARED = (
 
 SQLITE = ()
 
-POSTGRES = ()
+POSTGRES = (
+    # As in version 1, partial so that the planner keeps it to the statements that it is for.
+    "DROP INDEX latest_in_queue",
+    "CREATE INDEX latest_in_queue ON latest_items (queue, item_id) WHERE item_id IS NOT NULL",
+)
