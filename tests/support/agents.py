@@ -46,14 +46,17 @@ class Agent:
     It trusts the user's work folder and those in `trusted`. Several may share one user.
     """
 
+    packages = PACKAGES
+    usual_folder = ""  # under $HOME, if it is not named after the host
+
     def __init__(self, user, is_moved=False, trusted=()):
-        self.program = next(PACKAGES.glob(self.pattern), None)
+        self.program = next(self.packages.glob(self.pattern), None)
         if self.program is None:
             pytest.skip(f"{self.name} is not in .tools; .ci/run installs it")
         self.user, self.model, self.terminal = user, None, None
         self.trusted = [str(folder) for folder in (user.work, *trusted)]
         self._parts = contextlib.ExitStack()
-        self.folder = Path(user.env["HOME"], f".{self.name}")
+        self.folder = Path(user.env["HOME"], self.usual_folder or f".{self.name}")
         if is_moved:
             self.folder = user.root / "moved" / self.folder.name
             user.env[self.variable] = str(self.variable_value())

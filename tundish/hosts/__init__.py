@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.hosts.adapter import Host
 
-HOOK_HOSTS = ("claude", "codex", "gemini")
+HOOK_HOSTS = ("claude", "codex", "gemini", "copilot", "qwen", "opencode", "pi")
 INSTALL_HOSTS = (*HOOK_HOSTS, "gaff")
 
 
