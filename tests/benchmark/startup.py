@@ -57,14 +57,14 @@ def hook(user, subscriber, event="PostToolBatch", output_bytes=500, **job):
 def _against_the_floor(bench, user):
     inboxes.fill(user, 10_000)
     with inboxes.open_inbox(user) as inbox:
-        inbox.subscribe("brief", "hooked", "events", limit=5, brief=True)
+        inbox.subscribe("brief", "hooked", "events", limit=3, brief=True)
     base = floor(user)
     jobs = {
         **commands(user),
         "An idle `@here` hook": _here_hook(bench.user(user.python), branches=1),
         "The same, with 1,000 branches": _here_hook(bench.user(user.python), branches=1000),
         "An idle hook after 1 MiB of tool output": hook(user, "idle", output_bytes=1 << 20),
-        "A hook that gives 5 `--brief` items": hook(user, "hooked", expect=b"delivered=5"),
+        "A hook that gives 3 `--brief` items": hook(user, "hooked", expect=b"delivered=3"),
     }
     interleave([base, *jobs.values()], bench.rounds)
     first = Job(user, jobs["An idle pull"].argv)
