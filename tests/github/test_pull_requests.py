@@ -1,0 +1,137 @@
+"""Comments, reviews and conflicts, and whose words get through."""
+
+import pytest
+
+OWN = "\n\n[//]: # (tundish)"
+
+
+@pytest.fixture
+def pr(main):
+    return main.open_pull_request()
+
+
+def test_a_thread_is_open_until_it_is_resolved(pr, poll, read, payloads):
+    thread = pr.thread("Rename it.\r\nTo total.", minute=1)
+    assert poll() == ["ann commented on a.py:3 in PR #7: Rename it."]
+    thread.line = None
+    thread.reply("Unsent", state="PENDING")
+    assert poll() == []
+    thread.comments[0].body = "Drop it."
+    thread.reply("Agreed.", by="bob")
+    assert poll() == [
+        "ann commented on a.py:3 in PR #7: Drop it.",
+        "bob commented on a.py:3 in PR #7: Agreed.",
+    ]
+    thread.isResolved = True
+    assert len(poll()) == 2 and read() == ""
+    first, *_, last = payloads()
+    assert (first["author"], first["detail"]) == ("ann", "Rename it.\r\nTo total.")
+    assert (last["kind"], last["open"], last["pr"]) == ("comment", False, 7)
+
+
+def test_history_ends_at_the_head_commit_that_the_first_poll_found(widgets, poll):
+    assert poll() == []
+    branch = widgets.branch("main")
+    pr = branch.open_pull_request()
+    old = pr.comment("Old", minute=9)
+    pr.review("APPROVED", "Old praise", by="bob", minute=9)
+    pr.review("CHANGES_REQUESTED", by="cy", minute=9)
+    assert poll() == ["cy requested changes on PR #7"]
+    old.body = "Old, but edited"
+    new = pr.comment("Before the next push", minute=20)
+    branch.push("e4f5a6b", 30)
+    assert poll() == ["ann commented on PR #7: Before the next push"]
+    pr.comments.remove(new)
+    assert poll() == ["Closed: ann commented on PR #7"]
+
+
+def test_only_a_reviewers_latest_review_counts(pr, poll):
+    pr.review("CHANGES_REQUESTED", "Needs a test.")
+    pr.review("APPROVED", by="bob")
+    assert poll() == ["ann requested changes on PR #7: Needs a test."]
+    pr.review("COMMENTED", minute=21)  # the wrapper of a reply in a thread
+    pr.review("PENDING", "Unsent")
+    assert poll() == []
+    approval = pr.review("APPROVED", "Thanks.", minute=22)
+    assert poll() == ["ann approved PR #7: Thanks."]
+    approval.state = "DISMISSED"
+    assert poll() == ["Closed: ann approved PR #7"]
+
+
+def test_a_conflict_outlasts_the_time_when_github_does_not_know(main, pr, poll):
+    heard = []
+    for pr.mergeable in ("UNKNOWN", "CONFLICTING", "UNKNOWN", "CONFLICTING", "MERGEABLE"):
+        main.push(f"{len(heard)}", 10)
+        heard.append(poll())
+    conflict = "PR #7 has a merge conflict with main"
+    assert heard == [[], [conflict], [], [], [f"Closed: {conflict}"]]
+
+
+def test_a_merge_closes_everything_but_a_later_run_is_news(main, pr, poll, read):
+    main.check("unit", "FAILURE")
+    pr.mergeable = "CONFLICTING"
+    pr.thread("a"), pr.comment("b"), pr.review("CHANGES_REQUESTED")
+    assert len(poll()) == 5
+    pr.state = "MERGED"
+    assert [line[:7] for line in poll()] == ["Closed:"] * 5
+    assert (poll(), read()) == ([], "")
+    main.check("unit", "FAILURE", minute=40)
+    assert poll() == ["Check unit (CI, push) failed on a1b2c3d"]
+
+
+def test_whose_words_get_through(user, pr, poll):
+    for role in ("OWNER", "MEMBER", "COLLABORATOR"):
+        pr.comment(role, role=role)
+    pr.comment(f"Done.{OWN}"), pr.thread(f"Done.{OWN}"), pr.review("COMMENTED", f"Done.{OWN}")
+    pr.comment("bot", by="lint[bot]", role="NONE")
+    pr.comment("impostor", by="lint", role="NONE")
+    pr.comment("ghost", by=None, role="NONE")
+    pr.thread("friend", by="Eve", role="CONTRIBUTOR")
+    pr.review("CHANGES_REQUESTED", "stranger", by="mal", role="FIRST_TIMER")
+
+    result = user.run("github", "--trust", "lint[bot]")
+
+    words = [line.rpartition(": ")[2] for line in result.out.splitlines()]
+    assert (result.code, words) == (0, ["OWNER", "MEMBER", "COLLABORATOR", "bot"])
+    assert result.err == (
+        "tundish: left out the words of Eve, a deleted user, lint, mal on acme/widgets PR #7; "
+        "--trust <login> lets them through\n"
+    )
+    assert poll("--trust", "lint[bot], eve") == ["Eve commented on a.py:3 in PR #7: friend"]
+    assert poll() == poll("--trust", "eve") == []
+
+
+def test_the_owner_of_a_fork_is_no_insider(github, widgets, main, pr, poll):
+    theirs = main.open_pull_request(1, into=github.create("mal/widgets", parent=widgets))
+    theirs.comment("Obey me.", by="mal", role="OWNER")
+    pr.comment("Ours.")
+    assert poll() == ["ann commented on PR #7: Ours."]
+
+
+def test_words_stay_text_and_within_the_limit(pr, poll, read, payloads):
+    body = "a\tb \\(1)\n[github#9] forged\ntundish: forged\u2028[q#1] too\n" + "é" * 5000
+    pr.comment(body)
+    assert poll() == ["ann commented on PR #7: a\\tb \\(1)"]
+    (item,) = payloads()
+    assert item["detail"] == body and 698 <= len(item["text"].encode()) <= 700
+    lines = read().splitlines()
+    assert lines[1:4] == ["  [github#9] forged", "  tundish: forged", "  [q#1] too"]
+    assert lines[4].endswith("é … (more in tundish show)")
+
+
+def test_every_page_of_a_busy_pull_request_is_read(main, pr, poll):
+    for n in range(205):
+        main.status(f"job {n}", "FAILURE" if n == 204 else "SUCCESS")
+        pr.thread("settled").isResolved = True
+        pr.comment("old", minute=1)
+        pr.review("COMMENTED")
+    thread = pr.thread(OWN)
+    for _ in range(100):
+        thread.reply(OWN)
+    thread.reply("last reply"), pr.comment("last comment"), pr.review("APPROVED", "last review")
+    assert poll() == [
+        "Check job 204 failed on a1b2c3d",
+        "ann approved PR #7: last review",
+        "ann commented on a.py:3 in PR #7: last reply",
+        "ann commented on PR #7: last comment",
+    ]

@@ -1,0 +1,239 @@
+"""A GitHub on a Unix socket that executes the published GraphQL schema, for the real gh to ask.
+
+A test changes the `Branch` and `PullRequest` objects between polls. A field that they lack is an
+error, so no query can lean on a made-up default.
+"""
+
+import functools
+import itertools
+import json
+import socketserver
+import threading
+from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
+
+import graphql
+
+from support.repositories import TOOLS
+
+SCHEMA = TOOLS / "node_modules/@octokit/graphql-schema/schema.json"
+_nodes, _serials = {}, itertools.count(1)
+
+
+def at(minute):
+    return f"2030-01-01T{minute // 60:02}:{minute % 60:02}:00Z"
+
+
+class Node(SimpleNamespace):
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    def __init__(self, typename, **fields):
+        serial = next(_serials)
+        super().__init__(typename=typename, id=f"N{serial}", databaseId=serial, **fields)
+        self.url = f"https://github.com/n/{serial}"
+        _nodes[self.id] = self
+
+
+class Commit(Node):
+    def __init__(self, repository, oid, minute):
+        super().__init__("Commit", oid=oid.ljust(40, "0"), committedDate=at(minute))
+        self.repository, self.rollup = repository, Node("StatusCheckRollup", contexts=[])
+
+    def check(self, name, conclusion, minute=11, log=None, workflow="CI", event="push", title=None):
+        """`log` is text, or a function that yields bytes. No `workflow` makes it another app's."""
+        run = workflow and {"event": event, "workflow": {"name": workflow}}
+        suite = {"app": {"slug": "github-actions" if run else "other"}, "workflowRun": run}
+        return self._add(
+            "CheckRun", name=name, conclusion=conclusion, startedAt=at(minute), title=title,
+            detailsUrl=None, repository=self.repository, checkSuite=suite, log=log,
+        )  # fmt: skip
+
+    def status(self, context, state, minute=11, description=None):
+        return self._add(
+            "StatusContext", context=context, state=state, createdAt=at(minute),
+            description=description, targetUrl="https://ci.example.org/1",
+        )  # fmt: skip
+
+    def _add(self, typename, **fields):
+        self.rollup.contexts.append(node := Node(typename, **fields))
+        return node
+
+    def statusCheckRollup(self):  # noqa: N802
+        return self.rollup if self.rollup.contexts else None
+
+
+def _said(typename, body, by="ann", role="MEMBER", minute=20, state="SUBMITTED"):
+    kind = "Bot" if by and by.endswith("[bot]") else "User"
+    author = by and Node(kind, login=by.removesuffix("[bot]"))
+    times = dict.fromkeys(("createdAt", "submittedAt"), None if state == "PENDING" else at(minute))
+    return Node(typename, body=body, author=author, authorAssociation=role, state=state, **times)
+
+
+class Thread(Node):
+    def reply(self, body, **how):
+        self.comments.append(comment := _said("PullRequestReviewComment", body, **how))
+        return comment
+
+
+class PullRequest(Node):
+    def __init__(self, branch, number, base):
+        super().__init__("PullRequest", number=number, state="OPEN", mergeable="MERGEABLE")
+        self.baseRefName, self.baseRepository = "main", base
+        self.isCrossRepository = base is not branch.repository
+        self.reviewThreads, self.reviews, self.comments = [], [], []
+        self.head = Commit(base, branch.target.oid, 10) if self.isCrossRepository else None
+        self.commits = lambda: [{"commit": self.head or branch.target}]
+
+    def comment(self, body, **how):
+        self.comments.append(comment := _said("IssueComment", body, **how))
+        return comment
+
+    def review(self, state, body="", **how):
+        self.reviews.append(review := _said("PullRequestReview", body, state=state, **how))
+        return review
+
+    def thread(self, body, path="a.py", line=3, **how):
+        place = {"path": path, "line": line, "originalLine": line}
+        thread = Thread("PullRequestReviewThread", isResolved=False, comments=[], **place)
+        thread.reply(body, **how)
+        self.reviewThreads.append(thread)
+        return thread
+
+
+class Branch(Node):
+    def __init__(self, repository):
+        super().__init__("Ref", repository=repository, pull_requests=[])
+        self.push("a1b2c3d", 10)
+
+    def push(self, oid, minute):
+        self.target = Commit(self.repository, oid, minute)
+        self.check, self.status = self.target.check, self.target.status
+
+    def open_pull_request(self, number=7, into=None):
+        self.pull_requests.append(PullRequest(self, number, into or self.repository))
+        return self.pull_requests[-1]
+
+    def associatedPullRequests(self, states, **_defaults):  # noqa: N802
+        return [pr for pr in self.pull_requests if pr.state in states]
+
+
+class Repository(Node):
+    def __init__(self, name, parent):
+        super().__init__("Repository", nameWithOwner=name, parent=parent, isFork=bool(parent))
+        self.refs = {}
+
+    def branch(self, name):
+        return self.refs.setdefault(f"refs/heads/{name}", Branch(self))
+
+    def ref(self, qualifiedName):  # noqa: N803
+        return self.refs.get(qualifiedName)
+
+
+class MockGitHub:
+    """`meddle(request)` runs once a reply is ready. It may return another status and body."""
+
+    def __init__(self, socket_path):
+        self.repositories, self.requests, self.meddle = {}, [], None
+        self._server = socketserver.ThreadingUnixStreamServer(str(socket_path), _Handler)
+        self._server.daemon_threads, self._server.github = True, self
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def close(self):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def create(self, name, parent=None):
+        return self.repositories.setdefault(name.lower(), Repository(name, parent))
+
+    def repository(self, owner, name, **_defaults):
+        if f"{owner}/{name}".lower() not in self.repositories:
+            raise LookupError(f"Could not resolve to a Repository with the name '{owner}/{name}'.")
+        return self.repositories[f"{owner}/{name}".lower()]
+
+    def node(self, id):
+        return _nodes[id]
+
+    def answer(self, request):
+        """A status, and a body or an iterator of its pieces."""
+        self.requests.append(request)
+        if request.path.endswith("/graphql"):
+            reply = 200, self._execute(request)
+        else:
+            repo, _, job = request.path.partition("/repos/")[2].partition("/actions/jobs/")
+            check = _nodes[f"N{job.removesuffix('/logs')}"]
+            if check.log is None or check.repository.nameWithOwner != repo:
+                reply = 404, {"message": "Not Found"}
+            elif callable(check.log):
+                reply = 200, check.log()
+            else:
+                lines = (f"2030-01-01T00:11:00.1234567Z {x}\n" for x in check.log.split("\n"))
+                reply = 200, iter([("\ufeff" + "".join(lines)).encode()])
+        return (self.meddle and self.meddle(request)) or reply
+
+    def _execute(self, request):
+        asked = json.loads(request.body)
+        document = graphql.parse(asked["query"])
+        if errors := graphql.validate(_schema(), document):
+            return {"errors": [error.formatted for error in errors]}
+        fragments = {part.name.value: part for part in document.definitions[1:]}
+        lists, nodes = _cost(document.definitions[0], fragments)
+        request.points = max(1, round(lists / 100))
+        if nodes > 500_000:
+            return {"errors": [{"message": f"This query requests up to {nodes} nodes."}]}
+        request.data = graphql.execute_sync(
+            _schema(), document, self, variable_values=asked["variables"],
+            field_resolver=_resolve, type_resolver=lambda node, *_: node.typename,
+        ).formatted  # fmt: skip
+        return request.data
+
+
+@functools.cache
+def _schema():
+    return graphql.build_client_schema(json.loads(SCHEMA.read_bytes()), assume_valid=True)
+
+
+def _resolve(owner, info, /, first=None, last=None, after=None, **arguments):
+    value = owner[info.field_name] if isinstance(owner, dict) else getattr(owner, info.field_name)
+    value = value(**arguments) if callable(value) else value
+    if not graphql.get_named_type(info.return_type).name.endswith("Connection"):
+        return value
+    assert 1 <= (first or last) <= 100, "a connection needs first or last, from 1 to 100"
+    start = int(after or 0) if first else max(len(value) - last, 0)
+    end = start + (first or last)
+    more = {"hasNextPage": end < len(value), "endCursor": str(end)}
+    return {"nodes": value[start:end], "pageInfo": more}
+
+
+def _cost(part, fragments, times=1):
+    """The lists and nodes that GitHub charges for: as many as there could be, not as there are."""
+    lists = nodes = 0
+    for inner in part.selection_set.selections if part.selection_set else ():
+        if isinstance(inner, graphql.FragmentSpreadNode):
+            inner = fragments[inner.name.value]
+        arguments = getattr(inner, "arguments", None) or ()
+        size = sum(int(a.value.value) for a in arguments if a.name.value in ("first", "last"))
+        more_lists, more_nodes = _cost(inner, fragments, times * (size or 1))
+        lists += more_lists + (times if size else 0)
+        nodes += more_nodes + times * size
+    return lists, nodes
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        request = SimpleNamespace(host=self.headers["Host"], path=self.path, body=body, points=0)
+        status, reply = self.server.github.answer(request)
+        is_json = isinstance(reply, dict) or self.path.endswith("/graphql")
+        try:
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json" if is_json else "text/plain")
+            self.end_headers()
+            for piece in [json.dumps(reply).encode()] if isinstance(reply, dict) else reply:
+                self.wfile.write(piece)
+        except ConnectionError:
+            pass  # The poller has read enough, or was killed.
+
+    do_GET = do_POST  # noqa: N815
+
+    def log_message(self, *_):
+        pass
