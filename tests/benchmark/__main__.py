@@ -6,7 +6,16 @@ from pathlib import Path
 
 from support.user import PYTHON
 
-from benchmark import scale, server, startup, streams, waiters, workers
+from benchmark import (
+    scale,
+    server,
+    server_waiters,
+    server_workers,
+    startup,
+    streams,
+    waiters,
+    workers,
+)
 from benchmark.bench import Bench
 from tundish.system import home
 
@@ -20,6 +29,8 @@ PARTS = {
     "workers": workers.measure,
     "race": workers.race,
     "postgresql": server.measure,
+    "postgresql-workers": server_workers.measure,
+    "postgresql-waiters": server_waiters.measure,
 }
 
 

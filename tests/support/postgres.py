@@ -107,12 +107,17 @@ class Server:
         """`kill -9` for the server and every process that it has started."""
         pid = self._process.pid
         os.kill(pid, signal.SIGSTOP)
-        children = [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+        children = _children(pid)
         for child in children:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(child, signal.SIGKILL)
         wait_until(lambda: all(map(_has_ended, children)))
         self.stop(signal.SIGKILL)
+
+    def cpu_seconds(self):
+        """What the server has used since it started, its ended sessions included."""
+        pid = self._process.pid
+        return sum(map(cpu_seconds, [pid, *_children(pid)]))
 
     def url(self, database):
         return url_at(self.port, database=database)
@@ -176,6 +181,20 @@ class Database:
 
 
 NO_SETTINGS = Path(__file__).with_name("no-settings.yml")
+
+
+def cpu_seconds(pid):
+    """Of a process, and of the children that it has waited for."""
+    try:
+        own = int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+        ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    except OSError:
+        return 0
+    return own + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def _children(pid):
+    return [int(n) for n in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def _has_ended(pid):
