@@ -32,7 +32,7 @@ _BY_NAME = _roles(
     {
         EVENT: """action event event_type event_name event_key object_kind detail_type operation
             verb subtype alert_type notification_type activity transition""",
-        VERDICT: "conclusion outcome result verdict resolution exit_code exit_status",
+        VERDICT: "conclusion outcome result verdict resolution exit_code exitcode exit_status",
         TITLE: "title subject summary headline alertname alert_name alarm_name rule_name question",
         WORDS: """body text message msg comment note notes content description reason error errors
             err exception cause answer reply feedback detail details explanation problem
@@ -48,7 +48,8 @@ _BY_NAME = _roles(
         NAME: "name full_name display_name",
         CHANGE: """from to old new previous current field from_string to_string value amount
             currency code count threshold attempt merged draft""",
-        PAGE: "html_url web_url permalink target_url details_url short_url runbook_url link",
+        PAGE: """html_url web_url permalink target_url details_url short_url runbook_url link
+            full_url build_url dashboard_url""",
         NOISE: """self href etag token secret signature nonce checksum digest avatar icon color
             gravatar locale timezone time_zone api_version schema mime_type author_association""",
     }
@@ -84,13 +85,17 @@ SURROUNDINGS = _set(
 )
 BOILERPLATE = _set(
     """links permissions headers authorizations reactions avatar_urls sdk modules contexts frames
-    breadcrumbs config settings status_category escalation_policy verification metadata meta"""
+    breadcrumbs config settings status_category escalation_policy verification metadata meta
+    managed_fields webhook hook rendered"""
 )
 # These say nothing about what is in them, so they do not make it less likely to matter.
 WRAPPERS = _set(
     """data event payload detail details object attributes object_attributes fields properties
     resource body message record records annotations alerts labels review"""
 )
+# Beneath a comment or a message, these hold its words.
+AS_WRITTEN = _set("raw plain plain_text value")
+NAMES_OF_WORK = _set("name test job step check branch ref head_branch source_branch path file")
 LOGS = _set("log logs output stdout stderr trace traceback tail excerpt")
 TROUBLE = _set("failure failed fail error errored fatal critical firing timed_out")
 
@@ -107,4 +112,4 @@ def role_of(name: str) -> int:
         return _BY_NAME[name]
     if _BY_NAME.get(name.removesuffix("s")) in (PERSON, PLACE):
         return _BY_NAME[name[:-1]]
-    return _BY_LAST_WORD.get(name.rpartition("_")[2], PLAIN)
+    return _BY_LAST_WORD.get(name.removesuffix("_value").rpartition("_")[2], PLAIN)

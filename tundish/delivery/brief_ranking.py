@@ -22,7 +22,12 @@ _REPEAT_COSTS = {names.WORDS: 10, names.PERSON: 10, names.PAGE: 30, names.TIME: 
 
 _LINK = re.compile(r"[a-z][a-z+]*://\S*$|git@\S+$")
 _API_LINK = re.compile(r"://api\.|/api/|/rest/|/v\d+/|\{")
-_OPAQUE = re.compile(r"(?=.*\d)(?:[0-9a-fA-F-]{16,}|(?=.*[A-Z])[\w+=]{20,})$", re.ASCII)
+_HEXADECIMAL = re.compile(r"(?=.*\d)[0-9a-fA-F-]{16,}$|\S*[0-9a-f]{8}(-[0-9a-f]{4}){3}-\S*$")
+_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Z])(?:[\w+=]{20,}|\S*[^\W_]{32}\S*)$", re.ASCII)
+_ENCODED = re.compile(r"(?=.*\d)(?=.*[A-Z])(?=.*[a-z])[A-Za-z\d+/]{120}")
+_MARKUP = re.compile(r"\s*<(!doctype|html|body|div|p)\b", re.IGNORECASE)
+_TICKET = re.compile(r"[A-Z]{2,12}-[\dA-Z]{1,6}$")
+_JSON_OBJECT = re.compile(r'\s*(\[\s*)?\{\s*"')
 _TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d\S*( \S+)?$|1\d{9}(\d{3}|\.\d+)?$")
 
 
@@ -85,15 +90,17 @@ def _flatten(values: list[Any]) -> tuple[list[Field], bool]:
 
 
 def _is_trouble(element: Any) -> bool:
-    return isinstance(element, dict) and any(
-        isinstance(value, str) and value[:12].lower() in names.TROUBLE
-        for value in islice(element.values(), _MOST_ELEMENTS)
-    )
+    values = element.values() if isinstance(element, dict) else ()
+    return any(map(_says_trouble, islice(values, _MOST_ELEMENTS)))
+
+
+def _says_trouble(value: Any) -> bool:
+    return isinstance(value, str) and value[:12].lower() in names.TROUBLE
 
 
 def _unwrapped(value: Any) -> Any:
     """Relays often carry the event as JSON in a string."""
-    if isinstance(value, str) and value.startswith('{"'):
+    if isinstance(value, str) and _JSON_OBJECT.match(value):
         try:
             return jsontext.parse(value)
         except ValueError:
@@ -114,16 +121,30 @@ def _role(field: Field) -> int:
         return role if says_how_it_went else min(role, names.CHANGE if value else names.TIME)
     if isinstance(value, list):
         return min(role, names.PLACE)
-    text = (jsontext.number(value) or value)[:200]
+    return _role_by_shape(field, role, (jsontext.number(value) or value)[:200])
+
+
+def _role_by_shape(field: Field, role: int, text: str) -> int:
+    if _ENCODED.match(text):
+        return names.NOISE
     if role in (names.WORDS, names.TITLE) and field.is_text:
         return role
+    if _MARKUP.match(text) or field.name == "html":
+        return min(role, names.PLAIN)  # It is usually there as plain text too.
     if _LINK.match(text):
         is_page = role == names.PAGE or field.name == "url"
         return names.PAGE if is_page and not _API_LINK.search(text) else names.NOISE
     if _TIME.match(text):
         return min(role, names.TIME)
-    if field.is_text and _OPAQUE.match(text) and role < names.STATE:
+    if field.is_text and role < names.STATE and _HEXADECIMAL.match(text):
         return names.NOISE
+    # A test's or a branch's name can look like a token, but then its field says what it is.
+    if field.name not in names.NAMES_OF_WORK and role < names.STATE and _TOKEN.match(text):
+        return names.NOISE
+    if field.name.endswith("id") and _TICKET.match(text):
+        return names.PLACE
+    if field.name == "version" and len(text) == 1:
+        return names.TIME  # The format's, since a product's has dots.
     if role == names.PLAIN and text.count(" ") >= 3:
         return names.CHANGE  # A sentence, under a name that tells nothing.
     return role
@@ -141,28 +162,34 @@ def _is_label(field: Field) -> bool:
 
 def _role_by_name(field: Field) -> int:
     role = names.role_of(field.name)
-    above = names.role_of(field.parents[-1]) if field.parents else names.PLAIN
-    if field.is_label:
+    parent = field.parents[-1] if field.parents else ""
+    above = names.role_of(parent)
+    if parent in ("labels", "tags"):
+        if len(field.path) > 1 and isinstance(field.path[-2], int):  # Each label is an object.
+            return names.PLACE - 6 if field.name in names.LABELS else min(role, names.TIME)
+        return names.CHANGE if role == names.PLAIN else role
+    if field.is_label or (above == names.WORDS and field.name in names.AS_WRITTEN):
         return above
     if above in (names.PERSON, names.STATE) and role not in (names.WORDS, names.VERDICT):
         return min(role, names.TIME)
-    if field.name in ("type", "kind") and above != names.WORDS:
+    if field.name in ("type", "kind") and parent not in ("error", "exception"):
         return names.EVENT - 2 if names.WRAPPERS.issuperset(field.parents) else names.PLAIN
-    if role == names.PLAIN and field.parents and field.parents[-1] in ("labels", "tags"):
-        return names.CHANGE
     return role
 
 
 def _remoteness(field: Field) -> int:
     """How far the field lies from what the event is about."""
     distance = names.LABELS[field.name] if field.is_label else 0
-    for depth, parent in enumerate(field.parents[:-1] if field.is_label else field.parents):
+    *parents, name = field.parents if field.is_label else [*field.parents, field.name]
+    if name == "description":
+        distance += 7  # It was there before the event.
+    for depth, parent in enumerate(parents):
         if parent in names.BOILERPLATE:
             distance += 45
         elif (
             parent.removesuffix("s") in names.SURROUNDINGS or names.role_of(parent) == names.PERSON
         ):
-            distance += 14 if field.name in ("ref", "branch") else 42
+            distance += 8 if name in ("ref", "branch") else 42
         elif parent in names.WRAPPERS:
             distance += 1
         elif names.role_of(parent) != names.WORDS:
@@ -178,8 +205,7 @@ def _demote_repeats(fields: list[Field]) -> None:
         if not field.score:
             return
         # Which of many elements failed is news, even if the whole is known to have.
-        is_verdict = field.is_in_array and field.role in (names.STATE, names.VERDICT)
-        if isinstance(field.value, str) and not (is_verdict and field.value in names.TROUBLE):
+        if isinstance(field.value, str) and not (field.is_in_array and _says_trouble(field.value)):
             is_distinctive = field.is_text and (len(field.value) > 9 or field.role < names.STATE)
             saying = field.value if is_distinctive else (field.name, field.value)
             if saying in said:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import groupby
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,14 +12,19 @@ if TYPE_CHECKING:
     Size = Callable[[str], int]  # the bytes that text takes once it is printed
 
 GAP = "…"
-_MOVES = re.compile(r"([\n\r\b]|\x1b\[\d{0,4}[ABEFGK])")
+_LINES_SEARCHED = 200
+_MOVES = re.compile(r"([\n\r\b]|\x1b\[\d{0,4}[ABDEFGK])")
 _STYLES = re.compile(
     r"""\x1b(?:
-        \[ (?!\d{0,4}[ABEFGK]) [0-?]* [ -/]* [@-~]  # colours, and whatever else is no move
-        | [\]P_^] [^\x07\x1b\n]* (?:\x07|\x1b\\)    # window titles and links
-        | [ -/]+ [0-~] | [78=>cDEHM]                # character sets and modes
+        \[ (?!\d{0,4}[ABDEFGK]) [0-?]* [ -/]* [@-~] \x0f?  # colours, and all else that is no move
+        | [\]P_^] [^\x07\x1b\n]* (?:\x07|\x1b\\)           # window titles and links
+        | [ -/]+ [0-~] | [78=>cDEHM]                       # character sets and modes
     )""",
     re.VERBOSE,
+)
+_RULE = re.compile(r"([-=_*#~.─━═])\1{12,}")
+_COMPLAINT = re.compile(
+    r"(?<![\w/-])(?<!\b0 )(error|fail(ed|ure)?|fatal|panic(ked)?)\b(?![./=-]\w)", re.I
 )
 
 
@@ -35,8 +41,8 @@ def as_on_a_terminal(text: str) -> str:
             if piece:
                 line[0 if is_at_margin else len(line) :] = piece
                 is_at_margin = False
-        elif piece == "\b":
-            del line[-1:]
+        elif piece[-1] in "\bD":
+            del line[-(int(piece[2:-1] or 1) or 1) :]
         elif piece[-1] == "K":
             if is_at_margin or piece[2:-1] in ("1", "2"):
                 line.clear()
@@ -64,13 +70,37 @@ def the_start(text: str, room: int, size: Size) -> str:
 
 def mostly_the_end(text: str, room: int, size: Size) -> str:
     """A little of the start, and the end, where a failed build says why."""
+    text = _without_padding(text)
     if len(text) <= room and size(text) <= room:
         return text
     gap = f"\n{GAP}\n" if "\n" in text else f" {GAP} "
-    start = _whole_lines(_longest_start(text, room // 6, size))
-    backwards = text[: -room - 1 : -1]
-    end = _whole_lines(_longest_start(backwards, room - size(start + gap), size))[::-1]
-    return start + gap + end
+    kept = start = _whole_lines(_longest_start(text, room // 6, size))
+    end = _the_end(text, room - size(start + gap), size)
+    if not _COMPLAINT.search(end):  # A build that tidies up after itself says why earlier.
+        middle = _through_the_last_complaint(text[len(start) : len(text) - len(end)])
+        if complaint := _the_end(middle, room // 3, size).strip("\n"):
+            kept += gap + complaint
+            end = _the_end(end, room - size(kept + gap), size)
+    return kept + gap + end
+
+
+def _without_padding(text: str) -> str:
+    """With no line twice in a row, and short rules for long ones."""
+    lines = groupby(line.rstrip() for line in text.split("\n"))
+    return _RULE.sub(r"\1\1\1", "\n".join(line for line, _ in lines))
+
+
+def _through_the_last_complaint(text: str) -> str:
+    lines = text.split("\n")[-_LINES_SEARCHED:-1]
+    while lines and not _COMPLAINT.search(lines[-1][:200]):
+        lines.pop()
+    return "\n".join(lines)
+
+
+def _the_end(text: str, room: int, size: Size) -> str:
+    backwards = text[: -max(room, 0) - 2 : -1]
+    end = _longest_start(backwards, room, size)
+    return (end if end == backwards else _whole_lines(end))[::-1]
 
 
 def _longest_start(text: str, room: int, size: Size) -> str:
