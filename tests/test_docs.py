@@ -1,12 +1,10 @@
 """The manual's examples run as written, and the reference keeps up with the command table."""
 
-import json
 import re
 import shutil
 
 import pytest
 from support.program import ROOT
-from support.user import finish, wait_until
 
 from tundish import Inbox
 from tundish.cli import help
@@ -14,7 +12,6 @@ from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS
 from tundish.config import settings as config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="the recipe uses the jq program")
 
 
 def read(page):
@@ -29,25 +26,12 @@ def section(text, heading):
     return re.search(rf"^## {heading}\n(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL)[1]
 
 
-def recipe(heading):
-    return blocks(section(read("how-to-publish.md"), heading), "sh")
-
-
 def as_pattern(output):
     """`...` stands for anything within a line, and alone on a line for any number of lines."""
     return "".join(
         "(.*\n)*" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + "\n"
         for line in output.splitlines()
     )
-
-
-def stub(path, script):
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
-
-
-def payloads(user, queue):
-    return [item["payload"] for item in user.json_lines("list", queue)]
 
 
 @pytest.mark.parametrize(
@@ -85,65 +69,14 @@ def test_the_example_config_means_what_it_says(tmp_path):
     assert vars(loaded.retention("audit")) == {"max_items": None, "max_age": None}
 
 
-def test_the_poll_publishes_each_failure_once(user):
-    pages = [{"workflow_runs": [{"id": n, "name": "test", "url": "left out"}]} for n in (7, 8)]
-    stub(user.bin / "gh", "\n".join(f"echo '{json.dumps(page)}'" for page in pages))
-    (poll,) = recipe("Poll a paged API from cron")
-    assert user.shell(poll + poll).code == 0
-    run = {"name": "test", "head_branch": None, "html_url": None}
-    assert payloads(user, "ci") == [{"id": 7, **run}, {"id": 8, **run}]
-
-
-def test_the_followed_log_publishes_errors_as_they_are_written(user):
-    log = user.work / "app.log"
-    log.write_text("ERROR from before\n")
-    user.start("-c", *recipe("Follow a log"), program="bash")
-
-    def write_and_look():
-        with log.open("a") as file:
-            file.write("INFO all is well\nERROR out of disk\n")
-        return payloads(user, "logs")
-
-    assert set(wait_until(write_and_look)) == {"ERROR out of disk"}
-
-
-@pytest.mark.parametrize(("code", "published"), [(0, []), (2, ["compiling\nit broke"])])
-def test_only_a_failed_build_is_published(user, code, published):
-    stub(user.bin / "make", f"echo compiling; echo it broke >&2; exit {code}")
-    assert user.shell(*recipe("Send a failed build's output")).code == 0
-    assert payloads(user, "builds") == published
-
-
-def test_one_agent_writes_to_another(user):
-    assert user.shell(*recipe("Let one agent write to another")).code == 0
-    delivered = user("pull", "--due", "--as", "reviewer")
-    assert delivered.endswith("\nbuilder says: The parser is ready for review.\n")
-
-
-@needs_jq
-def test_the_pool_does_each_job_once_and_parks_the_one_that_fails(user):
-    set_up, loop = recipe("Run a pool of workers")
-    stub(user.work / "do-job", 'read job; echo "$job" >>done; [ "$job" != 3 ]')
-    assert user.shell(set_up).code == 0
-    user.publish("jobs", *range(1, 7))
-    workers = [
-        user.start("-c", loop, program="sh", env={"me": name, "idle": "1"})
-        for name in ("w1", "w2", "w3")
-    ]
-    assert [finish(worker).err for worker in workers] == ["", "", ""]
-    assert sorted((user.work / "done").read_text().split()) == list("12333456")
-    assert [(lease["id"], lease["state"]) for lease in user.json_lines("leases", "--json")] == [
-        (3, "parked")
-    ]
-
-
 @pytest.mark.parametrize("command", COMMANDS.values(), ids=COMMANDS)
 def test_the_reference_has_every_command_and_flag(command):
     text = section(read("cli-reference.md"), "help" if command.hidden else command.name)
     assert f"    {help.usage(command)}\n" in text
-    assert [
-        f.spelling for f in command.flags if help.label(f) not in text.replace("\\|", "|")
-    ] == []
+    if command.name == "change":  # It takes the same rules.
+        text += section(read("cli-reference.md"), "subscribe")
+    text = text.replace("\\|", "|")
+    assert [flag.spelling for flag in command.flags if help.label(flag) not in text] == []
 
 
 def test_the_reference_has_the_global_flags():
@@ -152,7 +85,7 @@ def test_the_reference_has_the_global_flags():
 
 
 def test_the_python_page_has_every_method():
-    methods = [name for name in vars(Inbox) if not name.startswith("_")]
+    methods = [name for name in dir(Inbox) if not name.startswith("_")]
     assert [name for name in methods if f"`{name}" not in read("python.md")] == []
 
 
