@@ -5,34 +5,13 @@ import json
 import platform
 import shutil
 import sqlite3
-from pathlib import Path
 
 import pytest
-from support.hooks import settings_file, write_settings
-from support.repositories import new_checkout, new_worktree
+from support.doctor import faults, findings
+from support.hooks import event, write_settings
 from support.user import wait_until
 
 from tundish import __version__
-
-
-def findings(output, verdict):
-    lines = [line.split(None, 1) for line in output.splitlines()]
-    return dict(rest.split(": ", 1) for word, rest in lines if word == verdict)
-
-
-def faults(user, **options):
-    result = user.run("doctor", **options)
-    found = findings(result.out, "FAULT")
-    assert (result.code, result.err) == (1, f"tundish: found faults in: {', '.join(found)}\n")
-    return found
-
-
-def write_gaff_handlers(user, text, mode=0o600):
-    path = Path(user.env["HOME"], ".config/gaff/handlers.yml")
-    path.parent.mkdir(parents=True)
-    path.write_text(text)
-    path.chmod(mode)
-    return path
 
 
 def test_a_new_installation_is_sound_and_is_left_as_it_was(user):
@@ -43,85 +22,9 @@ def test_a_new_installation_is_sound_and_is_left_as_it_was(user):
         "tundish": f"{__version__} in {user.bin}/tundish",
         "python": f"{platform.python_version()} at {user.bin}/python3",
         "config": "no file, so the defaults apply",
-        "hooks": "none; add them with tundish install <host> --as <subscriber>",
+        "hooks": "none; add them with tundish install <host> --as @here",
     }
     assert not user.database.exists()
-
-
-def test_it_shows_each_host_that_has_hooks(reviewer):
-    reviewer.configure()
-    reviewer("install", "claude", "--as", "reviewer", "--wake")
-    reviewer("install", "codex", "--as", "reviewer", "--project")
-    reviewer("install", "gemini")
-    handlers = write_gaff_handlers(reviewer, reviewer("install", "gaff", "--as", "reviewer"))
-    bound = "as reviewer, who is bound"
-    assert reviewer("doctor").splitlines()[-4:] == [
-        f"ok     claude: hooks in {settings_file(reviewer, 'claude')}, {bound}",
-        f"ok     codex: hooks in {reviewer.work}/.codex/hooks.json, {bound}",
-        f"ok     gemini: hooks in {settings_file(reviewer, 'gemini')}, "
-        "for whichever subscriber $TUNDISH_AS names",
-        f"ok     gaff: hooks in {handlers}, {bound}",
-    ]
-    assert findings(reviewer("doctor"), "ok")["config"] == str(reviewer.config)
-
-
-def test_an_unbound_subscriber_is_a_fault(user):
-    user("install", "claude", "--as", "builder")
-    assert faults(user)["claude"].endswith("tundish subscribe <name> --as builder")
-
-
-def test_the_variable_wins_over_the_installed_name_as_it_does_in_the_hook(reviewer):
-    reviewer("install", "claude", "--as", "reviewer")
-    assert faults(reviewer, env={"TUNDISH_AS": "builder"})["claude"].endswith("--as builder")
-
-
-def test_a_hook_written_by_hand_is_examined_too(user):
-    hook = {"type": "command", "command": "tundish hook codex --as=builder||true"}
-    write_settings(user, "codex", json.dumps({"hooks": {"Stop": [{"hooks": [hook]}]}}))
-    assert faults(user)["codex"].endswith("--as builder")
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        ' ["/bin/sh", "tundish", "pull", "--due", "--as", "builder"]',
-        " ['/bin/sh', 'tundish', 'pull', '--due', '--as', 'builder']",
-        " /bin/sh tundish pull --due --as builder".replace(" ", "\n      - "),
-    ],
-    ids=["quoted", "single quotes", "block"],
-)
-def test_a_gaff_handler_written_by_hand_is_examined_too(user, command):
-    write_gaff_handlers(
-        user, f"handlers:\n  - name: inbox\n    every: {{}}\n    command:{command}\n"
-    )
-    assert faults(user)["gaff"].endswith("--as builder")
-
-
-def test_a_hook_is_examined_against_its_own_inbox(user):
-    user("subscribe", "s", "--as", "reviewer", "--queue", "q", "--db", "other.db")
-    user("install", "claude", "--as", "reviewer", "--db", "other.db")
-    assert findings(user("doctor"), "ok")["claude"].endswith("who is bound")
-
-
-def test_a_hook_whose_program_is_gone_is_a_fault(reviewer):
-    copy = Path(shutil.copy(reviewer.program, reviewer.work))
-    reviewer("install", "claude", "--as", "reviewer", program=copy)
-    copy.unlink()
-    assert faults(reviewer)["claude"].endswith(
-        f"runs {copy}, which is gone: tundish install claude again, with the same flags"
-    )
-
-
-def test_settings_that_cannot_be_parsed_are_a_fault_only_if_tundish_is_in_them(user):
-    write_settings(user, "gemini", "// mine\n{}")
-    path = write_settings(user, "claude", '{"tundish",')
-    [(host, fault)] = faults(user).items()
-    assert host == "claude" and fault.startswith(f"cannot parse {path}: ")
-
-
-def test_gaff_handlers_that_others_can_write_are_a_fault(reviewer):
-    path = write_gaff_handlers(reviewer, reviewer("install", "gaff", "--as", "reviewer"), 0o664)
-    assert faults(reviewer)["gaff"].endswith(f"chmod go-w {path}")
 
 
 def test_a_missing_jq_is_a_fault(make_user, built, tmp_path):
@@ -140,73 +43,6 @@ def test_a_damaged_database_is_a_fault(user):
     user.database.parent.mkdir(parents=True)
     user.database.write_text("not a database" * 100)
     assert str(user.database) in faults(user)["database"]
-
-
-def test_hooks_pasted_into_a_file_with_comments_are_examined(reviewer):
-    hooks = reviewer("install", "gemini", "--as", "reviewer", "--print")
-    write_settings(reviewer, "gemini", f'// mine\n{{"url": "http://x", /* too */ {hooks[1:]}')
-    assert findings(reviewer("doctor"), "ok")["gemini"].endswith("who is bound")
-
-
-def test_a_gaff_handler_without_every_is_a_fault(reviewer):
-    handler = reviewer("install", "gaff", "--as", "reviewer").replace("every:", "# every:")
-    write_gaff_handlers(reviewer, f"{handler}  - name: other\n    every: {{prompts: 1}}\n")
-    assert "without every" in faults(reviewer)["gaff"]
-
-
-@pytest.mark.parametrize(
-    ("host", "settings", "name"),
-    [
-        ("claude", {"disableAllHooks": True}, "disableAllHooks is true"),
-        ("gemini", {"hooksConfig": {"enabled": False}}, "hooksConfig.enabled is false"),
-    ],
-)
-def test_hooks_that_are_turned_off_are_a_fault(reviewer, host, settings, name):
-    write_settings(reviewer, host, json.dumps(settings))
-    reviewer("install", host, "--as", "reviewer")
-    assert name in faults(reviewer)[host]
-
-
-@pytest.mark.parametrize("host", ["codex", "gemini"])
-def test_a_shell_that_prints_as_it_starts_is_a_fault(reviewer, host):
-    reviewer("install", host, "--as", "reviewer")
-    Path(reviewer.env["HOME"], ".bashrc").write_text("echo Good morning\n")
-    fault = faults(reviewer, env={"SHELL": "/bin/bash", "SHLVL": "2"})[host]
-    assert 'prints "Good morning"' in fault
-
-
-@pytest.mark.parametrize(
-    ("host", "name", "cause"),
-    [
-        ("claude", "builder", "would run as reviewer (from"),
-        ("claude", "reviewer", "installed twice"),
-        ("codex", "builder", "Codex ignores"),
-    ],
-)
-def test_hooks_that_clash_across_worktrees_are_a_fault(reviewer, host, name, cause):
-    reviewer("subscribe", "s", "--as", "builder")
-    main = new_checkout(reviewer.work / "main")
-    linked = new_worktree(main, "b")
-    reviewer("install", host, "--project", "--as", "reviewer", cwd=main)
-    reviewer("doctor", cwd=linked)
-    assert cause in reviewer.run("install", host, "--project", "--as", name, cwd=linked).err
-    assert cause in faults(reviewer, cwd=linked)[host]
-
-
-def test_the_users_settings_are_not_counted_twice_in_the_home_folder(reviewer):
-    reviewer("install", "codex", "--as", "reviewer")
-    assert reviewer("doctor", cwd=reviewer.env["HOME"]).count("codex: ") == 1
-
-
-def test_older_hooks_and_nothing_to_join_and_patterns_are_only_advice(reviewer):
-    reviewer("install", "claude", "--as", "reviewer")
-    path = settings_file(reviewer, "claude")
-    path.write_text(path.read_text().replace(" --receipts --notify", ""))
-    reviewer("install", "codex", "--as", "@here")
-    reviewer.configure('queues:\n  "to-*":\n    max_items: 5\n')
-    advice = findings(reviewer("doctor"), "advice")
-    assert "an older install" in advice["claude"] and "--auto" in advice["codex"]
-    assert 'literal, so "to-*"' in advice["queues"]
 
 
 @pytest.mark.parametrize(("path", "cause"), [("~/x.db", "~ is not expanded"), ("x.db", "relative")])
@@ -269,3 +105,32 @@ def test_a_postponed_item_is_a_fault(reviewer):
 
     wait_until(is_postponed)
     assert "s has 1 postponed item" in faults(reviewer)["items"]
+
+
+@pytest.mark.parametrize("rules", [[], ["--share", "one", "--consume", "on-ack"]])
+def test_so_is_one_that_has_read_on_but_left_an_item_unfinished(anyone, rules):
+    anyone.configure("queues:\n  q:\n    max_items: 3\n")
+    anyone.subscribe("--filter", ".payload", *rules, name="s", to="gone")
+    anyone.publish("q", True)
+    anyone("hook", "claude", "--as", "gone", "--receipts", stdin=event("SessionStart"))
+    anyone.publish("q", *[False] * 7)
+    anyone("pull", "s", "--as", "gone")
+    assert faults(anyone)["queues"] == (
+        'gone keeps "q" at 8 items, far over its max_items of 3, with item 1 unfinished: '
+        "see tundish why 1, or run tundish unsubscribe s --as gone"
+    )
+
+
+def test_a_filter_on_the_branch_is_pointed_out_for_a_subscriber_that_has_none(anyone):
+    anyone.subscribe("--filter", ".key == $branch", name="s", to="@here")
+    assert findings(anyone("doctor"), "advice") == {}
+    anyone.subscribe(name="s", to="ann", queue=None)
+    assert "which are null for ann" in findings(anyone("doctor"), "advice")["rules"]
+
+
+def test_a_postgresql_role_that_cannot_write_is_a_fault(user, server):
+    database = server.new_database()
+    user.connect(database)
+    user.subscribe()
+    user.config.write_text(f"format: 1\ndatabase: {database.new_role()[1]}\n")
+    assert "permission denied" in faults(user)["database"]

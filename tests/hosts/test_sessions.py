@@ -3,10 +3,11 @@
 import contextlib
 import json
 import re
+import shlex
 import sqlite3
 
 import pytest
-from support.hooks import event
+from support.hooks import event, installed
 from support.repositories import git, new_checkout, new_worktree
 
 
@@ -63,6 +64,20 @@ def test_an_idle_hook_of_a_new_session_does_not_wait_for_a_writer(user):
     with contextlib.closing(sqlite3.connect(user.database)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         assert reply(user, "UserPromptSubmit", "--receipts", to="@here", cwd=str(user.work)) == {}
+
+
+@pytest.mark.parametrize("origin", ["git@github.com:acme/w.git", "https://github.com/acme/w", ""])
+def test_an_idle_hook_in_a_worktree_starts_no_other_program(user, origin):
+    folder = new_worktree(new_checkout(user.work / "main", origin), "b")
+    user("subscribe", "ci", "--queue", "ci", "--auto", "--filter", ".key == $branch")
+    user("install", "claude", "--as", "@here")
+    reply(user, "SessionStart", to="@here", cwd=str(folder))
+    words = shlex.split(installed(user, "claude", "Stop")[0]["command"])[:-2]
+    trace = ["--trace=%process", "--output=calls", *words]
+    for name in ("UserPromptSubmit", "PostToolBatch", "Stop"):
+        assert user(*trace, program="strace", stdin=event(name, cwd=str(folder))) == ""
+        calls = re.findall(r"^\w+", (user.work / "calls").read_text(), re.MULTILINE)
+        assert calls == ["execve", "exit_group"]
 
 
 def test_a_session_is_written_only_when_it_changes_or_is_soon_to_be_forgotten(user):

@@ -114,6 +114,10 @@ class Host:
         """Whatever else silences the hooks, each with its remedy. The user's file comes first."""
         return ()
 
+    def advice(self, files: list[HooksFile]) -> Iterable[str]:
+        """What may silence them, or will until the set-up is finished."""
+        return ()
+
 
 def _text(value: object) -> str | None:
     return value if value and isinstance(value, str) and jsontext.number(value) is None else None

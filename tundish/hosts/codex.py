@@ -9,11 +9,13 @@ from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
     from typing import Any
 
     from tundish.hosts.lifeline import Lifeline
     from tundish.hosts.protocol import Event
+    from tundish.hosts.setup.files import HooksFile
 
 _QUEUE_SECONDS = 30
 _LONGEST_FIRST_LINE = 1 << 20
@@ -77,6 +79,16 @@ class Codex(Host):
         except KeyError:
             login_shell = ""
         return [shell for shell in (login_shell, os.environ.get("SHELL")) if shell]
+
+    def faults(self, files: list[HooksFile]) -> Iterator[str]:
+        from tundish.hosts.setup import codex_checks
+
+        return codex_checks.faults(files)
+
+    def advice(self, files: list[HooksFile]) -> Iterator[str]:
+        from tundish.hosts.setup import codex_checks
+
+        return codex_checks.advice(files)
 
 
 def _is_subagents(transcript: object, session: str | None) -> bool:

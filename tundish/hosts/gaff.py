@@ -10,7 +10,7 @@ from pathlib import Path
 from tundish.errors import UsageError
 from tundish.hosts.adapter import Host
 from tundish.hosts.setup.commands import Commands, Hook
-from tundish.hosts.setup.files import HooksFile
+from tundish.hosts.setup.files import HooksFile, text_if_readable
 from tundish.text import jsontext
 
 # Enough YAML to find a handler and its command: a list in brackets, or one word a line.
@@ -37,6 +37,10 @@ class Gaff(Host):
                 yield f"gaff never runs a handler without every: in {path}, {remedy}"
             if not os.path.isabs(words[0]):
                 yield f"gaff needs an absolute command, not {words[0]}: see tundish install gaff"
+
+    def advice(self, files: list[HooksFile]) -> Iterator[str]:
+        if os.getcwd() not in text_if_readable(files[0].path.with_name("trusted")).splitlines():
+            yield "gaff runs no handler in this folder: run gaff trust where the agent starts"
 
 
 class _Handlers(HooksFile):
@@ -70,8 +74,7 @@ handlers:
 
 
 def _our_handlers(path: Path) -> Iterator[tuple[str, list[str]]]:
-    text = path.read_text(errors="replace") if os.access(path, os.R_OK) else ""
-    for handler in _HANDLER_START.split(text):
+    for handler in _HANDLER_START.split(text_if_readable(path)):
         for listed in _COMMAND.findall(handler):
             words = ["".join(forms) for forms in _WORD.findall(listed)]
             if "tundish" in listed and "pull" in words:

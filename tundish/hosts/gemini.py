@@ -52,7 +52,10 @@ class Gemini(Host):
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
         from tundish.hosts.setup.settings import switched
 
-        return switched(files, "hooksConfig.enabled", to=False)
+        yield from switched(files, "hooksConfig.enabled", to=False)
+        for file in files:
+            if "tundish" in str(file.setting("hooksConfig.disabled")):
+                yield f"hooksConfig.disabled names a hook of tundish's: take it out of {file.path}"
 
 
 def _has_forgotten(transcript: object) -> bool:

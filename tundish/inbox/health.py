@@ -48,13 +48,28 @@ def overgrown_queues(inbox: Inbox) -> Iterator[str]:
         limit = inbox.config.retention(queue).max_items
         if limit is None or count <= limit * _FAR_OVER:
             continue
-        for row in readers:
-            if row.queue == queue and row.unread > limit:
-                yield (
-                    f"{row.subscriber} keeps {quoted(queue)} at {count} items, far over its "
-                    f"max_items of {limit}, with {row.unread} unread: have it pull, or run "
-                    f"tundish unsubscribe {row.subscription} --as {row.subscriber}"
-                )
+        keeps = f"keeps {quoted(queue)} at {count} items, far over its max_items of {limit}"
+        with inbox.pool.borrow() as db, db.read():
+            holds = health.holds(db, queue, limit)
+        for row in (row for row in readers if row.queue == queue):
+            leave = f"tundish unsubscribe {row.subscription} --as {row.subscriber}"
+            if row.unread > limit:
+                cause = f"{row.unread} unread: have it pull, or run {leave}"
+            elif item := holds.get((row.subscription, row.subscriber)):
+                cause = f"item {item} unfinished: see tundish why {item}, or run {leave}"
+            else:
+                continue
+            yield f"{row.subscriber} {keeps}, with {cause}"
+
+
+def placeless_readers(inbox: Inbox) -> Iterator[str]:
+    with inbox.pool.borrow() as db, db.read():
+        readers = health.placeless_readers(db)
+    for name, subscriber in readers:
+        yield (
+            f"the filter of {name} uses $repo or $branch, which are null for {subscriber}: "
+            "only a subscriber that @here names has them"
+        )
 
 
 def patterns(inbox: Inbox) -> Iterator[str]:

@@ -27,3 +27,33 @@ def postponed(db: Engine) -> list[tuple[str, int, int]]:
 
 def queues_read(db: Engine) -> list[str]:
     return [queue for (queue,) in db.query("SELECT DISTINCT queue FROM subscriptions ORDER BY 1")]
+
+
+def holds(db: Engine, queue: str, limit: int) -> dict[tuple[str, str], int]:
+    """By subscription and subscriber, the first unfinished item with more than `limit` after it."""
+    rows = db.query(
+        """SELECT subscription, subscriber, MIN(item_id) FROM (
+            SELECT subscription, owner AS subscriber, item_id FROM leases WHERE state = 'open'
+            UNION ALL
+            SELECT subscription, subscriber, item_id FROM outcomes
+            WHERE retry_at IS NOT NULL OR session IS NOT NULL
+        ) AS unfinished
+        WHERE subscription IN (SELECT name FROM subscriptions WHERE queue = :queue) AND item_id < (
+            SELECT id FROM items WHERE queue = :queue ORDER BY id DESC LIMIT 1 OFFSET :limit
+        ) GROUP BY subscription, subscriber""",
+        queue=queue,
+        limit=limit,
+    )
+    return {(name, subscriber): item_id for name, subscriber, item_id in rows}
+
+
+def placeless_readers(db: Engine) -> list[tuple[str, str]]:
+    """Each subscription that filters by place, with a subscriber of it that has none."""
+    return db.query(
+        """SELECT s.name, b.subscriber FROM subscriptions s
+        JOIN bindings b ON b.subscription = s.name
+        WHERE (s.filter_jq LIKE :repo OR s.filter_jq LIKE :branch)
+            AND b.subscriber NOT IN (SELECT subscriber FROM places) ORDER BY 1, 2""",
+        repo="%$repo%",
+        branch="%$branch%",
+    )

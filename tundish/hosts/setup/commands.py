@@ -144,6 +144,10 @@ class Hook:
         return "--wake" in self.words
 
     @property
+    def was_installed(self) -> bool:
+        return len(self.words) > 3 and self.words[2].endswith(MARK)
+
+    @property
     def programs(self) -> list[str]:
         """The files that must be there for it to start."""
         return self.words[:4:3] if self.words[1:2] == ["-ISc"] else self.words[:1]

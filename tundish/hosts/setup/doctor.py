@@ -66,6 +66,7 @@ def _contents(inbox: Inbox) -> Iterator[Finding]:
         (FAULT, "publishers", health.stopped_publishers),
         (FAULT, "queues", health.overgrown_queues),
         (ADVICE, "queues", health.patterns),
+        (ADVICE, "rules", health.placeless_readers),
         (FAULT, "items", health.stuck_items),
     ):
         yield from (Finding(verdict, subject, text) for text in check(inbox))
@@ -75,7 +76,7 @@ def _hosts(database: str | None, config: str | None) -> Iterator[Finding]:
     trees = worktrees()
     checks = [HostChecks(h, Wiring(h, trees), database, config) for h in map(load, INSTALL_HOSTS)]
     found = [finding for host in checks for finding in host.hooks()]
-    advice = "none; add them with tundish install <host> --as <subscriber>"
+    advice = "none; add them with tundish install <host> --as @here"
     yield from found or [Finding(OK, "hooks", advice)]
     for host in checks:
         yield from host.mcp_entries()

@@ -35,6 +35,11 @@ def user_path(host: Host) -> Path:
     return Path(moved or host_home() / host.user_folder, host.user_file)
 
 
+def text_if_readable(path: Path) -> str:
+    is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
+    return path.read_text(errors="replace") if is_readable else ""
+
+
 class HooksFile:
     """A file that may not exist yet."""
 
@@ -60,6 +65,10 @@ class HooksFile:
 
     def hooks(self) -> list[Hook]:
         raise NotImplementedError
+
+    def bare_pulls(self) -> list[str]:
+        """The events at which a pull prints straight to the host."""
+        return []
 
     def setting(self, dotted_name: str) -> object:
         return None

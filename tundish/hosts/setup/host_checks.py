@@ -6,21 +6,23 @@ import os
 import re
 import socket
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from tundish.errors import NotFoundError, TundishError
 from tundish.hosts.adapter import Host
-from tundish.hosts.setup.commands import MARK, Hook, flag_value, is_in_virtualenv
-from tundish.hosts.setup.files import host_home, user_path
+from tundish.hosts.setup.commands import Hook, flag_value, is_in_virtualenv
+from tundish.hosts.setup.files import host_home, text_if_readable, user_path
 from tundish.hosts.setup.findings import ADVICE, FAULT, OK, Finding, path_fault
 from tundish.hosts.setup.wiring import Wiring
 from tundish.inbox import Inbox
 from tundish.inbox.identity import HERE, identify
-from tundish.system.program import BOOT
+from tundish.system.program import BOOT, package_root
 from tundish.text import quoted
 
 _SHELL_SECONDS = 5
+_CHECK_SECONDS = 30
 # An entry's command and arguments, which look alike in JSON and TOML.
 _MCP_ARGUMENTS = re.compile(r"""\[[^\[\]]*["']mcp["'][^\[\]]*\]""")
 _QUOTED_WORD = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'""")
@@ -45,8 +47,10 @@ class HostChecks:
                     has_hooks = True
                     yield self._finding(*self._hook(file.path, hook))
                     yield from (self._finding(ADVICE, a) for a in self._advice(file.path, hook))
+                yield from (self._bare_pull(file.path, event) for event in file.bare_pulls())
             faults = self._wiring.clashes()
             if has_hooks:
+                yield from (self._finding(ADVICE, advice) for advice in self._host.advice(files))
                 faults += [*self._host.faults(files), *self._noisy_shells()]
         except TundishError as error:
             faults = [str(error)]
@@ -55,8 +59,7 @@ class HostChecks:
     def mcp_entries(self) -> Iterator[Finding]:
         paths = self._host.mcp_files(user_path(self._host), host_home(), Path.cwd())
         for path in dict.fromkeys(paths):
-            is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
-            text = path.read_text(errors="replace") if is_readable else ""
+            text = text_if_readable(path)
             for entry in _MCP_ARGUMENTS.finditer(text):
                 start = max(0, entry.start() - _ENTRY_CHARACTERS)
                 if "tundish" in text[start : entry.end() + _ENTRY_CHARACTERS]:
@@ -70,13 +73,28 @@ class HostChecks:
     def _finding(self, verdict: str, text: str) -> Finding:
         return Finding(verdict, self._host.name, text)
 
-    def _hook(self, path: Path, hook: Hook) -> tuple[str, str]:
+    def _bare_pull(self, path: Path, event: str) -> Finding:
+        return self._finding(
+            FAULT,
+            f"{path} runs a bare tundish pull at {event}, which can consume items that the model "
+            f"never sees: take it out, and run tundish install {self._host.name} --as {HERE}",
+        )
+
+    def _launch_fault(self, path: Path, hook: Hook) -> str | None:
+        remedy = f"tundish install {self._host.name} again, with the same flags"
         for program in hook.programs:
             if program.startswith("/") and not os.path.exists(program):
-                remedy = f"tundish install {self._host.name} again, with the same flags"
-                return FAULT, f"{path} runs {program}, which is gone: {remedy}"
+                return f"{path} runs {program}, which is gone: {remedy}"
+        # A project's file may be a stranger's, so what it names is never run.
+        if path == user_path(self._host) and (complaint := _complaint_of_another_copy(hook)):
+            return (
+                f"{path} runs {' on '.join(hook.programs[::-1])}, which says {complaint}: {remedy}"
+            )
+        return None
+
+    def _hook(self, path: Path, hook: Hook) -> tuple[str, str]:
         database, config = hook.inbox
-        if fault := path_fault(database, f"a hook in {path}"):
+        if fault := path_fault(database, f"a hook in {path}") or self._launch_fault(path, hook):
             return FAULT, fault
         name = hook.subscriber
         if not name:
@@ -86,6 +104,8 @@ class HostChecks:
             subscriber = identify(name)
             said += f" ({subscriber.name} in this folder)" if subscriber.is_here else ""
             with Inbox(database or self._database, config or self._config) as inbox:
+                if config and (fault := path_fault(inbox.config.database, config)):
+                    return FAULT, fault
                 inbox.is_idle(subscriber)
                 if database or config:  # `doctor`'s own inbox has had its turn.
                     inbox.check_writable()
@@ -98,8 +118,7 @@ class HostChecks:
 
     def _advice(self, path: Path, hook: Hook) -> Iterator[str]:
         again = f"run tundish install {self._host.name} again"
-        was_installed = any(word.endswith(MARK) for word in hook.words)
-        if was_installed and "hook" in hook.words and "--receipts" not in hook.words:
+        if hook.was_installed and "hook" in hook.words and "--receipts" not in hook.words:
             yield f"an older install wrote the hooks in {path}; for receipts and notices, {again}"
         if BOOT in hook.words and is_in_virtualenv(hook.words[0]):
             yield f"{path} runs {hook.words[0]}, which goes when its virtualenv does: {again}"
@@ -111,6 +130,26 @@ class HostChecks:
                     f"{shell} prints {quoted(noise)} as it starts, which spoils each hook's reply: "
                     "silence that in its start-up files (.zshenv, .bashrc or $BASH_ENV)"
                 )
+
+
+def _complaint_of_another_copy(hook: Hook) -> str:
+    """An older file refuses an upgraded inbox, and another Python needs its own wheel of jq."""
+    ours = map(os.path.realpath, (sys.executable, package_root()))
+    if not hook.was_installed or [*map(os.path.realpath, hook.programs)] == [*ours]:
+        return ""
+    flags = [f"{flag}={value}" for flag, value in zip(("--db", "--config"), hook.inbox) if value]
+    try:
+        ran = subprocess.run(
+            [*hook.words[:4], "check", *flags],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_CHECK_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return quoted(str(error))
+    last_line = ran.stdout.decode(errors="replace").strip().rpartition("\n")[2]
+    return f'"{last_line}"' if ran.returncode else ""
 
 
 def _noise(shell: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 Group = dict[str, Any]  # {"hooks": [{"type": "command", "command": …}]}, perhaps with a matcher
 
+# Its output is not piped, captured or redirected.
+_BARE_PULL = re.compile(r"""tundish(\.pyz)?["']? +pull (?!.*--peek)(2>|[^|>`)])*(\|\||$)""")
+
 
 class Settings(HooksFile):
     def __init__(self, host: Host, path: Path) -> None:
@@ -36,22 +40,28 @@ class Settings(HooksFile):
         return self._make_ours({})
 
     def hooks(self) -> list[Hook]:
-        if b"tundish" not in self._read().replace(b"\0", b""):
-            return []
-        found = [
-            Hook.parse(hook.get("command"), event)
-            for event, groups in _events(self._open()).items()
-            if _is_groups(groups)
-            for group in groups
-            for hook in group.get("hooks", [])
-        ]
-        return [hook for hook in found if hook]
+        return [hook for event, line in self._lines() if (hook := Hook.parse(line, event))]
+
+    def bare_pulls(self) -> list[str]:
+        return [event for event, line in self._lines() if _BARE_PULL.search(str(line))]
 
     def setting(self, dotted_name: str) -> object:
         value = self._open().value()
         for key in dotted_name.split("."):
             value = value.get(key) if isinstance(value, dict) else None
         return value
+
+    def _lines(self) -> list[tuple[str, object]]:
+        """Each event's commands, unless none of them can be about tundish."""
+        if b"tundish" not in self._read().replace(b"\0", b""):
+            return []
+        return [
+            (event, hook.get("command"))
+            for event, groups in _events(self._open()).items()
+            if _is_groups(groups)
+            for group in groups
+            for hook in group.get("hooks", [])
+        ]
 
     def _groups(self, commands: Commands) -> dict[str, list[Group]]:
         host = self._host
