@@ -1,9 +1,11 @@
 """The manual's examples run as written, and the reference keeps up with the command table."""
 
+import inspect
 import re
 import shutil
 
 import pytest
+from support.hazards import sql
 from support.program import ROOT
 
 from tundish import Inbox
@@ -85,8 +87,16 @@ def test_the_reference_has_the_global_flags():
 
 
 def test_the_python_page_has_every_method():
-    methods = [name for name in dir(Inbox) if not name.startswith("_")]
+    methods = [name for name, _ in inspect.getmembers(Inbox, inspect.isfunction) if name[0] != "_"]
     assert [name for name in methods if f"`{name}" not in read("python.md")] == []
+
+
+def test_the_architecture_has_every_table(tmp_path):
+    with Inbox(tmp_path / "inbox.db") as inbox:
+        inbox.publish("q", 1)
+    stored = sql(tmp_path / "inbox.db", "SELECT name FROM sqlite_master WHERE type = 'table'")
+    listed = re.findall(r"(?m)^\| `(\w+)`", section(read("architecture.md"), "The schema"))
+    assert {*listed, "sqlite_sequence"} == {name for (name,) in stored}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -98,6 +98,12 @@ def test_imports_point_downwards(part):
     assert upwards == set()
 
 
+def test_the_architecture_has_these_layers():
+    page = (PACKAGE.parent / "docs/architecture.md").read_text().partition("| To add |")[0]
+    rows = [set(re.findall(r"\w+", row)) for row in re.findall(r"(?m)^\| (`.*?`) \|", page)]
+    assert rows == [layer - {"__main__"} for layer in LAYERS if layer != {"__init__"}]
+
+
 def test_no_import_leads_back_to_where_it_began():
     order = graphlib.TopologicalSorter({module: own_imports(module) for module in PATHS})
     assert sorted(order.static_order()) == sorted(PATHS)
