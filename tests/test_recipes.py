@@ -1,4 +1,4 @@
-"""The recipes of the page on publishing, each run as it is printed there."""
+"""The recipes of the page on publishing and the skill's commands, run as they are printed."""
 
 import configparser
 import hmac
@@ -11,7 +11,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from support.printed import listed
+from support.printed import LEASED, listed
 from support.program import ROOT
 from support.user import finish, wait_until
 
@@ -78,7 +78,6 @@ def test_only_alerts_that_still_fire_are_delivered_and_only_once(user):
     assert [line.split()[1] for line in pulled(user, "oncall")] == ["acme/app:main:Load:web1"]
 
 
-@needs_jq
 def test_a_question_gets_its_answer(user):
     subscribe, ask, answer = recipe("Ask a question and wait for the answer")
     run(user, subscribe)
@@ -184,3 +183,18 @@ def test_a_broken_worker_stops_before_it_parks_a_second_task(user, start_worker)
     assert (done.code, done.err) == (1, "w3: two tasks failed in a row\n")
     reason = "do-job exited 7 on w3"
     assert leases(user) == {1: ("parked", reason), 2: ("waiting", reason)}
+
+
+def test_every_command_of_the_skill_runs_in_its_order(user):
+    skill = (ROOT / "docs/SKILL.md").read_text(encoding="utf-8")
+    user.subscribe(*LEASED, name="tasks", to="builder")
+    comment, log = user.publish("q", {"comment": {"body": "Rename it."}}, "It broke.")
+    items = {"[-2000:]": log, "extend": log, "release": log}
+    outputs = ""
+    for line in re.findall(r"^    (tundish [a-z].*)", skill, re.MULTILINE):
+        item_id = next((n for words, n in items.items() if words in line), comment)
+        names = {"id": item_id, "subscriber": "builder", "s": "tasks", "queue": "out"}
+        line = re.sub(r" \[(--[^]]*)\]", r" \1", line)
+        outputs += run(user, re.sub(r"<(\w+)>", r"{\1}", line).format(**names))
+    assert '\n["comment"]\nRename it.\nIt broke.\ntundish: recall ' in outputs
+    assert outputs.endswith("\n3\nYes.\n")

@@ -11,6 +11,7 @@ from hypothesis import note
 from model import reference_pull
 from model.expressions import FILTERS, TEMPLATES
 from model.reference import Model, RefusedError, Rules
+from support.printed import ids
 
 from tundish import ConflictError, Inbox, TundishError
 from tundish.inbox.planning import Planner
@@ -92,6 +93,7 @@ class Commands:
         "retry": 5,
         "list": 3,
         "why": 6,
+        "recall": 3,
         "race": 4,
         "seek": 2,
         "change": 2,
@@ -321,12 +323,25 @@ class Commands:
         queue, limit = choose(self.dice, QUEUES), self.dice.choice([-1, 0, 2, 50])
         unacked = self.dice.random() < 0.5
         name = sometimes(self.dice, 0.5 * unacked, NAMES)
-        options = {"unacked": unacked, "subscription": name, "limit": limit}
+        keys = sorted({item["key"] for item in self.model.items.values() if item["key"]})
+        key, filter = sometimes(self.dice, 0.3, keys or ["k"]), sometimes(self.dice, 0.2, FILTERS)
+        options = {"key": key, "unacked": unacked, "subscription": name, "limit": limit}
+        find = functools.partial(self.inbox.matching, filter=filter) if filter else self.inbox.items
         self.agree(
-            f"list {queue} {options}",
-            lambda: [item.to_json() for item in self.inbox.items(queue, **options)],
-            lambda: self.model.list(queue, unacked, name, limit),
+            f"list {queue} {filter} {options}",
+            lambda: [item.to_json() for item in find(queue, **options)],
+            lambda: self.model.list(Rules(queue, filter), key, unacked, name, limit),
         )
+
+    def recall(self):
+        name, subscriber = self.any_binding()
+        options = {"limit": self.dice.choice([1, 3, 10]), "unacked": self.dice.random() < 0.5}
+        if name not in self.model.subscriptions or self.model.find(name).has_one_story:
+            self.agree(
+                f"recall {name} {subscriber} {options}",
+                lambda: ids(self.inbox.recall(name, subscriber, max_bytes=99_000, **options)),
+                lambda: self.model.recall(name, subscriber, **options),
+            )
 
     def real_states(self):
         status = [{**vars(row), "last_error": bool(row.last_error)} for row in self.inbox.status()]

@@ -397,10 +397,22 @@ class Model:
     def queues(self):
         return sorted(Counter(item["queue"] for item in self.items.values()).items())
 
-    def list(self, queue, unacked, name, limit):
+    def recall(self, name, subscriber, limit, unacked):
+        s = self.find(name, subscriber)
+        if not unacked:
+            ids = [id for id in self.items if s.given[subscriber, id]]
+        elif s.shared:
+            ids = [id for id in s.leased("held", self.now) if s.leases[id].owner == subscriber]
+        else:
+            ids = sorted(s.readers[subscriber].shown & self.items.keys() - s.acks.keys())
+        return ids[-limit:] if not unacked or s.rules.consume == "on-ack" else []
+
+    def list(self, rules, key, unacked, name, limit):
         require(name is None or (unacked and self.find(name)))
         lines = []
-        for id in self.ids(queue):
+        for id in self.ids(rules.queue):
+            if key not in (None, self.items[id]["key"]) or not rules.verdict(self.items[id]):
+                continue
             acks = [
                 {"subscription": s.name, "owner": s.acks[id][0], "at": s.acks[id][1]}
                 for _, s in sorted(self.subscriptions.items())
