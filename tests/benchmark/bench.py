@@ -25,6 +25,7 @@ class Bench:
         folder = self.root / f"user{next(self._numbers)}"
         user = User(folder, self.program, self._pretence, python or self.pythons[0])
         del user.env["PRETEND_CLOCK"]
+        user.configure()
         return user
 
     def print_for_each_python(self, heading, measure):
