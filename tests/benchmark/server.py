@@ -9,7 +9,7 @@ from support.proxy import Proxy
 
 from benchmark import inboxes
 from benchmark.startup import commands
-from benchmark.timing import interleave, print_table
+from benchmark.timing import interleave, milliseconds, print_table
 
 LATENCY = 0.01
 RUNS = 7
@@ -66,7 +66,3 @@ def _from_afar(user, db, count, rules):
         *(milliseconds(statistics.median(s for _, s, _ in runs)) for runs in (hooks, pulls)),
         f"{sum(is_whole and seconds < 0.3 for _, seconds, is_whole in pulls)} of {RUNS}",
     )
-
-
-def milliseconds(seconds):
-    return f"{seconds * 1000:.0f} ms"

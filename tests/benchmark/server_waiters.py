@@ -6,8 +6,7 @@ import time
 from support.postgres import Server, cpu_seconds
 from support.user import finish, wait_until
 
-from benchmark.server import milliseconds
-from benchmark.timing import print_table
+from benchmark.timing import milliseconds, print_table
 
 WAITERS = 200
 PUBLISHES_A_SECOND = 6

@@ -7,7 +7,7 @@ import signal
 import pytest
 from support.postgres import NO_SETTINGS, url_at
 from support.proxy import Proxy
-from support.user import PATIENCE, finish
+from support.user import PATIENCE, finish, wait_until
 
 from tundish import Inbox
 from tundish.errors import CommitUnknownError, DatabaseError, UnreachableError
@@ -129,6 +129,17 @@ def test_a_pull_with_an_unknown_outcome_fails_unless_gaff_would_drop_its_output(
     assert result.code == code
     assert '"hello"' in result.out
     assert "is unknown" in result.err
+
+
+def test_a_client_that_stalled_believes_the_servers_last_words(db, one_unread, proxy, monkeypatch):
+    monkeypatch.setattr("tundish.store.engines.postgres_opening._STALL_SECONDS", 1)
+    proxy.hides_hang_ups = True
+
+    def stall(_):
+        wait_until(lambda: not db.sessions("state <> 'idle'"))
+
+    with proxy.inbox() as slow, pytest.raises(DatabaseError, match="timeout; nothing was comm"):
+        slow.pull("all", "reviewer", emit=stall)
 
 
 def pull_when_free(inbox, name, subscriber):

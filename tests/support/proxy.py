@@ -28,6 +28,7 @@ class Proxy:
         self.url = url_at(self.port, database=database.name)
         self.shown = url_at(self.port, database=database.name, login="tundish")
         self.has_failed = threading.Event()
+        self.hides_hang_ups = False  # The client does not learn that the server has hung up.
         self._marker = self._fault = None
         self._ended = threading.Event()
         self._threads = []
@@ -97,6 +98,8 @@ class Proxy:
         with client, server, contextlib.suppress(OSError):
             for sender in self._readable(client, server):
                 if not (data := sender.recv(1 << 16)):
+                    if sender is server and self.hides_hang_ups:
+                        self._ended.wait()
                     return
                 if sender is server:
                     delay = 0 if is_answered else self._latency

@@ -29,6 +29,7 @@ def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
             db.lock_subscriptions(list({name for _, name in chores if name}))
             for kind, name in chores:
                 _do(db, pull, kind, name)
+            db.commit_at_once()
     except (DatabaseError, DeadlineError):
         if must:
             raise

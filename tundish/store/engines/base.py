@@ -147,6 +147,9 @@ class Engine:
     def commit(self) -> None:
         raise NotImplementedError
 
+    def commit_at_once(self) -> None:
+        """Last in a write that does no harm if it is lost or runs twice: spare it a round trip."""
+
     def end_read(self) -> None:
         """Before the rollback of a read that went well: run what is still held back."""
 

@@ -1,4 +1,4 @@
-"""Finding libpq, and the types of the few calls that tundish makes to it."""
+"""Finding libpq, the few calls that tundish makes to it, and the values that go to and fro."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import ctypes
     from collections.abc import Sequence
     from typing import Any
+
+    from tundish.store.engines.base import Row
 else:
     ctypes = lean.import_ctypes()
 
@@ -19,7 +21,9 @@ c_char_p, c_int, c_uint, c_void_p = ctypes.c_char_p, ctypes.c_int, ctypes.c_uint
 
 CONNECTION_OK = 0
 COMMAND_OK, TUPLES_OK, PIPELINE_SYNC = 1, 2, 10
-BOOL, INT8, INT4, TEXT, UNKNOWN = 16, 20, 23, 25, 0
+_BOOL, _INT8, _INT4, _TEXT, _UNKNOWN = 16, 20, 23, 25, 0
+_PARAMETER_TYPES = {int: _INT8, str: _TEXT}
+_DECODERS: dict[int, Any] = {_BOOL: b"t".__eq__, _INT8: int, _INT4: int}
 
 _LIBRARY_NAMES = (
     (
@@ -99,8 +103,21 @@ def strings(values: Sequence[bytes | None]) -> ctypes.Array[ctypes.c_char_p]:
     return (c_char_p * len(values))(*values)
 
 
-def oids(values: Sequence[int]) -> ctypes.Array[ctypes.c_uint]:
-    return (c_uint * len(values))(*values)
+def types_of(values: Sequence[object]) -> ctypes.Array[ctypes.c_uint]:
+    return (c_uint * len(values))(*[_PARAMETER_TYPES.get(type(v), _UNKNOWN) for v in values])
+
+
+def rows(result: int) -> list[Row]:
+    pq = library()
+    text_at, is_null, type_of = pq.PQgetvalue, pq.PQgetisnull, pq.PQftype
+    columns = range(pq.PQnfields(result))
+    decoders = [_DECODERS.get(type_of(result, n), bytes.decode) for n in columns]
+
+    def cell(row: int, n: int) -> object:
+        text = text_at(result, row, n)
+        return decoders[n](text) if text or not is_null(result, row, n) else None
+
+    return [tuple([cell(row, n) for n in columns]) for row in range(pq.PQntuples(result))]
 
 
 def is_valid_url(url: str) -> bool:

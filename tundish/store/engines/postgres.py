@@ -65,14 +65,14 @@ class PostgresEngine(Transactions):
         self.rollback()
         if (version := self._begin_migration()) > schema.VERSION:
             raise self._too_new(version)
-        self._reading = self._hold_sql(f"SELECT {READ_CLOCK}", {})
+        self._clock_reading = self._hold_sql(f"SELECT {READ_CLOCK}", {})
 
     def _lock(self, kind: int, select: str, parameters: dict[str, object]) -> Statement:
         # The aggregates run first, so the clock is read when all the locks are held.
         sql = f"""SELECT {READ_CLOCK}, string_agg(name, ' '),
             count(pg_advisory_xact_lock(hashtextextended(name, {kind})))
             FROM ({select}) AS named (name)"""
-        self._reading = statement = self._hold_sql(sql, parameters)
+        self._clock_reading = statement = self._hold_sql(sql, parameters)
         return statement
 
     def _hold_sql(self, sql: str, parameters: dict[str, object]) -> Statement:
@@ -100,14 +100,12 @@ class PostgresEngine(Transactions):
         from tundish.store.engines.postgres_waiting import Waiter
 
         self._waiter = self._waiter or Waiter(self._server)
-        self._gives_way = True
         self._waiter.watch(queues, deadline)
 
     def wait_for_change(self, seconds: float) -> bool:
         return self._waiter is None or self._waiter.wait(seconds)
 
     def stop_watching(self) -> None:
-        self._gives_way = False
         if self._waiter is not None:
             self._waiter.stop()
 

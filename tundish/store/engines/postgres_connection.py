@@ -11,20 +11,20 @@ from tundish.store.engines.postgres_statements import Statement
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from typing import Any
 
-    from tundish.store.engines.base import Row
-
-_PARAMETER_TYPES = {int: libpq.INT8, str: libpq.TEXT}
-_DECODERS = {libpq.BOOL: b"t".__eq__, libpq.INT8: int, libpq.INT4: int}
 _MOST_REMEMBERED = 500
 _LONGEST_PREPARED = 8000
 _LONGEST_POLL_SECONDS = 0.1
+_IDLE_IN_TRANSACTION = b"25P03"
 _SILENCE = "the server did not answer in time"
 
 
 class LostError(Exception):
     """The connection failed, or the server did not answer in time."""
+
+
+class StalledError(LostError):
+    """The server tired of waiting for this client, and rolled its transaction back."""
 
 
 class ServerError(Exception):
@@ -50,7 +50,7 @@ class Connection:
         self._is_pipeline = libpq.can_pipeline() and pq.PQenterPipelineMode(self._handle)
         self._unanswered: list[list[Statement]] = []  # a list for each trip
         self._has_just_read = False
-        # For each SQL and its types: None after one use, and then its name and preparation.
+        # For each SQL and its values' types: None after one use, then its name and preparation.
         self._prepared: dict[tuple[object, ...], tuple[bytes, Statement] | None] = {}
         self._preparations = 0
         self.server_version: int = pq.PQserverVersion(self._handle)
@@ -123,22 +123,22 @@ class Connection:
             self._await(select.POLLIN | select.POLLOUT, until)
 
     def _queue(self, statement: Statement, trip: list[Statement]) -> None:
-        pq, sql, values = self._pq, statement.sql, statement.values
-        types = [_PARAMETER_TYPES.get(type(value), libpq.UNKNOWN) for value in values]
+        pq, values = self._pq, statement.values
         texts = libpq.strings([None if value is None else str(value).encode() for value in values])
-        if name := self._name_for(sql, types, trip):
-            sent = pq.PQsendQueryPrepared(self._handle, name, len(types), texts, None, None, 0)
+        if name := self._name_for(statement, trip):
+            sent = pq.PQsendQueryPrepared(self._handle, name, len(values), texts, None, None, 0)
         else:
-            arrays = libpq.oids(types), texts, None, None
-            sent = pq.PQsendQueryParams(self._handle, sql.encode(), len(types), *arrays, 0)
+            arguments = statement.sql.encode(), len(values), libpq.types_of(values), texts
+            sent = pq.PQsendQueryParams(self._handle, *arguments, None, None, 0)
         self._check(sent)
         trip.append(statement)
 
-    def _name_for(self, sql: str, types: list[int], trip: list[Statement]) -> bytes | None:
+    def _name_for(self, statement: Statement, trip: list[Statement]) -> bytes | None:
         """Prepare what comes a second time, since planning is most of what a statement costs."""
+        sql, values = statement.sql, statement.values
         if not (self._is_pipeline and self.is_direct) or len(sql) > _LONGEST_PREPARED:
             return None
-        key = (sql, *types)
+        key = (sql, *map(type, values))
         if key not in self._prepared:
             self._prepared[key] = None
             return None
@@ -148,7 +148,7 @@ class Connection:
             preparation = Statement(sql)
             known = self._prepared[key] = b"s%d" % self._preparations, preparation
             self._preparations += 1
-            arguments = known[0], sql.encode(), len(types), libpq.oids(types)
+            arguments = known[0], sql.encode(), len(values), libpq.types_of(values)
             self._check(self._pq.PQsendPrepare(self._handle, *arguments))
             trip.append(preparation)
         return known[0]
@@ -162,6 +162,7 @@ class Connection:
             while self._is_pipeline:
                 if self._take_result(None, refusals, until) == libpq.PIPELINE_SYNC:
                     break
+        self._has_just_read = False
         if refusals:
             raise refusals[0]
 
@@ -179,33 +180,22 @@ class Connection:
         try:
             status: int = pq.PQresultStatus(result)
             if statement and status == libpq.TUPLES_OK:
-                statement.rows = self._rows(result)
+                statement.rows = libpq.rows(result)
                 statement.changes = len(statement.rows)
             elif statement and status == libpq.COMMAND_OK:
                 statement.rows, statement.changes = [], int(pq.PQcmdTuples(result) or 0)
             elif status != libpq.PIPELINE_SYNC:
-                self._check(pq.PQstatus(self._handle) == libpq.CONNECTION_OK)
-                code, text = (pq.PQresultErrorField(result, ord(field)) or b"" for field in "CM")
-                refusals.append(ServerError(code.decode(), text.decode(errors="replace")))
+                refusals.append(self._refusal(result))
             return status
         finally:
             pq.PQclear(result)
 
-    def _rows(self, result: int) -> list[Row]:
-        pq = self._pq
-        if not (count := pq.PQntuples(result)):
-            return []
-        text_at, is_null, type_of = pq.PQgetvalue, pq.PQgetisnull, pq.PQftype
-        columns = range(pq.PQnfields(result))
-        decoders: list[Any] = [_DECODERS.get(type_of(result, n), bytes.decode) for n in columns]
-        cells = [
-            decoders[n](text)
-            if (text := text_at(result, row, n)) or not is_null(result, row, n)
-            else None
-            for row in range(count)
-            for n in columns
-        ]
-        return list(zip(*[iter(cells)] * len(columns)))
+    def _refusal(self, result: int) -> ServerError:
+        code, text = (self._pq.PQresultErrorField(result, ord(field)) or b"" for field in "CM")
+        if code == _IDLE_IN_TRANSACTION:
+            raise StalledError(text.decode(errors="replace"))
+        self._check(self._pq.PQstatus(self._handle) == libpq.CONNECTION_OK)
+        return ServerError(code.decode(), text.decode(errors="replace"))
 
     def _await(self, events: int, until: float) -> None:
         # libpq may read only part of a TLS record, and the socket says nothing of the rest. So it

@@ -38,6 +38,8 @@ _SET_LIMITS = f"SELECT concat({_LIMITS})"
 
 
 class Opening:
+    """One transaction's. `is_long` is for a write that shuts out all others."""
+
     def __init__(self, write: bool, is_long: bool, lock_wait: float) -> None:
         self._isolation = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
         is_short = write and not is_long
@@ -57,9 +59,9 @@ class Opening:
         self._settings = Statement(_SET_ALL, values)
         return [begin, self._settings]
 
-    def has_run(self, connection: Connection) -> None:
+    def note_answers(self, connection: Connection) -> None:
         if self._settings and self._settings.rows:
             connection.note_backend(self._settings.rows[0][0])
 
-    def has_committed(self, connection: Connection) -> None:
+    def note_commit(self, connection: Connection) -> None:
         connection.has_settings |= self._is_for_the_session

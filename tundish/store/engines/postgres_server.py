@@ -15,7 +15,12 @@ from tundish.errors import (
 )
 from tundish.store.engines import libpq
 from tundish.store.engines.base import LOCK_WAIT_SECONDS
-from tundish.store.engines.postgres_connection import Connection, LostError, ServerError
+from tundish.store.engines.postgres_connection import (
+    Connection,
+    LostError,
+    ServerError,
+    StalledError,
+)
 from tundish.store.engines.postgres_statements import Statement
 from tundish.store.engines.postgres_url import for_libpq, without_secrets
 
@@ -28,6 +33,7 @@ if TYPE_CHECKING:
 ANSWER_SECONDS = LOCK_WAIT_SECONDS + 5
 _CONNECT_SECONDS = 10
 _STANDBY_SECONDS = 10  # how long reads stay on a standby before they try for the primary again
+_COMMIT_GRACE_SECONDS = 0.04  # out of the time that a deadline keeps in hand for exiting
 _OLDEST_SERVER = 14
 _NO_SUCH_TABLE = ("42P01", "3F000")
 _LOCK_TIMEOUT = "55P03"
@@ -45,6 +51,7 @@ class Server:
         self._url = for_libpq(url)
         self.name = without_secrets(url)
         self.connection: Connection | None = None
+        self.gives_way = False  # A waiter does not compete for a full server's connections.
         self._read_only_since: float | None = None
 
     def open(
@@ -52,7 +59,6 @@ class Server:
         statements_for: Callable[[Connection], Sequence[Statement]],
         deadline: Deadline,
         writes: bool,
-        gives_way: bool,
     ) -> Connection:
         """Run what starts a piece of work. A kept connection may have died since its last use."""
         since = self._read_only_since
@@ -65,7 +71,7 @@ class Server:
             except UnreachableError:
                 if deadline.left() <= 0:
                     raise
-        self.connection = self._connect(deadline, writes, gives_way)
+        self.connection = self._connect(deadline, writes)
         self.run(statements_for(self.connection), deadline)
         return self.connection
 
@@ -84,21 +90,21 @@ class Server:
         self, last: list[Statement], afterwards: list[Statement], deadline: Deadline, seconds: float
     ) -> None:
         """Run a transaction's last statements, its commit, and some whose failure is no matter."""
+        commit, may_have_arrived = Statement("COMMIT"), False
+        seconds = patience(seconds, deadline) + _COMMIT_GRACE_SECONDS
         try:
             if self.connection is not None:
                 self.connection.check_alive()
-        except LostError as error:
-            self.close()
-            # Not UnreachableError, which invites another try: a pull has printed by now.
-            raise DatabaseError(f"{self.name}: {error}; nothing was committed") from None
-        commit = Statement("COMMIT")
-        try:
-            # A deadline keeps time in hand for exiting, and a commit may use some of it.
-            self._run([*last, commit, *afterwards], patience(seconds, deadline) + 0.04)
+            may_have_arrived = True
+            self._run([*last, commit, *afterwards], seconds)
         except ServerError as error:
             if commit.rows is None:
                 raise self._refusal(error, deadline, "; nothing was committed") from None
         except LostError as error:
+            self._drop()
+            if not may_have_arrived or isinstance(error, StalledError):
+                # Not UnreachableError, which invites another try: a pull has printed by now.
+                raise DatabaseError(f"{self.name}: {error}; nothing was committed") from None
             if commit.rows is None:
                 raise CommitUnknownError(
                     f"the outcome of a commit to {self.name} is unknown: {error}; "
@@ -144,7 +150,7 @@ class Server:
         kind = NoSchemaError if error.sqlstate in _NO_SUCH_TABLE else DatabaseError
         return kind(f"{self.name}: {error}{outcome}")
 
-    def _connect(self, deadline: Deadline, writes: bool, gives_way: bool) -> Connection:
+    def _connect(self, deadline: Deadline, writes: bool) -> Connection:
         # libpq's own complaints about a URL quote it, password and all.
         if not libpq.is_valid_url(self._url):
             raise UsageError(
@@ -160,7 +166,7 @@ class Server:
                 deadline.check(f"while connecting to {self.name}")
                 is_full = any(words in str(error) for words in _SAYS_FULL)
                 is_read_only = any(words in str(error) for words in _SAYS_READ_ONLY)
-                if is_full and not gives_way and time.monotonic() + 2 * pause < until:
+                if is_full and not self.gives_way and time.monotonic() + 2 * pause < until:
                     time.sleep(jittered(pause))  # Waiters are making room.
                     pause = min(2 * pause, 0.5)
                 elif is_read_only and not writes and kind != "any":

@@ -1,4 +1,9 @@
-"""Transactions in two round trips: one for the beginning, locks and reads, and one for the rest."""
+"""Transactions in two round trips: one for the beginning, locks and reads, and one for the rest.
+
+Statements are held until somebody wants an answer, and so is the beginning itself. The first trip
+takes it for granted that the schema is current, and carries a check that fails if it is not. Only
+then does the transaction begin again the slow way, which can migrate.
+"""
 
 from __future__ import annotations
 
@@ -32,9 +37,8 @@ class Transactions(Engine):
         super().__init__(clock)
         self._server = Server(url)
         self.location, self.name = url, self._server.name
-        self._check = Statement(_REQUIRE_VERSION)
-        self._reading = self._check  # the latest statement whose first column is the time
-        self._gives_way = False
+        self._version_check = Statement(_REQUIRE_VERSION)
+        self._clock_reading = self._version_check  # the latest statement that read the time
         self._forget()
 
     def _forget(self) -> None:
@@ -55,7 +59,7 @@ class Transactions(Engine):
             return
         self._deadline, self._lock_wait, self._as_stored = deadline, lock_wait, False
         self._unbegun = write, create
-        self._reading = self._check = Statement(_REQUIRE_VERSION)
+        self._clock_reading = self._version_check = Statement(_REQUIRE_VERSION)
         self.version = schema.VERSION
 
     def announce(self, queue: str | None) -> None:
@@ -65,18 +69,22 @@ class Transactions(Engine):
         if self._unbegun:
             self._send_held()  # So no commit travels with a wait for a lock, or is sent twice.
         self._refuse_if_failed()
+        if self._opening is None:
+            return  # `commit_at_once` has ended it.
         # Inside the transaction, NOTIFY would make all commits take turns at the disk.
         notices = [Statement("SELECT pg_notify($1, '')", [name]) for name in self._channels]
         self._server.commit(self._held, notices, self._deadline, self._answer_seconds)
-        if self._opening and self._server.connection:
-            self._opening.has_committed(self._server.connection)
+        if self._server.connection:
+            self._opening.note_commit(self._server.connection)
         self._forget()
+
+    def commit_at_once(self) -> None:
+        if self._unbegun and not self._channels:
+            self._end_with("COMMIT")
 
     def end_read(self) -> None:
         if self._held or self._unbegun:
-            self._held.append(Statement("ROLLBACK"))
-            self._send_held()
-            self._opening = None
+            self._end_with("ROLLBACK")
 
     def rollback(self) -> None:
         if self._opening:
@@ -88,6 +96,11 @@ class Transactions(Engine):
 
     def disown(self) -> None:
         self._server.connection = None
+
+    def _end_with(self, sql: str) -> None:
+        self._held.append(Statement(sql))
+        self._send_held()
+        self._forget()
 
     def _hold(self, statement: Statement) -> Statement:
         self._held.append(statement)
@@ -123,7 +136,7 @@ class Transactions(Engine):
 
     def _begin_with(self, held: list[Statement], write: bool, create: bool) -> bool:
         """Whether `held` ran. If not, the schema had to be seen to, and they are yet to be sent."""
-        self._unbegun, check = None, self._check
+        self._unbegun, check = None, self._version_check
         try:
             self._open(write, [check, *held])
             return True
@@ -132,30 +145,31 @@ class Transactions(Engine):
         except DatabaseError:
             if check.rows is not None or self._server.connection is None:
                 raise
-        reading, channels = self._reading, self._channels
+        reading, channels = self._clock_reading, self._channels
         self.rollback()
         super().start(self._deadline, write, create, self._lock_wait, False)
-        check.rows, self._reading, self._channels = self._reading.rows, reading, channels
+        check.rows, self._clock_reading, self._channels = (
+            self._clock_reading.rows,
+            reading,
+            channels,
+        )
         return False
 
     def _open(self, write: bool, statements: list[Statement], is_long: bool = False) -> None:
         opening = self._opening = Opening(write, is_long, patience(self._lock_wait, self._deadline))
         connection = self._server.open(
-            lambda connection: opening.statements(connection) + statements,
-            self._deadline,
-            write,
-            self._gives_way,
+            lambda connection: opening.statements(connection) + statements, self._deadline, write
         )
-        opening.has_run(connection)
+        opening.note_answers(connection)
 
     def _begin(self, write: bool, create: bool) -> int:
-        self._reading = Statement(f"SELECT {READ_CLOCK}, version FROM tundish_schema")
+        self._clock_reading = Statement(f"SELECT {READ_CLOCK}, version FROM tundish_schema")
         try:
-            self._open(write, [self._reading])
+            self._open(write, [self._clock_reading])
         except NoSchemaError:
             return 0
         # A snapshot from just before the schema was made finds the table, but not its row.
-        return int(self._reading.rows[0][1]) if self._reading.rows else 0
+        return int(self._clock_reading.rows[0][1]) if self._clock_reading.rows else 0
 
     def _begin_migration(self) -> int:
         from tundish.store.engines import postgres_migration
@@ -175,4 +189,4 @@ class Transactions(Engine):
         self._shadows = selects
 
     def _now(self) -> int:
-        return int(self._rows_of(self._reading)[0][0])
+        return int(self._rows_of(self._clock_reading)[0][0])

@@ -48,10 +48,10 @@ class Waiter:
         self._count_at = self._look_at = 0.0
 
     def watch(self, queues: Sequence[str], deadline: Deadline) -> None:
-        self._deadline = deadline
+        self._deadline, self._server.gives_way = deadline, True
         connection = self._server.connection
-        is_new = connection is None or connection is not self._connection
-        if connection is None or is_new or time.monotonic() >= self._count_at:
+        is_stale = connection is not self._connection or time.monotonic() >= self._count_at
+        if connection is None or is_stale:
             connection = self._count_connections()
         if not connection.is_direct:
             looks = _BEHIND_A_POOLER
@@ -83,6 +83,7 @@ class Waiter:
         return time.monotonic() >= self._look_at
 
     def stop(self) -> None:
+        self._server.gives_way = False
         # The server would keep every later notification until this connection had read it.
         if self._channels and self._server.connection is self._connection:
             self._server.post("UNLISTEN *", self._deadline)
@@ -90,9 +91,7 @@ class Waiter:
 
     def _count_connections(self) -> Connection:
         count = Statement(_HAS_ROOM)
-        connection = self._server.open(
-            lambda _: [count], self._deadline, writes=True, gives_way=True
-        )
+        connection = self._server.open(lambda _: [count], self._deadline, writes=True)
         [(pid, self._has_room)] = count.rows or []
         connection.note_backend(pid)
         self._count_at = time.monotonic() + _COUNT_EVERY_SECONDS
