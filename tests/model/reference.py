@@ -285,6 +285,7 @@ class Model:
                 shared.counts |= reader.cursor.counts
                 shared.has_failed |= reader.cursor.has_failed
                 reader.cursor = shared
+                reader.open = {n: o for n, o in reader.open.items() if n <= shared.position}
             s.shared = shared
         return "replaced"
 

@@ -83,10 +83,9 @@ class Turn:
 
     def can_repeat(self, id):
         acker = self.s.acks.get(id, [None])[0]
+        is_leased = self.gives_leases or id in self.s.leases
         is_own = (
-            id in self.held
-            if self.gives_leases
-            else acker in (None, self.s.shared and self.subscriber)
+            id in self.held if is_leased else acker in (None, self.s.shared and self.subscriber)
         )
         return (
             is_own and self.reader.open[id].repeats < 3 and not self.model.is_replaced(self.s, id)

@@ -103,3 +103,22 @@ def test_only_the_holder_gets_a_leased_item_again_and_no_attempt_is_spent(inbox,
     clock.now += 600
     assert at(inbox, "y", "start", subscriber="bob") == [1]
     assert at(inbox, "c", "start") == []
+
+
+def test_an_item_that_is_due_both_a_repeat_and_a_retry_comes_once(inbox, clock):
+    inbox.subscribe("s", "ann", "q", **LEASED)
+    publish(inbox, 1)
+    at(inbox, "a", "start")
+    inbox.change("s", consume="on-read")
+    clock.now += 600
+    assert at(inbox, "b", "start") == [1]
+
+
+def test_a_parked_item_is_not_repeated_when_the_clock_steps_back(inbox, clock):
+    inbox.subscribe("s", "ann", "q", max_attempts=1, **LEASED)
+    publish(inbox, 1)
+    at(inbox, "a", "start")
+    clock.now += 600
+    assert inbox.pull(None, "ann").batches[0].parked == 1
+    clock.now -= 1
+    assert at(inbox, "b", "start") == []

@@ -25,6 +25,8 @@ _LEASE = "(SELECT 1 FROM leases WHERE subscription = :name AND item_id = items.i
 _POSITION = "(SELECT position FROM cursors WHERE subscription = :name AND reader = :reader)"
 _OUTCOMES = "outcomes WHERE subscription = :name"
 _LEASES = "leases WHERE subscription = :name AND state = 'open'"
+_OWN_LEASE = f"""(SELECT 1 FROM {_LEASES}
+    AND item_id = items.id AND owner = :subscriber AND expires_at > :now)"""
 _BEHIND_THE_CURSOR = {
     RETRY: f"{_LEASES} AND expires_at <= :now AND attempts < :max_attempts",
     POSTPONED: f"{_OUTCOMES} AND subscriber = :reader AND retry_at IS NOT NULL AND {IS_DUE}",
@@ -119,11 +121,11 @@ class Candidates:
         spent = f"""(SELECT repeats FROM {_OUTCOMES} AND item_id = items.id
             AND subscriber = :subscriber) >= {MAX_REPEATS}"""
         if self._rules.takes_leases:
-            return f"""{spent} OR (SELECT 1 FROM leases WHERE subscription = :name
-                AND item_id = items.id AND owner = :subscriber AND expires_at > :now) IS NULL"""
-        # Under `share one` the pull's own ack is no sign that the model saw it.
-        acked = "<> :subscriber" if self._rules.share == "one" else "IS NOT NULL"
-        return f"{spent} OR {_ACKER} {acked}"
+            return f"{spent} OR {_OWN_LEASE} IS NULL"
+        if self._rules.share == "all":
+            return f"{spent} OR {_ACKER} IS NOT NULL"
+        # The pull's own ack is no sign that the model saw it. A lease is from earlier rules.
+        return f"{spent} OR {_ACKER} <> :subscriber OR ({_LEASE} = 1 AND {_OWN_LEASE} IS NULL)"
 
 
 def payload(db: Engine, item_id: int, length: int = MAX_INTEGER) -> Callable[[], list[Row]]:
