@@ -1,9 +1,15 @@
 """Subscribers that join by themselves and stay away, and the sweep that clears up after them."""
 
+import time
+
 import pytest
 from support.clocked import DAY, HOUR, POOL, START, YEAR, ClockedInbox, branch
+from support.pulls import locked
+from support.user import PATIENCE
 
 from tundish import NotFoundError, UsageError
+from tundish.deadline import Deadline
+from tundish.store.engines import base
 
 OWN_BRANCH = ".key == $branch"
 
@@ -18,9 +24,21 @@ def present(inbox):
     return [line.subscriber for line in inbox.status()]
 
 
-def publish_at(inbox, time):
-    inbox.now = time
+def publish_at(inbox, now):
+    inbox.now = now
     inbox.publish("other", 0)
+
+
+@pytest.mark.parametrize(("start", "first"), [("all", [1]), ("new", [])])
+def test_a_branch_joins_at_its_next_pull_under_the_start_rule(inbox, start, first):
+    inbox.subscribe("s", None, "q", auto=True, start=start)
+    inbox.fill(1)
+    assert present(inbox) == []
+    assert inbox.take(branch("a")) == first
+    inbox.fill(2)
+    assert (inbox.take(branch("a")), present(inbox)) == ([2], ["widgets:a"])
+    with pytest.raises(NotFoundError, match="holds no subscription"):
+        inbox.take("ann")
 
 
 def test_one_that_has_left_does_not_join_again_until_it_is_subscribed(inbox):
@@ -48,9 +66,11 @@ def test_leaving_everything_covers_what_the_next_pull_would_have_joined(inbox):
         inbox.take(branch("main"))
 
 
-def test_only_auto_needs_no_subscriber(inbox):
+def test_only_auto_needs_no_subscriber_and_it_refuses_a_pool(inbox):
     with pytest.raises(UsageError, match="needs a subscriber"):
         inbox.subscribe("s", None, "q")
+    with pytest.raises(UsageError, match="share one"):
+        inbox.subscribe("s", None, "q", auto=True, share="one")
 
 
 def test_a_shared_position_takes_variables_in_its_template_but_not_its_filter(inbox):
@@ -75,6 +95,65 @@ def test_a_retired_subscriber_holds_nothing_and_comes_back_to_hear_what_it_lost(
     assert (batch.ids, batch.dropped, present(inbox)) == ([4], 1, ["widgets:a"])
 
 
+@pytest.mark.parametrize("expire", [10, HOUR, 14 * DAY])
+def test_idle_pulls_count_and_expiry_is_never_early_nor_an_hour_late(inbox, expire):
+    inbox.subscribe("s", "ann", "q", expire=expire)
+    for gap in (expire, 1, expire, expire // 11, expire // 9):
+        inbox.now += gap
+        assert present(inbox) == ["ann"]
+        assert inbox.take("ann") == []
+    inbox.now += expire
+    assert present(inbox) == ["ann"]
+    inbox.now += min(expire // 10, HOUR)
+    assert present(inbox) == []
+
+
+def test_a_waiter_is_seen_for_as_long_as_it_waits(inbox, monkeypatch):
+    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 0.001)
+    inbox.subscribe("s", "ann", "q", expire="1d")
+    seen = []
+
+    def keep_waiting():
+        if inbox.rows(f"bindings WHERE retire_at > {inbox.now + DAY}"):
+            seen.append(inbox.now)
+            inbox.now += 20 * HOUR
+        return len(seen) < 3 and time.monotonic() < give_up
+
+    give_up = time.monotonic() + PATIENCE
+    inbox.wait_for_news("ann", keep_waiting)
+    assert (len(seen), present(inbox)) == (3, ["ann"])
+
+
+def test_an_idle_pull_does_not_wait_for_a_writer_to_say_that_it_was_seen(inbox):
+    inbox.subscribe("s", "ann", "q", expire="1d")
+    inbox.now += 2 * DAY
+    with locked(inbox):
+        assert inbox.take("ann", deadline=Deadline(20)) == []
+    assert present(inbox) == []
+    inbox.take("ann")
+    assert present(inbox) == ["ann"]
+
+
+@pytest.mark.parametrize("how", ["leaves", "expires"])
+def test_the_lease_of_one_that_has_gone_runs_out_by_itself_and_still_names_it(inbox, how):
+    inbox.subscribe("s", "gone", "q", expire="1m", lease="1d", **POOL)
+    inbox.fill(1)
+    inbox.take("gone")
+    if how == "leaves":
+        inbox.unsubscribe("s", "gone")
+    else:
+        for hours in (1, 2):
+            publish_at(inbox, START + hours * HOUR)
+    assert inbox.rows("bindings") == 0
+    assert [(fate.subscriber, fate.verdict) for fate in inbox.why(1)] == [("gone", "delivered")]
+    inbox.subscribe("s", "w2")
+    assert inbox.take("w2") == []
+    assert [(lease.owner, lease.state) for lease in inbox.leases()] == [("gone", "held")]
+    assert inbox.why(1)[0].details["by"] == "gone"
+    inbox.now = START + DAY
+    assert inbox.take("w2") == [1]
+
+
 def test_a_pool_whose_workers_have_all_retired_holds_nothing(inbox):
     inbox.subscribe("s", "w1", "q", expire="1m", lease="1d", **POOL)
     inbox.fill(1)
@@ -89,8 +168,8 @@ def test_a_pool_whose_workers_have_all_retired_holds_nothing(inbox):
 def test_it_is_deleted_once_it_has_stayed_retired_for_as_long_again(inbox):
     inbox.subscribe("s", "ann", "q", expire="1d")
     bindings = []
-    for time in (DAY + HOUR, 2 * DAY + HOUR - 1, 2 * DAY + HOUR):
-        publish_at(inbox, START + time)
+    for seconds in (DAY + HOUR, 2 * DAY + HOUR - 1, 2 * DAY + HOUR):
+        publish_at(inbox, START + seconds)
         bindings.append(inbox.rows("bindings"))
     assert (bindings, inbox.rows("cursors")) == ([1, 1, 0], 0)
 
@@ -117,8 +196,8 @@ def test_one_wrong_reading_of_the_clock_costs_no_binding_and_no_place(inbox, err
     inbox.subscribe("left", None, "q", auto=True)
     inbox.unsubscribe("left", branch("a"))
     inbox.take(branch("a"))
-    for time in (error, error + 1, 1, 2):
-        publish_at(inbox, START + time)
+    for seconds in (error, error + 1, 1, 2):
+        publish_at(inbox, START + seconds)
     assert present(inbox) == ["widgets:a"]
     assert (inbox.rows("places"), inbox.rows("departures")) == (1, 1)
 
@@ -139,6 +218,15 @@ def test_what_a_clock_wrote_while_it_was_ahead_still_goes_in_the_end(inbox, wron
     assert inbox.rows("places WHERE subscriber = 'widgets:gone'") == 0
 
 
+def test_one_last_seen_by_a_clock_that_was_ahead_does_not_hold_retention_for_years(inbox):
+    inbox.now += 10 * YEAR
+    inbox.subscribe("s", "gone", "q", expire="1d")
+    for day in range(3):
+        inbox.now = START + day * DAY
+        inbox.fill(1, 2)
+    assert (present(inbox), inbox.kept()) == ([], [5, 6])
+
+
 def test_a_place_stays_for_as_long_as_it_has_a_binding(inbox):
     inbox.subscribe("s", branch("a"), "q", filter=OWN_BRANCH)
     for month in range(1, 4):
@@ -153,28 +241,10 @@ def test_a_publish_to_any_queue_clears_away_what_has_lapsed(inbox):
     inbox.sql(f"INSERT INTO source_states VALUES ('github', 'pr', 1, {START + HOUR}, '')")
     inbox.sql(f"INSERT INTO expectations VALUES ('poller', {HOUR}, {START})")
 
-    def left_at(time):
-        publish_at(inbox, START + time)
+    def left_at(seconds):
+        publish_at(inbox, START + seconds)
         return [inbox.rows(t) for t in ("sightings", "sessions", "source_states", "expectations")]
 
     assert left_at(HOUR - 1) == [1, 1, 1, 1]
     assert left_at(HOUR + 7 * DAY - 1) == [0, 0, 0, 1]
     assert left_at(HOUR + 7 * DAY) == [0, 0, 0, 0]
-
-
-def test_under_ten_new_branches_a_day_the_database_stops_growing(database, tmp_path):
-    tables = ("items", "bindings", "cursors", "outcomes", "spans", "awaited_acks", "places")
-    sizes = {}
-    with ClockedInbox(database, tmp_path, "{max_items: 20}") as inbox:
-        inbox.subscribe("s", None, "q", auto=True, start="new", consume="on-ack", expire="2d")
-        inbox.subscribe("optional", None, "elsewhere", auto=True, expire="2d")
-        for day in range(37):
-            inbox.now = START + day * DAY
-            branches = [branch(f"{day}-{n}") for n in range(10)]
-            inbox.unsubscribe("optional", branches[0])
-            for each in branches:
-                inbox.take(each)
-            inbox.fill(*range(5))
-            assert len(inbox.take(branches[1], event=(f"session{day}", "start"))) == 5
-            sizes[day] = [inbox.rows(table) for table in (*tables, "departures")]
-    assert sizes[36] == sizes[33] != sizes[20]

@@ -1,7 +1,5 @@
 """What holds retention back, what counts as dropped, and how `purge` goes about it."""
 
-import json
-
 import pytest
 from support.clocked import DAY, HOUR, POOL, START, YEAR, ClockedInbox, branch
 from support.hazards import busy_for
@@ -20,11 +18,6 @@ def make_inbox(database, tmp_path):
     yield make
     for inbox in opened:
         inbox.close()
-
-
-def stream(inbox, payloads):
-    lines = "\n".join(map(json.dumps, payloads)).encode()
-    inbox.publish_input("q", [lines], lambda ids: None, each=True)
 
 
 @pytest.mark.parametrize("share", ["all", "one"])
@@ -129,7 +122,7 @@ def test_purge_counts_exactly_however_long_the_filter_takes(make_inbox):
 def test_others_write_between_the_slices_of_a_purge_and_keep_what_they_add(make_inbox, monkeypatch):
     inbox, other = make_inbox(), make_inbox()
     inbox.subscribe("s", "ann", "q", filter=".payload % 3 == 0")
-    stream(inbox, range(1500))
+    inbox.publish_many("q", range(1500))
     rehearse, seen = losses.Losses.rehearse, []
 
     def rehearse_beside_a_publisher(self, last_id):
@@ -142,6 +135,19 @@ def test_others_write_between_the_slices_of_a_purge_and_keep_what_they_add(make_
     assert inbox.purge("q") == 1500
     assert seen == [1500, 901, 302]
     assert (inbox.kept(), inbox.dropped()) == ([1501, 1502, 1503], {"ann": 500})
+
+
+def test_a_slice_is_smaller_the_more_readers_have_a_filter(make_inbox, monkeypatch):
+    inbox, ends = make_inbox(), []
+    inbox.subscribe("s", None, "q", auto=True, filter=".payload == $branch")
+    for name in "abc":
+        inbox.take(branch(name))
+    inbox.fill(*"aabaaba")
+    monkeypatch.setattr(purging, "SLICE_VERDICTS", 8)
+    monkeypatch.setattr(losses.Losses, "rehearse", lambda _, last_id: ends.append(last_id))
+    inbox.purge("q")
+    assert ends == [3, 6, 7]
+    assert inbox.dropped() == {"widgets:a": 5, "widgets:b": 2, "widgets:c": 0}
 
 
 def test_purge_older_than_stops_at_the_first_young_item(make_inbox):
@@ -157,7 +163,7 @@ def test_status_takes_no_more_steps_than_its_subscribers_and_its_backlog_added(t
     def steps(subscribers, backlog):
         taken = []
         with ClockedInbox(tmp_path / f"{subscribers}-{backlog}.db", tmp_path) as inbox:
-            stream(inbox, range(backlog))
+            inbox.publish_many("q", range(backlog))
             for number in range(subscribers):
                 inbox.subscribe("s", f"w{number:02}", "q")
                 inbox.seek("s", number + 1, f"w{number:02}")

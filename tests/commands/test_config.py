@@ -13,7 +13,7 @@ def test_without_a_config_the_database_is_in_the_state_folder(user):
 @pytest.mark.parametrize("path", ["new/folder/a.db", "~/a.db", "$HOME/é.db"])
 def test_a_database_path_is_literal_and_relative_to_the_working_directory(user, path):
     user.configure(f"database: {path}")
-    user("publish", "q", "1", env={"LC_ALL": "C"})
+    assert user.run("publish", "q", "1", env={"LC_ALL": "C"}).out == "1\n"
     assert (user.work / path).is_file()
     assert not user.database.exists()
 

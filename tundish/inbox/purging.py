@@ -7,13 +7,14 @@ import time
 from tundish.config import values
 from tundish.inbox.losses import Losses
 from tundish.inbox.sweeping import sweep
-from tundish.store import items, trimming
+from tundish.store import items, trimming, unread
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
 
 SLICE_ITEMS = 5000
+SLICE_VERDICTS = 50_000  # Under the lock, each item's is looked up for each reader with a filter.
 _SLICE_BYTES = 8 * values.MIB
 _PAUSE_SECONDS = 0.01  # longer than a waiting writer sleeps between its attempts
 
@@ -40,7 +41,9 @@ def purge(db: Engine, queue: str, older_than: int | str | None) -> int:
 
 def _end_of_slice(db: Engine, queue: str, end: int) -> int:
     with db.read():
-        oldest = trimming.oldest_sizes(db, queue, end, SLICE_ITEMS)
+        filtering = sum(reader.filter is not None for reader in unread.readers(db, queue, end))
+        most = min(SLICE_ITEMS, 1 + SLICE_VERDICTS // max(filtering, 1))
+        oldest = trimming.oldest_sizes(db, queue, end, most)
     last_id = total = 0
     for last_id, size in oldest:
         total += size

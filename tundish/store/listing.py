@@ -36,8 +36,9 @@ class Selection:
     def page(self, db: Engine, after: int, through: int, newest_first: bool = False) -> list[Item]:
         """The next few items: a page, or as far as the first large one."""
         order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT {LARGEST_PAGE}"
-        rest = f"AND id > :after AND id <= :through {order}"
-        return _load(db, self._select(db, f"queue, {COLUMNS}", rest, after=after, through=through))
+        # Given two comparisons instead, a recent SQLite passes over the index of keys.
+        rest = f"AND id BETWEEN :first AND :last {order}"
+        return _load(db, self._select(db, f"queue, {COLUMNS}", rest, first=after + 1, last=through))
 
     def _select(self, db: Engine, columns: str, rest: str, **limits: int) -> list[Row]:
         where = "queue = :queue"
