@@ -1,4 +1,4 @@
-"""Time limits, on the monotonic clock."""
+"""Time limits. They run on a stopwatch: the monotonic clock, unless a test gives its own."""
 
 from __future__ import annotations
 
@@ -7,15 +7,24 @@ import time
 from tundish.config.values import parse_digits
 from tundish.errors import DeadlineError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Stopwatch = Callable[[], float]
+
 NEVER = float("inf")
 
 
 class Deadline:
     """When a pull must have committed, and when it must stop evaluating to get there."""
 
-    def __init__(self, seconds: float = NEVER, spent: float = 0.0) -> None:
+    def __init__(
+        self, seconds: float = NEVER, spent: float = 0.0, stopwatch: Stopwatch = time.monotonic
+    ) -> None:
         self.seconds = seconds
-        ends = time.monotonic() - spent + seconds
+        self.stopwatch = stopwatch
+        ends = stopwatch() - spent + seconds
         self.commit_by = ends - min(seconds / 4, 0.1)
         # The margin pays for ending an evaluator that has grown large, and for the writes.
         self.evaluate_by = self.commit_by - min(seconds / 6, 0.25)
@@ -30,15 +39,17 @@ class Deadline:
 
         return cls(allowed / 1000, spent=process_age.seconds())
 
-    @classmethod
-    def at(cls, moment: float) -> Deadline:
-        """One that passes at this time on the monotonic clock, with no margin."""
-        deadline = cls(moment - time.monotonic())
-        deadline.commit_by = deadline.evaluate_by = moment
+    def for_evaluating(self) -> Deadline:
+        """One that passes when evaluating must stop."""
+        deadline = Deadline(self.seconds, stopwatch=self.stopwatch)
+        deadline.commit_by = deadline.evaluate_by = self.evaluate_by
         return deadline
 
     def left(self) -> float:
-        return self.commit_by - time.monotonic()
+        return self.commit_by - self.stopwatch()
+
+    def left_to_evaluate(self) -> float:
+        return self.evaluate_by - self.stopwatch()
 
     def check(self, doing: str = "before the commit") -> None:
         if self.left() <= 0:

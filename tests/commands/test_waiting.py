@@ -2,6 +2,7 @@
 
 import time
 
+from support.hazards import wait_until_asleep
 from support.printed import LEASED, batch, ids, standing
 from support.user import Result, finish, wait_until
 
@@ -10,10 +11,11 @@ UNWANTED = False
 TRUTHY = ("--filter", ".payload")
 
 
-def start_waiter(user, *flags):
+def start_waiter(user):
     (marker,) = user.publish("q", UNWANTED)
-    waiter = user.start("pull", "inbox", "--as", "w1", "--wait", "1h", *flags)
+    waiter = user.start_waiter("pull", "inbox", "--as", "w1", "--wait", "1h")
     wait_until(lambda: standing(user, "inbox", "w1", "cursor") == (marker,))
+    wait_until_asleep(waiter)
     return waiter
 
 
@@ -43,10 +45,11 @@ def test_a_matching_publish_ends_the_wait(anyone):
 
 def test_a_lease_that_runs_out_ends_the_wait(anyone):
     anyone.set_time(1000)
-    anyone.subscribe(*TRUTHY, *LEASED)
+    anyone.subscribe(*LEASED)
     anyone.publish("q", 1)
     anyone("pull", "inbox", "--as", "w1")
-    waiter = start_waiter(anyone)
+    waiter = anyone.start("pull", "inbox", "--as", "w1", "--wait", "1h")
+    wait_until_asleep(waiter)
     anyone.set_time(1600)
     assert finish(waiter).out == batch("inbox", "w1", "[q#1] 1", lease=600)
 
@@ -57,8 +60,9 @@ def test_an_ack_ends_the_wait_of_a_worker_at_its_cap(anyone):
     anyone.publish("q", 1, 2)
     anyone("pull", "inbox", "--as", "w1")
     (marker,) = anyone.publish("markers", UNWANTED)
-    waiter = anyone.start("pull", "--due", "--as", "w1", "--wait", "1h")
+    waiter = anyone.start_waiter("pull", "--due", "--as", "w1", "--wait", "1h")
     wait_until(lambda: standing(anyone, "other", "w1", "cursor") == (marker,))
+    wait_until_asleep(waiter)
     anyone("ack", 1, "--as", "w1")
     assert ids(finish(waiter).out) == [2]
 
@@ -69,7 +73,7 @@ def test_an_interval_that_comes_due_ends_the_wait(anyone):
     anyone.publish("q", 1, 2)
     anyone("pull", "--due", "--as", "w1")
     waiter = anyone.start("pull", "--due", "--as", "w1", "--wait", "1h")
-    assert anyone("pull", "--due", "--as", "w1") == ""
+    wait_until_asleep(waiter)
     anyone.set_time(1060)
     assert ids(finish(waiter).out) == [2]
 
@@ -87,3 +91,10 @@ def test_a_waiter_whose_subscription_is_deleted_says_so(anyone):
     waiter = start_waiter(anyone)
     anyone("delete", "inbox", "--force")
     assert finish(waiter) == Result(2, "", "tundish: no subscription named inbox\n")
+
+
+def test_a_waiter_that_is_unsubscribed_says_so(anyone):
+    anyone.subscribe(*TRUTHY)
+    waiter = start_waiter(anyone)
+    anyone("unsubscribe", "inbox", "--as", "w1")
+    assert finish(waiter).code == 2

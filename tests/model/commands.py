@@ -12,6 +12,7 @@ from model import reference_pull
 from model.expressions import FILTERS, TEMPLATES
 from model.reference import Model, RefusedError, Rules
 from support.printed import ids
+from support.stopwatches import Stopwatch
 
 from tundish import ConflictError, Inbox, TundishError
 from tundish.inbox.planning import Planner
@@ -108,7 +109,7 @@ class Commands:
         limits = {queue: dice.choice(LIMITS) for queue in QUEUES}
         config.write_text(json.dumps({"format": 1, "queues": limits}))
         self.dice, self.model = dice, Model(limits, now=1000)
-        self.inbox = Inbox(database, config, clock=lambda: self.model.now)
+        self.inbox = Inbox(database, config, lambda: self.model.now, Stopwatch())
         self.usual_share = dice.choice(["all", "one"])
         self.expire, self.dedupe = sometimes(dice, 0.3, [100]), dice.choice([5, 10, 20])
         self.latest_time, self.receipts = self.model.now, dice.choice([0, 0.8])

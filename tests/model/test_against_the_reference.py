@@ -20,23 +20,12 @@ from hypothesis.stateful import (
 )
 from model.commands import Commands
 
-from tundish.inbox import fetching, losses, publishing
-
 RUNS = {"sqlite": 35, "postgresql": 10}
 STEPS = 100
 
 # Hypothesis draws and shrinks a seed for each step, and the seed picks the command. That keeps the
 # commands in their weights, so that most histories get as far as retries, parking and retention.
 seeds = st.integers(0, 2**32)
-
-
-@pytest.fixture(autouse=True)
-def _all_the_time_in_the_world(monkeypatch):
-    """The model has no stopwatch, so a busy machine must not cut filters or batches short."""
-    monkeypatch.setattr(fetching, "EVALUATION_SECONDS", 600)
-    monkeypatch.setattr(losses, "FILTER_SECONDS", 600)
-    monkeypatch.setattr(losses, "_START_SECONDS", 600)
-    monkeypatch.setattr(publishing, "_BATCH_SECONDS", 600)
 
 
 @pytest.fixture

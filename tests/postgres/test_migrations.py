@@ -6,11 +6,11 @@ import os
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 from support import contents, hazards, read_only, schema_1
 from support.postgres import NO_SETTINGS, url_at
+from support.stopwatches import Stopwatch
 from support.user import finish, wait_until
 
 from tundish import Inbox
@@ -124,13 +124,15 @@ def test_a_process_that_is_killed_while_it_migrates_a_server(client, db, proxy):
 
 
 def test_a_migration_finishes_though_the_deadline_passes(old, monkeypatch):
+    stopwatch = Stopwatch()
+
     def statements_too_late(*arguments, statements=schema.statements):
-        monkeypatch.setattr(time, "monotonic", lambda now=time.monotonic: now() + 3600)
+        stopwatch.now += 3600
         return statements(*arguments)
 
     monkeypatch.setattr(schema, "statements", statements_too_late)
     with Inbox(location(old), NO_SETTINGS) as inbox, pytest.raises(DeadlineError):
-        inbox.pull(None, "bob", deadline=Deadline(600))
+        inbox.pull(None, "bob", deadline=Deadline(600, stopwatch=stopwatch))
     assert contents.version(location(old)) == schema.VERSION
 
 

@@ -1,5 +1,6 @@
 import pytest
 from support.postgres import NO_SETTINGS
+from support.stopwatches import Stopwatch
 
 from tundish import Inbox
 
@@ -18,12 +19,12 @@ def clock():
 
 @pytest.fixture
 def inbox(database, clock):
-    with Inbox(database, NO_SETTINGS, clock) as inbox:
+    with Inbox(database, NO_SETTINGS, clock, Stopwatch()) as inbox:
         yield inbox
 
 
 @pytest.fixture
 def other(database, clock):
     """The same inbox, on a connection of its own."""
-    with Inbox(database, NO_SETTINGS, clock) as inbox:
+    with Inbox(database, NO_SETTINGS, clock, Stopwatch()) as inbox:
         yield inbox

@@ -6,27 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.hazards import ENDLESS, busy_for, on_payload
-from support.pulls import ids_in, locked, publish, pulled, verdict
+from support.pulls import locked, publish, pulled, verdict
+from support.stopwatches import short_of_time
 from support.user import PATIENCE, wait_until
 
 from tundish import DeadlineError, EvaluatorError, LockedError
 from tundish.deadline import Deadline
 from tundish.evaluator.rule_program import RuleProgram
-from tundish.inbox import fetching, waiting
+from tundish.inbox import waiting
 
 LEASED = {"share": "one", "consume": "on-ack"}
 YEARS = 10 * 365 * 86400
-
-
-@pytest.fixture
-def allow(monkeypatch):
-    """Sets the seconds that a pull may evaluate for, which start as more than any test needs."""
-
-    def allow(seconds):
-        monkeypatch.setattr(fetching, "EVALUATION_SECONDS", seconds)
-
-    allow(PATIENCE)
-    return allow
 
 
 @pytest.fixture
@@ -43,26 +33,23 @@ def evaluated(monkeypatch):
     return ids
 
 
-def pull_until_postponed(inbox, item_id):
-    """The batches on the way. A machine too busy to give jq its fair share takes more pulls."""
-    batches = []
+def pull_in_haste(inbox, **options):
+    return inbox.pull(None, "ann", deadline=short_of_time(), **options)
 
-    def is_postponed():
-        batches.extend(inbox.pull(None, "ann").batches)
-        return verdict(inbox, item_id) == "postponed"
 
-    wait_until(is_postponed)
-    return batches
+def speed_up(inbox, rule, expression):
+    """As if only a busy machine had made the rule slow. `subscribe` would do more than that."""
+    with inbox.pool.borrow() as db, db.write():
+        db.execute(f"UPDATE subscriptions SET {rule}_jq = :quick", quick=expression)
 
 
 @pytest.mark.parametrize("share", ["all", "one"])
 @pytest.mark.parametrize("rule", ["filter", "template"])
-def test_a_slow_item_is_postponed_and_then_delivered(inbox, clock, allow, rule, share):
-    inbox.subscribe("s", "ann", "q", share=share, **{rule: on_payload(1, busy_for(0.6))})
+def test_a_slow_item_is_postponed_and_then_delivered(inbox, clock, rule, share):
+    inbox.subscribe("s", "ann", "q", share=share, **{rule: on_payload(1, ENDLESS)})
     publish(inbox, 1, 2)
-    allow(0.3)
-    assert sum(batch.errors for batch in pull_until_postponed(inbox, 1)) == 1
-    allow(PATIENCE)
+    assert (pull_in_haste(inbox).batches[0].errors, verdict(inbox, 1)) == (1, "postponed")
+    speed_up(inbox, rule, "true")
     assert pulled(inbox) == [2]
     clock.now += 59
     assert pulled(inbox) == []
@@ -72,32 +59,25 @@ def test_a_slow_item_is_postponed_and_then_delivered(inbox, clock, allow, rule, 
     assert inbox.is_idle("ann")
 
 
-def test_a_postponed_item_is_tried_ever_more_rarely_and_counts_once(inbox, clock, allow):
+def test_a_postponed_item_is_tried_ever_more_rarely_and_counts_once(inbox, clock):
     inbox.subscribe("s", "ann", "q", filter=ENDLESS)
     publish(inbox, 1)
-    allow(0.3)
-    pull_until_postponed(inbox, 1)
+    pull_in_haste(inbox)
     for seconds in (60, 120, 240):
         clock.now += seconds - 1
         assert inbox.is_idle("ann")
         clock.now += 1
         assert not inbox.is_idle("ann")
-        wait_until(
-            lambda: (
-                not any(b.errors for b in inbox.pull(None, "ann").batches) and inbox.is_idle("ann")
-            )
-        )
+        assert not any(batch.errors for batch in pull_in_haste(inbox).batches)
     assert inbox.status()[0].errors == 0
 
 
 @pytest.mark.parametrize("later", [[], [True]])
-def test_what_latest_had_no_time_for_waits_unless_a_later_match_comes(inbox, allow, later):
-    slow = on_payload(0, f"{busy_for(0.6)} | false", ".payload")
-    inbox.subscribe("s", "ann", "q", select="latest", limit=1, filter=slow)
+def test_what_latest_had_no_time_for_waits_unless_a_later_match_comes(inbox, later):
+    inbox.subscribe("s", "ann", "q", select="latest", limit=1, filter=on_payload(0, ENDLESS))
     publish(inbox, True, False, 0)
-    allow(0.3)
-    assert sum(batch.errors for batch in pull_until_postponed(inbox, 1)) == 3
-    allow(PATIENCE)
+    assert (pull_in_haste(inbox).batches[0].errors, verdict(inbox, 1)) == (3, "postponed")
+    speed_up(inbox, "filter", ".payload == true")
     ids = publish(inbox, *later)
     assert (pulled(inbox), pulled(inbox)) == (ids or [1], [])
     assert verdict(inbox, 1) == ("skipped" if later else "delivered")
@@ -123,7 +103,7 @@ def test_no_lock_is_held_while_an_expression_runs(inbox, other, monkeypatch):
     assert calls == ["matches", "render"] * 2
 
 
-def test_a_waiter_evaluates_each_item_once_and_saves_its_progress(inbox, other, evaluated, allow):
+def test_a_waiter_evaluates_each_item_once_and_saves_its_progress(inbox, other, evaluated):
     inbox.subscribe("s", "ann", "q", filter=".payload")
     with ThreadPoolExecutor() as pool:
         waiter = pool.submit(inbox.wait_for_news, "ann", lambda: True)
@@ -169,20 +149,19 @@ def test_a_broken_evaluator_takes_the_lock_only_to_report_itself(inbox, other, m
 
 
 @pytest.mark.parametrize("options", [{"thorough": True}, {"wait": PATIENCE}], ids=["hook", "wait"])
-def test_a_match_far_behind_mismatches_takes_one_pull(inbox, allow, options):
+def test_a_match_far_behind_mismatches_takes_one_pull(inbox, options):
     inbox.subscribe("s", "ann", "q", filter=".payload")
     publish(inbox, *[False] * 3000, True)
     assert pulled(inbox, **options) == [3001]
 
 
-def test_a_thorough_pull_that_runs_out_of_time_says_nothing(inbox, allow):
-    inbox.subscribe("s", "ann", "q", filter=f"{busy_for(0.005)} | .payload")
-    publish(inbox, *[False] * 100, True)
-    allow(0.2)
-    deliveries = []
-    wait_until(lambda: deliveries.append(inbox.pull(None, "ann", thorough=True)) or deliveries[-1])
-    assert len(deliveries) > 1
-    assert ids_in(deliveries[-1]) == [101]
+def test_a_thorough_pull_that_runs_out_of_time_says_nothing(inbox):
+    inbox.subscribe("s", "ann", "q", filter=on_payload(0, ENDLESS, ".payload"))
+    publish(inbox, False, 0, True)
+    assert not pull_in_haste(inbox, thorough=True)
+    assert inbox.status()[0].cursor == 1
+    speed_up(inbox, "filter", ".payload == true")
+    assert pulled(inbox, thorough=True) == [3]
 
 
 @pytest.mark.parametrize("attempts", [1, 2])

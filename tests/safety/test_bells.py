@@ -1,4 +1,4 @@
-"""Waking on SQLite. The slow look is put off for an hour here, so only a ring can end a wait."""
+"""Waking on SQLite. The stopwatch stands still, so there is no slow look unless a test moves it."""
 
 import contextlib
 import os
@@ -8,17 +8,18 @@ from pathlib import Path
 
 import pytest
 from support.postgres import NO_SETTINGS
+from support.stopwatches import Stopwatch
 from support.user import PATIENCE, wait_until
 
 from tundish import Inbox, system
 from tundish.deadline import Deadline
-from tundish.store.engines import base, engine_for
+from tundish.store.engines import engine_for
 from tundish.system import bells
 
 
-@pytest.fixture(autouse=True)
-def _no_slow_look(monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 3600)
+@pytest.fixture
+def stopwatch():
+    return Stopwatch()
 
 
 @pytest.fixture
@@ -32,18 +33,19 @@ def folder(path):
 
 
 @pytest.fixture
-def inbox(path):
-    with Inbox(path, NO_SETTINGS) as inbox:
+def inbox(path, stopwatch):
+    with Inbox(path, NO_SETTINGS, stopwatch=stopwatch) as inbox:
         inbox.subscribe("s", "w1", "q", share="one", consume="on-ack")
         yield inbox
 
 
 @pytest.fixture
-def watcher(path, inbox):
+def watcher(path, inbox, stopwatch):
     with contextlib.ExitStack() as stack:
 
         def watch(*queues, database=path):
             db = stack.enter_context(contextlib.closing(engine_for(database)))
+            db.stopwatch = stopwatch
             with db.read():
                 db.watch(queues, Deadline())
             return db
@@ -144,19 +146,19 @@ def test_a_waiter_that_never_drains_blocks_no_writer(inbox, watcher, folder):
     assert inbox.publish("q", 1) == 1
 
 
-def test_the_slow_look_finds_what_a_writer_died_before_ringing(inbox, start_waiter, monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 0.2)
+def test_the_slow_look_finds_what_was_never_rung(inbox, start_waiter, stopwatch, monkeypatch):
     monkeypatch.setattr(bells, "ring", lambda *_: None)
     delivered = start_waiter()
     inbox.publish("q", 1)
+    stopwatch.tick = 1
     assert delivered() == [1]
 
 
-def test_the_slow_look_serves_where_no_fifo_can_be_made(inbox, start_waiter, folder, monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 1)
+def test_the_slow_look_serves_where_no_fifo_can_be_made(inbox, start_waiter, folder, stopwatch):
     folder.write_text("in the way")
     delivered = start_waiter()
     inbox.publish("q", 1)
+    stopwatch.tick = 0.1
     assert delivered() == [1]
     assert folder.read_text() == "in the way"
 

@@ -107,7 +107,7 @@ def test_hundreds_of_kills_lose_no_item_and_lease_none_twice(anyone):
     anyone.configure("queues:\n  q: {max_items: 20}\n")
     for name, rules in MODES.items():
         for worker in WORKERS:
-            subscribe(anyone, *rules, name=name, subscriber=worker)
+            subscribe(anyone, *rules, name=name, to=worker)
     storm = Storm(anyone)
     for number in range(ROUNDS):
         storm.next_round()

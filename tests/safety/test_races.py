@@ -3,13 +3,12 @@
 import json
 import sqlite3
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 from support import hazards
 from support.hazards import subscribe
+from support.stopwatches import Stopwatch
 from support.user import finish
 
 from tundish import Inbox, LockedError
@@ -58,7 +57,7 @@ def test_readers_and_subscribers_can_join_the_race_to_create_it(anyone):
 @pytest.mark.parametrize("consume", ["on-read", "on-ack"])
 def test_sixteen_publishers_and_eight_workers_share_one_queue(anyone, consume):
     workers = [f"w{n}" for n in range(8)]
-    subscribe(anyone, "--share", "one", "--consume", consume, "--limit", 7, subscriber="w0")
+    subscribe(anyone, "--share", "one", "--consume", consume, "--limit", 7, to="w0")
     race(anyone, [("subscribe", "s", "--as", worker) for worker in workers])
     all_published = threading.Event()
 
@@ -104,7 +103,7 @@ def test_pollers_that_race_with_dedupe_publish_each_event_once(anyone):
 
 
 def test_reading_and_an_idle_pull_do_not_wait_for_a_writer(anyone):
-    subscribe(anyone, "--start", "new", name="idle", subscriber="builder", queue="other")
+    subscribe(anyone, "--start", "new", name="idle", to="builder", queue="other")
     writer = hazards.hold_the_lock(anyone)
     assert anyone("list") == "q\t1\n"
     assert [item["id"] for item in anyone.json_lines("list", "q")] == [1]
@@ -137,21 +136,16 @@ def test_a_writer_waits_its_turn_for_a_lock(anyone):
     assert hazards.total("delivered", finish(patient).out) == 1
 
 
-def test_a_lock_that_stays_taken_is_reported_after_30_seconds(tmp_path, monkeypatch):
-    clock = SimpleNamespace(now=0.0)
-
-    def sleep(seconds):
-        clock.now += seconds
-
-    with Inbox(tmp_path / "inbox.db") as inbox:
+def test_a_lock_that_stays_taken_is_reported_after_30_seconds(tmp_path):
+    stopwatch = Stopwatch(tick=0.25)
+    with Inbox(tmp_path / "inbox.db", stopwatch=stopwatch) as inbox:
         inbox.publish("q", 1)
         other = sqlite3.connect(tmp_path / "inbox.db", isolation_level=None)
         other.execute("BEGIN IMMEDIATE")
-        with monkeypatch.context() as patch, pytest.raises(LockedError, match="database is locked"):
-            patch.setattr(time, "monotonic", lambda: clock.now)
-            patch.setattr(time, "sleep", sleep)
+        stopwatch.now = 0
+        with pytest.raises(LockedError, match="database is locked"):
             inbox.publish("q", 2)
-        assert 30 <= clock.now < 30.1
+        assert 30 <= stopwatch.now < 31
         other.close()
         assert inbox.publish("q", 2) == 2
 

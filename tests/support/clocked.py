@@ -1,5 +1,6 @@
 """An inbox in the tests' own process, whose time the test sets."""
 
+from support.stopwatches import Stopwatch
 from tundish import Inbox
 from tundish.inbox.identity import Subscriber
 
@@ -13,8 +14,8 @@ class ClockedInbox(Inbox):
         """`limits` is the retention of the queue q."""
         config = folder / "config.yml"
         config.write_text(f"format: 1\nqueues:\n  q: {limits}\n")
-        self.now = START
-        super().__init__(database, config, clock=lambda: self.now)
+        self.now, self.stopwatch = START, Stopwatch()
+        super().__init__(database, config, lambda: self.now, self.stopwatch)
 
     def fill(self, *payloads, key=None):
         return [self.publish("q", payload, key) for payload in payloads]

@@ -1,6 +1,7 @@
 """Expressions that misbehave, and ways to catch the program in the middle of its work."""
 
 import contextlib
+import functools
 import os
 import select
 import shutil
@@ -8,13 +9,15 @@ import signal
 import sqlite3
 from pathlib import Path
 
-from support.user import PATIENCE, counts, wait_until
+from support.user import PATIENCE, User, counts, wait_until
 
 MIB = 1 << 20
 ENDLESS = "until(false; .)"
 # One allocation of 1.5 GB. It depends on the input, or jq would make it while compiling.
 HOG = "(type[:1] * 1500000000 | length)"
 LARGE_BATCH = ("--max-bytes", 2 * MIB)
+
+subscribe = functools.partial(User.subscribe, name="s", to="reviewer")
 
 
 def on_payload(payload, trouble, otherwise="true"):
@@ -24,10 +27,6 @@ def on_payload(payload, trouble, otherwise="true"):
 def busy_for(seconds):
     """Passes its input on after this much real time, whatever the machine's speed."""
     return f"(now + {seconds}) as $stop | until(now > $stop; .)"
-
-
-def subscribe(user, *rules, name="s", subscriber="reviewer", queue="q"):
-    user.subscribe(*rules, name=name, to=subscriber, queue=queue)
 
 
 def pull(user, *flags, name="s", **options):
@@ -108,8 +107,11 @@ def hold_the_lock(user):
 
 
 def children(process):
-    listing = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-    return [int(pid) for pid in listing.read_text().split()]
+    return children_of(process.pid)
+
+
+def children_of(pid):
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def busy_evaluator(process, seconds=0.2):
@@ -120,6 +122,16 @@ def busy_evaluator(process, seconds=0.2):
         return next((pid for pid in children(process) if cpu_seconds(pid) >= seconds), None)
 
     return wait_until(find)
+
+
+def wait_until_asleep(process):
+    """Wait until a command is in a `poll` that is not for its evaluator."""
+
+    def is_asleep():
+        assert process.poll() is None, process.communicate()
+        return "poll" in Path(f"/proc/{process.pid}/wchan").read_text() and not children(process)
+
+    wait_until(is_asleep)
 
 
 def has_ended(pid):

@@ -3,6 +3,7 @@
  *
  *   PRETEND_HOME   the home of every uid; if it is empty, passwd has no entry at all
  *   PRETEND_CLOCK  a file that holds the Unix time; while it is missing, the real clock runs
+ *   PRETEND_STILL  if it is set, the monotonic clock stands still, so no time limit is reached
  */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -35,6 +36,10 @@ struct passwd *getpwuid(uid_t uid) {
 
 int clock_gettime(clockid_t clock, struct timespec *now) {
     static int (*real)(clockid_t, struct timespec *);
+    if (clock == CLOCK_MONOTONIC && getenv("PRETEND_STILL")) {
+        *now = (struct timespec){.tv_sec = 1};
+        return 0;
+    }
     char *path = clock == CLOCK_REALTIME ? getenv("PRETEND_CLOCK") : NULL;
     int file = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (file < 0) {

@@ -79,6 +79,10 @@ class User:
         self._started = [p for p in self._started if p.returncode is None] + [process]
         return process
 
+    def start_waiter(self, *args, **options):
+        """On SQLite it never comes to its slow look, so only being woken ends its wait."""
+        return self.start(*args, env=None if self.server else {"PRETEND_STILL": "1"}, **options)
+
     def run(self, *args, stdin=b"", **options):
         return finish(self.start(*args, **options), stdin)
 

@@ -89,7 +89,7 @@ def test_a_stream_may_have_any_layout(data, payloads):
         (b'{"a": 1', "line 1, column 8: the input ends too soon"),
         (b'\n"abc', "line 2, column 1: unterminated string"),
         (b'"a\nb"', "line 1, column 3: invalid control character"),
-        (b"// note\n1", 'line 1, column 1: expecting value, found "/"'),
+        (b"// note\n1", "line 1, column 1: JSON does not allow comments"),
         (b"[\xc2\xa01]", "line 1, column 2: expecting value, found U+00A0"),
         (b'"\n\0', "line 1, column 2: "),
         (b"01", "line 1, column 2: unexpected text"),

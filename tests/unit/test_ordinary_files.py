@@ -82,7 +82,7 @@ BAD_CONFIGS = {
     "quoted number": (CONFIG.replace("2", '"2"').encode(), 6, "quotes make it text"),
     "curly quotes": (CONFIG.replace("7d", "“7d”").encode(), 7, 'not "“7d”"'),
     "thousands": (CONFIG.replace("2", "10,000").encode(), 6, 'a whole number, not "10,000"'),
-    "code fence": (f"```yaml\n{CONFIG}```\n".encode(), 1, "`"),
+    "code fence": (f"```yaml\n{CONFIG}```\n".encode(), 1, "Markdown fence"),
 }
 
 

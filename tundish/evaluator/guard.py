@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Union
 
+    from tundish.deadline import Stopwatch
+
     Result = Union[str, ExpressionError, None]
 
 # The CPU limit ends a busy child. This ends one that is stopped or never scheduled.
@@ -33,10 +35,13 @@ class CutShortError(Exception):
 class Evaluator:
     """Starts a child when first needed, and another whenever one is lost."""
 
-    def __init__(self, until: float = NEVER, when_slow: Callable[[], None] | None = None) -> None:
-        """`until` is on the monotonic clock. `when_slow` is called while an answer is awaited."""
+    def __init__(
+        self, stopwatch: Stopwatch = time.monotonic, when_slow: Callable[[], None] | None = None
+    ) -> None:
+        """`when_slow` is called while an answer is awaited."""
         self.cpu_seconds = 0.0  # what the latest request used, however it ended
-        self.until = until
+        self.until = NEVER  # on the stopwatch
+        self._stopwatch = stopwatch
         self._when_slow = when_slow
         self._process: Process | None = None
         self._slots: dict[str, int] = {}
@@ -91,7 +96,7 @@ class Evaluator:
 
     def _prepare(self, program: str) -> int:
         self.cpu_seconds = 0.0
-        if time.monotonic() >= self.until:
+        if self._stopwatch() >= self.until:
             raise CutShortError
         self._ready_process()
         try:
@@ -124,7 +129,7 @@ class Evaluator:
         silence = _SILENCE_SECONDS * protocol.cpu_seconds(len(request))
         try:
             process.send(kind, slot, request, self._wait_until(silence))
-            if self._when_slow and not process.has_reply(time.monotonic() + _SLOW_SECONDS):
+            if self._when_slow and not process.has_reply(self._stopwatch() + _SLOW_SECONDS):
                 self._when_slow()
             reply = process.receive(self._wait_until(silence))
         except DiedError:
@@ -147,7 +152,7 @@ class Evaluator:
 
     def _start(self) -> Process:
         try:
-            self._process = process = Process()
+            self._process = process = Process(self._stopwatch)
         except OSError as error:
             raise EvaluatorError(f"cannot start a process for jq: {error.strerror}") from None
         try:
@@ -165,10 +170,10 @@ class Evaluator:
         return process
 
     def _wait_until(self, silence: int = _SILENCE_SECONDS) -> float:
-        return min(self.until, time.monotonic() + silence)
+        return min(self.until, self._stopwatch() + silence)
 
     def _timed_out(self, silence: int = _SILENCE_SECONDS) -> Exception:
-        is_out_of_time = time.monotonic() >= self.until
+        is_out_of_time = self._stopwatch() >= self.until
         self._stop()
         if is_out_of_time:
             return CutShortError()

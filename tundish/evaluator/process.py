@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import select
 import sys
-import time
 
 from tundish import system
 from tundish.evaluator import child, protocol
 from tundish.system.lean import has_other_threads
 from tundish.system.program import package_root
 from tundish.system.signals import FATAL_SIGNALS, die_of, signal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.deadline import Stopwatch
 
 _SPAWNED = (
     "import sys; sys.path[:] = sys.argv[1:]; from tundish.evaluator.child import main; main()"
@@ -23,7 +26,8 @@ class DiedError(Exception):
 
 
 class Process:
-    def __init__(self) -> None:
+    def __init__(self, stopwatch: Stopwatch) -> None:
+        self._stopwatch = stopwatch
         self.cpu_for_last_reply = self._cpu_at_last_reply = 0.0
         their_requests, self._requests = system.pipe()
         self._replies, their_replies = system.pipe()
@@ -45,13 +49,13 @@ class Process:
             try:
                 message = message[system.write(self._requests, message) :]
             except BlockingIOError:
-                if not _is_ready(self._requests, select.POLLOUT, until):
+                if not self._is_ready(self._requests, select.POLLOUT, until):
                     raise TimeoutError from None
             except BrokenPipeError:
                 raise DiedError from None
 
     def has_reply(self, until: float) -> bool:
-        return _is_ready(self._replies, select.POLLIN, until)
+        return self._is_ready(self._replies, select.POLLIN, until)
 
     def receive(self, until: float) -> tuple[bytes, list[str]]:
         message = bytearray()
@@ -89,6 +93,14 @@ class Process:
             raise DiedError
         return data
 
+    def _is_ready(self, descriptor: int, event: int, until: float) -> bool:
+        poller = select.poll()
+        poller.register(descriptor, event)
+        while not poller.poll(max(until - self._stopwatch(), 0) * 1000):
+            if self._stopwatch() >= until:
+                return False
+        return True
+
     def _close_pipes(self) -> None:
         system.close(self._requests)
         system.close(self._replies)
@@ -111,12 +123,6 @@ def _start(requests: int, replies: int) -> int:
             (system.POSIX_SPAWN_DUP2, replies, 1),
         ],
     )
-
-
-def _is_ready(descriptor: int, event: int, until: float) -> bool:
-    poller = select.poll()
-    poller.register(descriptor, event)
-    return bool(poller.poll(max(until - time.monotonic(), 0) * 1000))
 
 
 def _replace_fatal_handlers(old: object, new: object) -> None:

@@ -75,6 +75,7 @@ def delete(db: Engine, name: str, force: bool) -> None:
         positions.forget_all(db, name)
         departures.remove_all(db, name)
         subscriptions.remove(db, name)
+        db.announce(None)
 
 
 def list_subscriptions(db: Engine) -> list[Subscription]:

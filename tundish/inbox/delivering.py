@@ -6,8 +6,6 @@ keeps workers who share a queue from all planning on the same item.
 
 from __future__ import annotations
 
-import time
-
 from tundish.delivery.offer import DELIVERED, UNREAD
 from tundish.errors import CommitUnknownError, UnreachableError
 from tundish.inbox.planning import Planner, candidates_of, evaluates
@@ -45,7 +43,7 @@ def deliver(
             else:
                 standing = lock_and_check(db, pull, plan)
                 is_whole = len(standing) == sum(changes_anything(*planned) for planned in plan)
-            has_time = time.monotonic() < pull.deadline.evaluate_by
+            has_time = pull.deadline.left_to_evaluate() > 0
             if not is_whole and has_time and conflicts < _FRESH_STARTS:
                 return None
             for pending, turn in _hush(pull, standing):

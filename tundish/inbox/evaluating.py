@@ -123,7 +123,7 @@ class Evaluation(Fetcher):
         from tundish.evaluator.guard import Evaluator
         from tundish.evaluator.rule_program import RuleProgram
 
-        self._evaluator = evaluator = self._evaluator or Evaluator()
+        self._evaluator = evaluator = self._evaluator or Evaluator(self._stopwatch)
         evaluator.until = self._until
         if self._program is None:
             assert self._variables is not None

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from tundish.config.values import MAX_INTEGER, MIB
 from tundish.deadline import NEVER, Deadline
 from tundish.delivery.offer import OutOfTimeError, TooSlowError
@@ -31,7 +29,8 @@ class Fetcher:
     def __init__(self, db: Engine, deadline: Deadline) -> None:
         self._db = db
         self._deadline = deadline
-        self._until = min(time.monotonic() + EVALUATION_SECONDS, deadline.evaluate_by)
+        self._stopwatch = deadline.stopwatch
+        self._until = min(self._stopwatch() + EVALUATION_SECONDS, deadline.evaluate_by)
         self._first_id: int | None = None  # Only a turn's first item can be blamed for the time.
         self._has_begun = False
         self._latest = (0, "")  # Several subscriptions often want the same payload.
@@ -40,10 +39,10 @@ class Fetcher:
         """More from the database, unless that would leave no time to commit."""
         if self._db.in_transaction and not self._has_begun:
             return ask(*arguments)()  # Every pull gets somewhere.
-        if time.monotonic() >= self._deadline.evaluate_by:
+        if self._deadline.left_to_evaluate() <= 0:
             raise OutOfTimeError
         try:
-            with self._db.read(Deadline.at(self._deadline.evaluate_by)):
+            with self._db.read(self._deadline.for_evaluating()):
                 rows = ask(*arguments)
             return rows()
         except DeadlineError:
@@ -75,7 +74,7 @@ class Fetcher:
         self._until = min(self._until + seconds, self._deadline.evaluate_by)
 
     def _fetch(self, item: Candidate, wanted: int) -> str:
-        began = time.monotonic()
+        began = self._stopwatch()
         if began >= self._until and not self._db.in_transaction:
             raise OutOfTimeError
         time_left = self._deadline.evaluate_by - began
@@ -92,14 +91,14 @@ class Fetcher:
             cause = f"item {item.id}: too large to fetch by the pull's deadline"
             raise TooSlowError(cause) from None
         if self._first_id is None:
-            self._allow(time.monotonic() - began)  # Or a slow link could leave jq no time, ever.
+            self._allow(self._stopwatch() - began)  # Or a slow link could leave jq no time, ever.
         return payload
 
     def _seconds_to_fetch(self, item: Candidate, wanted: int) -> float:
         def seconds_for(length: int) -> float:
-            began = time.monotonic()
+            began = self._stopwatch()
             self.read(candidates.payload, self._db, item.id, length)
-            return time.monotonic() - began
+            return self._stopwatch() - began
 
         latency = seconds_for(1)
         return (seconds_for(_SAMPLE_CHARACTERS) - latency) * wanted / _SAMPLE_CHARACTERS

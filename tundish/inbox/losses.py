@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from tundish.errors import EvaluatorError
 from tundish.store import cursors, items, leases, unread
 
@@ -117,9 +115,9 @@ class Losses:
         from tundish.evaluator.guard import Evaluator
 
         if self._evaluator is None:
-            self._evaluator = evaluator = Evaluator()
+            self._evaluator = evaluator = Evaluator(self._db.stopwatch)
             if not self._is_exact:
-                evaluator.until = time.monotonic() + _START_SECONDS
+                evaluator.until = self._db.stopwatch() + _START_SECONDS
                 evaluator.start()
-                evaluator.until = time.monotonic() + FILTER_SECONDS
+                evaluator.until = self._db.stopwatch() + FILTER_SECONDS
         return self._evaluator

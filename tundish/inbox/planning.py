@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery import selecting
 from tundish.delivery.cursors import Cursor
@@ -71,7 +69,7 @@ class Planner:
         with self._evaluation:
             for index, pending in enumerate(self._seen):
                 if pending.name not in self._asked:
-                    if index and time.monotonic() >= pull.deadline.evaluate_by:
+                    if index and pull.deadline.left_to_evaluate() <= 0:
                         planned.append((pending, self._put_off(pending)))
                         continue
                     with self._db.read(pull.deadline):

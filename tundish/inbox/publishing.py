@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import time
-
 from tundish.config import values
 from tundish.inbox.appending import append
 
@@ -12,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
     from tundish.config.settings import Retention
+    from tundish.deadline import Stopwatch
     from tundish.inbox.api.base import Duration
     from tundish.inbox.appending import Entry
     from tundish.store.engines.base import Engine
@@ -67,9 +66,11 @@ class Batcher:
         self,
         commit: Callable[[Sequence[Entry]], Sequence[int]],
         committed: Callable[[list[int]], object],
+        stopwatch: Stopwatch,
     ) -> None:
         self._commit = commit
         self._committed = committed
+        self._stopwatch = stopwatch
         self._batch: list[Entry] = []
         self._has_read = False  # a value, since the last commit
 
@@ -77,7 +78,7 @@ class Batcher:
         """Commit all that one read brought, even up to a fault, since the next read may wait."""
         self._has_read = has_read
         batch, size = self._batch, 0
-        commit_at = time.monotonic() + _BATCH_SECONDS
+        commit_at = self._stopwatch() + _BATCH_SECONDS
         try:
             for entry in entries:
                 batch.append(entry)
@@ -85,10 +86,10 @@ class Batcher:
                 if (
                     len(batch) >= _BATCH_ITEMS
                     or size > _BATCH_CHARACTERS
-                    or time.monotonic() > commit_at
+                    or self._stopwatch() > commit_at
                 ):
                     self.flush()
-                    size, commit_at = 0, time.monotonic() + _BATCH_SECONDS
+                    size, commit_at = 0, self._stopwatch() + _BATCH_SECONDS
         finally:
             self.flush()
 

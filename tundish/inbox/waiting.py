@@ -58,7 +58,7 @@ def wait(
                 if not (has_connected or is_crowded) or (left := seconds_left()) <= 0:
                     raise
                 time.sleep(min(left, 2 * PAUSE_SECONDS if is_crowded else PAUSE_SECONDS / 2))
-            if time.monotonic() >= deadline.evaluate_by:
+            if deadline.left_to_evaluate() <= 0:
                 return None
     finally:
         db.stop_watching()
@@ -94,6 +94,6 @@ def wait_on(
 
 
 def wait_to_pull(db: Engine, pull: Pull, emit: Emit | None, seconds: int) -> Delivery:
-    until = min(time.monotonic() + seconds, pull.deadline.evaluate_by)
+    until = time.monotonic() + min(seconds, pull.deadline.left_to_evaluate())
     delivery = wait_on(db, pull, lambda: pull.attempt(db, emit), lambda: until - time.monotonic())
     return delivery or pull.nothing()

@@ -8,7 +8,6 @@ and a waiter trusts silence for a short time only.
 from __future__ import annotations
 
 import stat
-import time
 
 from tundish import system
 
@@ -26,8 +25,9 @@ def ring(folder: str, queues: Collection[str | None]) -> None:
 
 
 class Bell:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, stopwatch: Callable[[], float]) -> None:
         self._folder = folder
+        self._stopwatch = stopwatch
         self._descriptor: int | None = None
         self._queues: set[str] = set()
         self._names: list[str] = []
@@ -42,17 +42,18 @@ class Bell:
             trust_seconds /= _LOOKS_WITHOUT_A_BELL
         else:
             _quietly(system.read, self._descriptor, 1 << 16)
-        self._trusted_until = time.monotonic() + trust_seconds
+        self._trusted_until = self._stopwatch() + trust_seconds
 
     def wait(self, seconds: float) -> bool:
         """Whether it has rung since `listen`, or has been silent for too long to be trusted."""
         import select
 
-        trusted_for = self._trusted_until - time.monotonic()
+        trusted_for = self._trusted_until - self._stopwatch()
         poll = select.poll()
         if self._descriptor is not None:
             poll.register(self._descriptor, select.POLLIN)
-        return bool(poll.poll(max(min(seconds, trusted_for), 0) * 1000)) or trusted_for <= seconds
+        has_rung = bool(poll.poll(max(min(seconds, trusted_for), 0) * 1000))
+        return has_rung or self._stopwatch() >= self._trusted_until
 
     def take_down(self) -> None:
         if self._names:

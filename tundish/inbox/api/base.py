@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import time
+
 from tundish import system
 from tundish.config import settings
 from tundish.store.engines.pool import Pool
@@ -10,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from os import PathLike
 
+    from tundish.deadline import Stopwatch
     from tundish.delivery.rules import Spell
 
     Duration = int | str  # seconds, or text such as "10m"
@@ -25,8 +28,12 @@ class Base:
         database: str | PathLike[str] | None = None,
         config: str | PathLike[str] | None = None,
         clock: Callable[[], float] | None = None,
+        stopwatch: Stopwatch = time.monotonic,
     ) -> None:
-        """`database` and `config` are `--db` and `--config`. `clock` is for tests."""
+        """`database` and `config` are `--db` and `--config`.
+
+        For tests, `clock` gives the Unix time, and the time limits run on `stopwatch`.
+        """
         if __spec__ and not hasattr(__spec__.loader, "exec_module"):
             with _preloading:
                 import tundish.inbox.preload  # noqa: F401
@@ -34,7 +41,7 @@ class Base:
             None if config is None else system.fspath(config),
             None if database is None else system.fspath(database),
         )
-        self.pool = Pool(self.config.database, clock)
+        self.pool = Pool(self.config.database, clock, stopwatch)
 
     def close(self) -> None:
         self.pool.close()

@@ -96,9 +96,13 @@ class Publishing(Base):
             if each and hasattr(chunks, "__next__"):
                 from tundish.inbox.outages import commit_patiently
 
-                batcher = Batcher(lambda b: commit_patiently(publisher, stalled, b), committed)
+                batcher = Batcher(
+                    lambda batch: commit_patiently(publisher, stalled, batch),
+                    committed,
+                    db.stopwatch,
+                )
             else:
-                batcher = Batcher(publisher.commit, committed)
+                batcher = Batcher(publisher.commit, committed, db.stopwatch)
             if jq is None and key_from is None:
                 for payloads in reader_for(each, text, keep_going).read(chunks):
                     batcher.take((key, payload) for payload in payloads)

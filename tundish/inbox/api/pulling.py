@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from tundish.config import values
+from tundish.deadline import Deadline
 from tundish.errors import UsageError
 from tundish.inbox.api.base import Base
 from tundish.inbox.identity import Subscriber, identify
@@ -9,7 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.deadline import Deadline
     from tundish.inbox.api.base import Duration
     from tundish.records import Delivery
 
@@ -49,7 +49,7 @@ class Pulling(Base):
             name,
             identify(subscriber),
             json_bytes if json else check_budget(max_bytes),
-            deadline,
+            deadline or Deadline(stopwatch=self.pool.stopwatch),
             is_json=json,
             peek=peek,
             only_items=only_items,
@@ -91,6 +91,7 @@ class Pulling(Base):
         from tundish.inbox.news import wait_for_news
         from tundish.inbox.pulling import Pull, check_budget
 
-        pull = Pull(None, identify(subscriber), check_budget(max_bytes), only_items=True)
+        deadline = Deadline(stopwatch=self.pool.stopwatch)
+        pull = Pull(None, identify(subscriber), check_budget(max_bytes), deadline, only_items=True)
         with self.pool.borrow() as db:
             return wait_for_news(db, pull, keep_waiting)

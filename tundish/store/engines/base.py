@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from tundish.deadline import Deadline
 from tundish.errors import DatabaseError, LockedError
 from tundish.store import schema
@@ -33,6 +35,7 @@ class Engine:
 
     def __init__(self, clock: Callable[[], float] | None) -> None:
         self._clock = clock
+        self.stopwatch: Callable[[], float] = time.monotonic  # for limits on the time spent
         self._deadline = Deadline()
         self._lock_wait: float = LOCK_WAIT_SECONDS
         self._as_stored = False

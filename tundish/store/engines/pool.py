@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from weakref import ReferenceType
 
+    from tundish.deadline import Stopwatch
     from tundish.store.engines.base import Engine
 
 _pools: set[ReferenceType[Pool]] = set()
 
 
 class Pool:
-    def __init__(self, database: str, clock: Callable[[], float] | None) -> None:
-        first = engine_for(database, clock)
-        self._location, self._clock = first.location, clock
-        self._engines = [first]
+    def __init__(
+        self, database: str, clock: Callable[[], float] | None, stopwatch: Stopwatch
+    ) -> None:
+        self._clock, self.stopwatch = clock, stopwatch
+        self._engines: list[Engine] = []
+        first = self._add_engine(database)
+        self._location = first.location
         self._idle = [first]
         _pools.add(weak_reference(self, _pools.discard))
 
@@ -28,8 +32,7 @@ class Pool:
         try:
             db = self._idle.pop()
         except IndexError:
-            db = engine_for(self._location, self._clock)
-            self._engines.append(db)
+            db = self._add_engine(self._location)
         return Loan(db, self._idle)
 
     def close(self) -> None:
@@ -45,6 +48,12 @@ class Pool:
     def disown(self) -> None:
         for db in self._engines:
             db.disown()
+
+    def _add_engine(self, database: str) -> Engine:
+        db = engine_for(database, self._clock)
+        db.stopwatch = self.stopwatch
+        self._engines.append(db)
+        return db
 
 
 class Loan:

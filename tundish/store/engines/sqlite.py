@@ -104,7 +104,7 @@ class SqliteEngine(base.Engine):
         if self._bell is None:
             from tundish.system.bells import Bell
 
-            self._bell = Bell(self._file.waiters_folder)
+            self._bell = Bell(self._file.waiters_folder, self.stopwatch)
         self._bell.listen(queues, trust_seconds=base.SLOW_LOOK_SECONDS)
 
     def wait_for_change(self, seconds: float) -> bool:
@@ -214,12 +214,12 @@ class SqliteEngine(base.Engine):
         SQLite's own busy handler misses the switch to WAL, and backs off so far that a writer can
         starve for seconds.
         """
-        give_up = time.monotonic() + self._lock_wait
+        give_up = self.stopwatch() + self._lock_wait
         while True:
             try:
                 return attempt()
             except LockedError:
                 self._deadline.check(f"while {self.name} was locked")
-                if time.monotonic() > give_up:
+                if self.stopwatch() > give_up:
                     raise locked(self.name, self._lock_wait) from None
             time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
