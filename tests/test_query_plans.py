@@ -88,6 +88,10 @@ def everyday_calls(inbox):
         list(inbox.items("q", limit=5, **which))
     inbox.queues()
     yield "list"
+    for which in ({}, {"key": "one"}, {"unacked": True, "subscription": "each"}):
+        matches = inbox.matching("q", ".id > 0", subscriber=branch(1), limit=5, **which)
+        assert len(list(inbox.render(matches, "$branch", subscriber=branch(1)))) == 5
+    yield "try a filter and a template"
     for name in ("each", "pool", "current"):
         inbox.seek(name, first, "w1")
         inbox.seek(name, first + 9, "w1")

@@ -87,6 +87,10 @@ def run_hot_commands(inbox):
     inbox.why(item_id)
     inbox.recall(None, "w1")
     inbox.recall("each", "w1", unacked=True)
+    inbox.unacked_tags("w1")
+    inbox.show(item_id, wait=1)
+    for key in (None, "one"):
+        list(inbox.matching("busy", ".id > 0", subscriber=HERE, key=key, limit=5))
     inbox.seek("current", item_id, "w1")
     inbox.change("current", priority=1)
     inbox.ack(inbox.publish("quiet", 1), "w1")

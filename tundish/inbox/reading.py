@@ -91,12 +91,12 @@ def newest(pool: Pool, selection: Selection, limit: int) -> Iterator[Item]:
     return pages(start)
 
 
-def with_ids(pool: Pool, item_ids: list[int], with_acks: bool = False) -> Iterator[Item]:
-    """Those of these items that are still there. With acks, they must be of one queue."""
+def with_ids(db: Engine, queue: str, ids: list[int], with_acks: bool = False) -> Iterator[Item]:
+    """Those of these items that are still there."""
     done = 0
-    while done < len(item_ids):
-        with pool.borrow() as db, db.read():
-            page, settled = listing.with_ids(db, item_ids[done : done + items.LARGEST_PAGE])
+    while done < len(ids):
+        with db.read():
+            page, settled = listing.with_ids(db, queue, ids[done : done + items.LARGEST_PAGE])
             page = _with_acks(db, page) if with_acks else page
         yield from page
         done += settled

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import heapq
+from itertools import repeat
+
 from tundish.config import values
 from tundish.delivery import forms
 from tundish.delivery.brief import brief_form
@@ -20,30 +23,30 @@ if TYPE_CHECKING:
     from tundish.evaluator.rule_program import Variables
     from tundish.inbox.identity import Subscriber
     from tundish.records import Item
-    from tundish.store.engines.pool import Pool
+    from tundish.store.engines.base import Engine
 
 _SHORTEST_FORM = len("[q#1] 1\n")
 
 
 def recall(
-    pool: Pool, name: str | None, who: Subscriber, limit: int, unacked: bool, budget: int
+    db: Engine, name: str | None, who: Subscriber, limit: int, unacked: bool, budget: int
 ) -> bytes:
     if name is not None:
         values.check_name("subscription", name)
     values.check_number("--limit", limit, least=-1)
     count = min(budget // _SHORTEST_FORM, values.MAX_INTEGER if limit < 0 else limit)
-    with pool.borrow() as db, db.read():
+    with db.read():
         held = given.held(db, name, who)
         newest = given.newest_given(db, held, who.name, count, unacked)[:count]
         variables = places.variables(db, who.name, who.repo, who.branch)
-    names: dict[int, list[str]] = {}
-    for item_id, subscription in newest:
-        names.setdefault(item_id, []).append(subscription)
+    ids: dict[str, list[int]] = {}
+    for item_id, giver in newest:
+        ids.setdefault(giver, []).append(item_id)
+    found = [zip(repeat(giver), with_ids(db, held[giver].queue, ids[giver])) for giver in ids]
     with Evaluator() as evaluator:
         printed = (
-            (subscription, item.id, _form(evaluator, held[subscription], variables, item))
-            for item in with_ids(pool, list(names))
-            for subscription in names[item.id]
+            (giver, item.id, _form(evaluator, held[giver], variables, item))
+            for giver, item in heapq.merge(*found, key=lambda pair: -pair[1].id)
         )
         return _within(budget, printed, who.name)
 

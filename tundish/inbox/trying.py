@@ -1,4 +1,8 @@
-"""Trying filters and templates on stored items. No transaction is open while jq runs."""
+"""Trying filters and templates on stored items.
+
+No transaction is open while jq runs. The connection is borrowed before the evaluator starts, since
+a fork closes those that are idle.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +21,7 @@ if TYPE_CHECKING:
 
     from tundish.evaluator.rule_program import Variables
     from tundish.inbox.identity import Subscriber
+    from tundish.store.engines.base import Engine
     from tundish.store.engines.pool import Pool
     from tundish.store.listing import Selection
 
@@ -24,8 +29,8 @@ if TYPE_CHECKING:
 class Matches:
     """The items that passed a filter, oldest first, and what it took to find them."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def __init__(self, pool: Pool, queue: str) -> None:
+        self._pool, self._queue = pool, queue
         self.ids: list[int] = []
         self.examined = 0
         self.errors = 0
@@ -33,7 +38,8 @@ class Matches:
         self.lacks_subscriber = False  # the filter uses variables, and they were all null
 
     def __iter__(self) -> Iterator[Item]:
-        return with_ids(self._pool, self.ids, with_acks=True)
+        with self._pool.borrow() as db:
+            yield from with_ids(db, self._queue, self.ids, with_acks=True)
 
 
 def find_matches(
@@ -41,13 +47,13 @@ def find_matches(
 ) -> Matches:
     """Look back from the newest item until `limit` have matched."""
     values.check_expression("--filter", filter)
-    matches = Matches(pool)
-    with Evaluator() as evaluator:
+    matches = Matches(pool, selection.queue)
+    with pool.borrow() as db, Evaluator() as evaluator:
         matches.lacks_subscriber = check_rules(evaluator, filter, None) and who is None
-        program = RuleProgram(evaluator, filter, None, variables_of(pool, who))
+        program = RuleProgram(evaluator, filter, None, _variables(db, who))
         verdicts = (
             (item.id, verdict)
-            for page in _pages_backwards(pool, selection)
+            for page in _pages_backwards(db, selection)
             for item, verdict in zip(page, program.matches(page))
         )
         for item_id, verdict in verdicts if limit else ():
@@ -63,10 +69,10 @@ def find_matches(
     return matches
 
 
-def _pages_backwards(pool: Pool, selection: Selection) -> Iterator[list[Item]]:
+def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
     through = values.MAX_INTEGER
     while True:
-        with pool.borrow() as db, db.read():
+        with db.read():
             page = selection.page(db, 0, through, newest_first=True)
         if not page:
             return
@@ -79,8 +85,9 @@ def render(
 ) -> Iterator[bytes]:
     values.check_expression("--template", template)
     with Evaluator() as evaluator:
-        check_rules(evaluator, None, template)
-        program = RuleProgram(evaluator, None, template, variables_of(pool, who))
+        with pool.borrow() as db:
+            check_rules(evaluator, None, template)
+            program = RuleProgram(evaluator, None, template, _variables(db, who))
         for item in items:
             # A pull's template sees no acks.
             bare = Item(item.id, item.queue, item.key, item.payload_json, item.created_at)
@@ -114,8 +121,8 @@ def _compile_query(evaluator: Evaluator, expression: str) -> RuleProgram:
     return RuleProgram(evaluator, None, expression, {})
 
 
-def variables_of(pool: Pool, who: Subscriber | None) -> Variables:
+def _variables(db: Engine, who: Subscriber | None) -> Variables:
     if who is None:
         return {}
-    with pool.borrow() as db, db.read():
+    with db.read():
         return places.variables(db, who.name, who.repo, who.branch)

@@ -59,10 +59,11 @@ class Selection:
         )
 
 
-def with_ids(db: Engine, item_ids: Sequence[int]) -> tuple[list[Item], int]:
+def with_ids(db: Engine, queue: str, item_ids: Sequence[int]) -> tuple[list[Item], int]:
     """The first few of these that are still there, in order, and how many ids that settles."""
     places = {item_id: place for place, item_id in enumerate(item_ids[:LARGEST_PAGE])}
-    rows = db.query(f"SELECT queue, {COLUMNS} FROM items WHERE id IN ({listed(places)})")
+    sql = f"SELECT queue, {COLUMNS} FROM items WHERE queue = :queue AND id IN ({listed(places)})"
+    rows = db.query(sql, queue=queue)
     page = _load(db, sorted(rows, key=lambda row: places[row[1]]))
     return page, len(places) if len(page) == len(rows) else places[page[-1].id] + 1
 

@@ -106,8 +106,9 @@ class Reading(Base):
         from tundish.inbox.pulling import check_budget
         from tundish.inbox.recalling import recall
 
-        budget = check_budget(max_bytes)
-        return recall(self.pool, name, identify(subscriber), limit, unacked, budget).decode()
+        who, budget = identify(subscriber), check_budget(max_bytes)
+        with self.pool.borrow() as db:
+            return recall(db, name, who, limit, unacked, budget).decode()
 
     def unacked_tags(
         self, subscriber: str | Subscriber, deadline: Deadline | None = None
