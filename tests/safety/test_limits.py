@@ -44,9 +44,11 @@ def test_a_payload_of_exactly_16_mib_is_kept_whole(anyone):
     assert anyone.json_lines("list", "q")[0]["payload"] == largest[1:-1]
 
 
-def test_the_largest_array_of_numbers_is_published_in_little_memory(user):
+def test_the_largest_array_of_numbers_is_published_and_shown_in_little_memory(user):
     (user.work / "numbers").write_text("[" + "1," * (8 * MIB - 2) + "1]")
     assert user("-c", f"{MEMORY_CAP}; exec tundish publish q <numbers", program="bash") == "1\n"
+    shown = user.shell(f"{MEMORY_CAP}; tundish show 1 | grep -c '^    1'")
+    assert (shown.out, shown.err) == (f"{8 * MIB - 1}\n", "")
 
 
 @pytest.mark.parametrize(("levels", "code"), [(256, 0), (257, 1)])

@@ -71,7 +71,8 @@ def test_sixteen_publishers_and_eight_workers_share_one_queue(anyone, consume):
         ids = []
         while True:
             is_last_look = all_published.is_set()
-            batches = anyone.json_lines("pull", "s", "--as", worker, "--json")
+            wait = () if is_last_look else ("--wait", 1)
+            batches = anyone.json_lines("pull", "s", "--as", worker, "--json", *wait)
             if is_last_look and not batches:
                 return ids
             taken = [item["id"] for batch in batches for item in batch["items"]]

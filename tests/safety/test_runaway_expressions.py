@@ -133,11 +133,11 @@ def test_very_deep_output_is_an_error_and_no_crash(user):
 
 def test_a_filter_and_a_template_keep_out_of_each_others_way(user):
     """They share a program. Together, these would pass jq's limit on one function."""
-    bulk = "[" + ",".join([".id"] * 6000) + "] as $bulk | "
+    bulk = "[" + ",".join(["(. and .)"] * 2000) + "] as $bulk | "
     subscribe(
         user,
         *("--filter", f"def f: .payload > 1; {bulk} f # a comment \\"),
         *("--template", f'def f: "own"; def _test: f; {bulk} _test, ($bulk | length) # another'),
     )
     user.publish("q", 1, 2)
-    assert item_lines(drain(user)) == ["own", "6000"]
+    assert item_lines(drain(user)) == ["own", "2000"]

@@ -93,6 +93,7 @@ def _leave(db: Engine, name: str, who: Subscriber) -> None:
     if rules.auto:
         _record_place(db, who)
         departures.add(db, name, who.name)
+    db.announce(rules.queue)
 
 
 def _record_place(db: Engine, who: Subscriber) -> None:
