@@ -78,6 +78,6 @@ def _legible(text: bytes, length: int) -> str:
 def _digest(*parts: bytes) -> str:
     try:
         from _blake2 import blake2s
-    except ImportError:
+    except Exception:
         from hashlib import blake2s
     return blake2s(b"\0".join(parts), digest_size=_DIGEST_BYTES).hexdigest()

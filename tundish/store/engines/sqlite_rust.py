@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import shlex
+from typing import TYPE_CHECKING
 
-from tundish.store.engines.sqlite_connection import Connection
 from tundish.store.engines.sqlite_faults import StrangerError
+
+if TYPE_CHECKING:
+    from tundish.store.engines.sqlite_connection import Connection
 
 VERSION = -1  # what `Engine.version` is for it
 

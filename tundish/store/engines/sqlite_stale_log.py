@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import os
+from typing import TYPE_CHECKING
 
 from tundish.store.engines.sqlite_faults import unusable
-from tundish.store.engines.sqlite_file import DatabaseFile
+
+if TYPE_CHECKING:
+    from tundish.store.engines.sqlite_file import DatabaseFile
 
 
 def set_aside(file: DatabaseFile) -> None:
