@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from support.doctor import findings
-from support.hooks import batch, event, installed, settings_file, write_settings
+from support.hooks import WAKE_LINE, batch, event, installed, settings_file, write_settings
 from support.program import ROOT
 from support.user import PYTHON, Result
 
@@ -45,9 +45,7 @@ def test_the_waker(reviewer):
     waker = "hook claude --wake --as reviewer; [ $? -eq 75 ] && exit 2 || true"
     line = f"{PYTHON} {FROM_THE_FILE} {reviewer.program} {waker}"
     reviewer.publish("q", 1)
-    assert run(reviewer, line, "Stop") == Result(
-        2, "", "tundish: an item is waiting in your inbox.\n"
-    )
+    assert run(reviewer, line, "Stop") == Result(2, "", f"{WAKE_LINE}\n")
 
 
 def test_a_hook_that_names_an_installed_package(reviewer):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support import enclosure
 from support.agents import Claude
+from support.repositories import new_checkout
 
 # On a loaded machine a pull may run out of time. It must then leave its items for the next.
 TRIES = 40
@@ -78,6 +79,17 @@ def test_gaff_takes_all_of_a_pull_that_fills_the_default_budget(gaff, reviewer):
     reviewer.publish("q", "x" * 3000)
     whole = reviewer("pull", "s", "--as", "reviewer", "--peek").rstrip("\n")
     assert gaff.fire_until_it_delivers("UserPromptSubmit") == f"[gaff:handler:tundish]\n{whole}"
+
+
+def test_a_handler_for_here_reads_the_branch_of_the_folder_that_gaff_trusts(gaff, reviewer):
+    new_checkout(reviewer.work)
+    gaff.handlers.write_text(reviewer("install", "gaff", "--as", "@here"))
+    reviewer("subscribe", "ci", "--queue", "ci", "--auto", "--filter", ".key == $branch")
+    for branch in ("other", "main"):
+        reviewer("publish", "ci", "0", "--key", branch)
+    assert gaff.fire_until_it_delivers("UserPromptSubmit").endswith("lease=0\n[ci#2] main 0")
+    assert "gaff trust" not in reviewer("doctor")
+    assert "gaff trust" in reviewer("doctor", cwd=reviewer.root)
 
 
 def test_an_item_goes_through_gaff_and_claude_code_to_the_model(gaff, make_agent, reviewer):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 from support.agents import Claude, Codex, Gemini
-from support.hooks import settings_file, write_settings
-from support.mock_model import REFUSE
+from support.doctor import findings
+from support.hooks import WAKE_LINE, settings_file, write_settings
+from support.mock_model import REFUSE, google
 from support.repositories import git, new_checkout, new_worktree
 from support.user import finish, wait_until
 
@@ -59,18 +60,24 @@ def test_after_clear_the_agent_is_greeted_and_keeps_its_branch(make_agent, revie
     assert agent.model.sightings("You are the subscriber", *ITEMS)[1] == [1, 0, 1, 0, 0]
 
 
+@pytest.mark.parametrize("host", [Claude, Codex])
 def test_an_idle_agent_is_woken_for_its_own_branch_only_and_up_to_the_cap(
-    make_agent, reviewer, trees
+    make_agent, reviewer, trees, host
 ):
-    agent = make_agent(Claude, trusted=trees)
-    reviewer("install", "claude", "--as", "@here", "--wake", "--max-wakes", 1)
+    agent = make_agent(host, trusted=trees)
+    reviewer("install", host.name, "--as", "@here", "--wake", "--max-wakes", 2)
     agent.converse(cwd=trees[1])
     agent.wait_until_idle(1)
     publish_for(reviewer, "main", "b")
     wait_until(lambda: [r for r in reviewer.json_lines("status", "--json") if r["cursor"] == 2])
-    publish_for(reviewer, "a")
-    wait_until(lambda: b"paused" in agent.terminal.shown)
-    assert agent.model.sightings(*ITEMS, "gave the agent") == [[0] * 5, [0, 1, 0, 0, 0]]
+    for turns in (2, 3):
+        publish_for(reviewer, "a")
+        agent.wait_until_idle(turns)
+
+    wait_until(lambda: b"gave" in agent.terminal.shown and b"paused" in agent.terminal.shown)
+    assert agent.model.sightings(WAKE_LINE, *ITEMS, "gave the agent") == [
+        [n, 0, n, 0, 0, 0] for n in range(3)
+    ]
 
 
 def quit_at_once(agent):
@@ -121,12 +128,15 @@ def test_an_item_that_no_model_took_in_is_given_again(make_agent, reviewer, lose
 
 
 def test_gemini_is_greeted_again_once_after_it_compacts_by_itself(make_agent, reviewer):
-    agent = make_agent(Gemini)
-    path = settings_file(reviewer, "gemini")
-    settings = {**json.loads(path.read_text()), "model": {"compressionThreshold": 0.01}}
-    path.write_text(json.dumps(settings))
+    class NearlyFull(Gemini):
+        @staticmethod
+        def dialect(serial, tool):
+            usage = {"promptTokenCount": 900_000 if serial == "n1" else 1}
+            return [{**event, "usageMetadata": usage} for event in google(serial, tool)]
+
+    agent = make_agent(NearlyFull)
     reviewer("install", "gemini", "--as", "reviewer")
-    agent.converse(arguments=["-i", "word " * 20_000, "-m", "gemini-2.5-flash"])
+    agent.converse()
     for turns, prompt in enumerate(["compacts", "is greeted", "is not"], start=1):
         agent.wait_until_idle(turns)
         agent.terminal.enter(prompt)
@@ -147,14 +157,14 @@ def test_the_subagent_of_a_codex_review_takes_nothing(make_agent, reviewer):
 
 def test_agents_that_share_codexs_daemon_each_get_their_own_branch(make_agent, reviewer, trees):
     agent = make_agent(Codex, trusted=trees)
-    config = agent.folder / "config.toml"
-    config.write_text(config.read_text().replace("auto_start = false", "auto_start = true"))
+    agent.share_a_daemon()
     note_the_parent = {"type": "command", "command": f"echo $PPID >>{reviewer.root}/parents"}
     write_settings(
         reviewer, "codex", json.dumps({"hooks": {"Stop": [{"hooks": [note_the_parent]}]}})
     )
     reviewer("install", "codex", "--as", "@here")
     publish_for(reviewer, *BRANCHES)
+    assert "/hooks" in findings(reviewer("doctor"), "advice")["codex"]
 
     agent.command = lambda: ["sh", "-c", 'for tree; do cd "$tree" && codex hello; done', "sh"]
     agent.converse(arguments=trees)
@@ -168,3 +178,4 @@ def test_agents_that_share_codexs_daemon_each_get_their_own_branch(make_agent, r
 
     assert agent.model.sightings(*ITEMS) == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0]]
     assert len(set((reviewer.root / "parents").read_text().split())) == 1
+    assert findings(reviewer("doctor"), "advice") == {}

@@ -9,11 +9,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.hooks import event, installed, unread
+from support.hooks import WAKE_LINE, event, installed, unread
 from support.repositories import git, new_checkout
 from support.user import Result, finish, wait_until
 
-WAKE_LINE = "tundish: an item is waiting in your inbox."
 WOKE, ENDED_QUIETLY = Result(75, "", f"{WAKE_LINE}\n"), Result(0, "", "")
 WAKER = "tundish hook claude --as reviewer --wake"
 

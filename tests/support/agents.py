@@ -165,6 +165,13 @@ wire_api = "responses"
 env_key = "MOCK_KEY"
 """)
 
+    def share_a_daemon(self):
+        config = self.folder / "config.toml"
+        config.write_text(config.read_text().replace("auto_start = false", "auto_start = true"))
+        # It would first make itself a copy of 400 MB.
+        copy = self.folder / "packages/app-server-daemon/current"
+        shutil.copytree(self.program.parents[1], copy, copy_function=os.symlink)
+
 
 class Gemini(Agent):
     name, variable = "gemini", "GEMINI_CLI_HOME"

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+WAKE_LINE = "tundish: an item is waiting in your inbox."
 USER_SETTINGS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
