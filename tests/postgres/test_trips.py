@@ -1,12 +1,15 @@
 """How many round trips the work takes, and that holding statements back changes nothing else."""
 
 import contextlib
+import json
 
 import pytest
 
 from tundish.errors import DatabaseError
+from tundish.inbox.identity import Subscriber
 from tundish.store.engines import engine_for, libpq
 
+NOW, HOUR = 1_700_000_000, 3600
 COUNT = "SELECT count(*) FROM queues"
 ADD = "INSERT INTO queues VALUES (:name, 1)"
 
@@ -71,6 +74,62 @@ def test_a_hook_with_work_takes_six_trips_at_most(user, inbox, proxy, rules, fla
     for _ in range(2):
         item_id = inbox.publish("q", 1)
         assert len(proxy.trips_of(run_hook)) <= 6
+
+
+def test_a_branchs_hook_with_a_filter_and_a_receipt_takes_six_trips(user, inbox, proxy):
+    inbox.subscribe("all", queue="q", auto=True, filter=".payload > 0")
+    user.shell("git init -q")
+    hook = ("hook", "claude", "--as", "@here", "--db", proxy.url, "--receipts")
+
+    def run_hook():
+        item_id = inbox.publish("q", 1)
+        event = {"hook_event_name": "PostToolBatch", "session_id": "1", "cwd": str(user.work)}
+        assert f"[q#{item_id}]" in user(*hook, stdin=json.dumps(event))
+
+    run_hook()
+    assert len(proxy.trips_of(run_hook)) == 6
+
+
+def test_joining_renewing_and_greeting_take_no_trip_for_each_subscription(
+    db, inbox, distant, proxy
+):
+    def trips_with(count):
+        for n in range(count):
+            inbox.subscribe(f"s{n}", queue="q", auto=True, start="new", consume="on-ack")
+        branch = Subscriber(f"repo:b{count}:0", True, "example.com", "me/repo", f"b{count}")
+        db.set_time(NOW + count * 3 * HOUR)
+        joining = proxy.trips_of(lambda: distant.pull(None, branch))
+        inbox.publish("q", 1)
+        db.set_time(NOW + count * 3 * HOUR + 2 * HOUR)
+        renewing = proxy.trips_of(lambda: distant.pull(None, branch, max_bytes=9000))
+        assert [row.unread for row in inbox.status() if row.subscriber == branch.name] == [
+            0
+        ] * count
+        greeting = proxy.trips_of(lambda: distant.unacked_tags(branch))
+        return len(joining), len(renewing), len(greeting)
+
+    assert trips_with(1) == trips_with(20)
+
+
+@pytest.mark.parametrize(
+    ("rules", "ids"),
+    [
+        ({}, list(range(1, 21))),
+        ({"filter": ".payload == 20"}, [20]),
+        ({"filter": ".payload == 1", "select": "latest", "limit": 1}, [1]),
+    ],
+    ids=str,
+)
+def test_subscriptions_with_a_backlog_share_the_trip_for_more(inbox, distant, proxy, rules, ids):
+    for n in range(20):
+        inbox.subscribe(f"s{n}", "w1", "q", **rules)
+    inbox.publish_many("q", range(1, 21))
+
+    def pull():
+        batches = distant.pull(None, "w1", max_bytes=9000).batches
+        assert [batch.ids for batch in batches] == [ids] * 20
+
+    assert len(proxy.trips_of(pull)) <= 5
 
 
 def test_an_idle_pull_takes_one_trip(distant, proxy):

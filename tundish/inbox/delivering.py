@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from tundish.delivery.offer import DELIVERED, UNREAD
 from tundish.errors import CommitUnknownError, UnreachableError
-from tundish.inbox.planning import Planner, candidates_of, evaluates
+from tundish.inbox.paging import candidates_of, evaluates
+from tundish.inbox.planning import Planner
 from tundish.inbox.recording import changes_anything, record
 from tundish.records import Delivery
 

@@ -12,9 +12,12 @@ from tundish.store import candidates
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import TypeVar
 
     from tundish.delivery.offer import Candidate
     from tundish.store.engines.base import Engine, Row
+
+    T = TypeVar("T")
 
 EVALUATION_SECONDS = 2
 # What is cut short after this much might be cut short every time, and block its queue.
@@ -35,16 +38,15 @@ class Fetcher:
         self._has_begun = False
         self._latest = (0, "")  # Several subscriptions often want the same payload.
 
-    def read(self, ask: Callable[..., Callable[[], list[Row]]], *arguments: object) -> list[Row]:
-        """More from the database, unless that would leave no time to commit."""
+    def read(self, ask: Callable[..., T], *arguments: object) -> T:
+        """Ask the database for more, unless that would leave no time to commit."""
         if self._db.in_transaction and not self._has_begun:
-            return ask(*arguments)()  # Every pull gets somewhere.
+            return ask(*arguments)  # Every pull gets somewhere.
         if self._deadline.left_to_evaluate() <= 0:
             raise OutOfTimeError
         try:
             with self._db.read(self._deadline.for_evaluating()):
-                rows = ask(*arguments)
-            return rows()
+                return ask(*arguments)
         except DeadlineError:
             raise OutOfTimeError from None
 
@@ -84,7 +86,7 @@ class Fetcher:
             if is_risky and self._seconds_to_fetch(item, wanted) > time_left:
                 raise OutOfTimeError
             length = MAX_INTEGER if wanted == item.size else wanted
-            payload = _only(self.read(candidates.payload, self._db, item.id, length))
+            payload = _only(self.read(candidates.payload, self._db, item.id, length)())
         except OutOfTimeError:
             if time_left < FAIR_SECONDS or not self._is_first(item):
                 raise
@@ -97,7 +99,7 @@ class Fetcher:
     def _seconds_to_fetch(self, item: Candidate, wanted: int) -> float:
         def seconds_for(length: int) -> float:
             began = self._stopwatch()
-            self.read(candidates.payload, self._db, item.id, length)
+            self.read(candidates.payload, self._db, item.id, length)()
             return self._stopwatch() - began
 
         latency = seconds_for(1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.errors import NotFoundError
-from tundish.inbox.lookup import bound_rules, rules_of
+from tundish.inbox.lookup import bound_rules
 from tundish.store import listing, subscriptions
 from tundish.text import escape_controls
 
@@ -19,7 +19,7 @@ def held(db: Engine, name: str | None, who: Subscriber) -> dict[str, Rules]:
     """The named subscription, or all that the subscriber holds."""
     if name is not None:
         return {name: bound_rules(db, name, who.name)}
-    found = _all_held(db, who.name)
+    found = subscriptions.held_by(db, who.name)
     # A branch holds nothing until its first pull, which is no mistake of anybody's.
     if not found and not who.is_here:
         raise NotFoundError(
@@ -42,11 +42,7 @@ def newest_given(
 
 def unacked_tags(db: Engine, subscriber: str, count: int, deadline: Deadline | None) -> list[str]:
     with db.read(deadline):
-        rules = _all_held(db, subscriber)
+        rules = subscriptions.held_by(db, subscriber)
         found = newest_given(db, rules, subscriber, count, unacked=True)
     tags = {item_id: f"[{rules[name].queue}#{item_id}]" for item_id, name in found}
     return [escape_controls(tags[item_id]) for item_id in sorted(tags)[-count:]]
-
-
-def _all_held(db: Engine, subscriber: str) -> dict[str, Rules]:
-    return {name: rules_of(db, name) for name in subscriptions.held_by(db, subscriber)}

@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 def start(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:
     """Give each reader its first position, under `--start`."""
-    position = items.newest_id(db, rules.queue) if rules.start == "new" else 0
+    start_at(db, name, rules, subscribers, items.newest_id(db, rules.queue))
+
+
+def start_at(db: Engine, name: str, rules: Rules, subscribers: list[str], newest_id: int) -> None:
+    position = newest_id if rules.start == "new" else 0
     for reader in [SHARED] if rules.share == "one" else subscribers:
         cursors.save(db, name, reader, Cursor(position))
         outcomes.add_span(db, name, reader, 0, position, "skipped")

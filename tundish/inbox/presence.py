@@ -27,8 +27,8 @@ def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
     try:
         with db.write(pull.deadline, lock_wait=pull.lock_wait if must else patience):
             db.lock_subscriptions(list({name for _, name in chores if name}))
-            for kind, name in chores:
-                _do(db, pull, kind, name)
+            for kind in sorted(kinds):
+                _do(db, pull, kind, [name for its_kind, name in chores if its_kind == kind])
             db.commit_at_once()
     except (DatabaseError, DeadlineError):
         if must:
@@ -51,17 +51,18 @@ def confirm(db: Engine, session: str, deadline: Deadline | None) -> None:
                 outcomes.confirm(db, name, session)
 
 
-def _do(db: Engine, pull: Pull, kind: str, name: str) -> None:
+def _do(db: Engine, pull: Pull, kind: str, names: list[str]) -> None:
     who = pull.who
     if kind == pending.CONFIRM:
-        outcomes.confirm(db, name, pull.session)
+        for name in names:
+            outcomes.confirm(db, name, pull.session)
     elif kind == pending.PLACE:
         places.record(db, who.name, who.host, who.repo, who.branch, db.now())
-    elif (rules := subscriptions.get(db, name)) is None:
-        return  # It was deleted during the wait for its lock.
     elif kind == pending.REFRESH:
-        pending.refresh(db, name, who.name, retire_at(db.now(), rules.expire))
-    elif pending.may_join(db, name, who.name):
-        from tundish.inbox.subscribing import bind
+        for name, rules in subscriptions.held_by(db, who.name).items():
+            if name in names:
+                pending.refresh(db, name, who.name, retire_at(db.now(), rules.expire))
+    else:
+        from tundish.inbox.subscribing import join_by_itself
 
-        bind(db, name, who.name, rules, by_itself=True)
+        join_by_itself(db, names, who.name)

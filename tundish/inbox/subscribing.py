@@ -7,7 +7,7 @@ from tundish.delivery.expiry import retire_at
 from tundish.inbox import positions
 from tundish.inbox.lookup import bound_rules, rules_of
 from tundish.records import Subscribed
-from tundish.store import departures, places, subscriptions
+from tundish.store import departures, pending, places, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,21 +29,24 @@ def join(db: Engine, name: str, who: Subscriber) -> Subscribed:
 
 
 def enrol(db: Engine, name: str, who: Subscriber, rules: Rules) -> bool:
-    """Bind at a user's word, which also takes back an earlier `unsubscribe`."""
+    """Bind at a user's word, which also takes back an earlier `unsubscribe`. True if new."""
     _record_place(db, who)
     departures.remove(db, name, who.name)
-    return bind(db, name, who.name, rules)
-
-
-def bind(db: Engine, name: str, subscriber: str, rules: Rules, by_itself: bool = False) -> bool:
-    """Bind under the subscription's lock. Returns whether the binding is new."""
-    is_new = not subscriptions.is_bound(db, name, subscriber)
-    if is_new or not by_itself:
-        subscriptions.bind(db, name, subscriber, by_itself, retire_at(db.now(), rules.expire))
+    is_new = not subscriptions.is_bound(db, name, who.name)
+    subscriptions.bind(db, name, who.name, False, retire_at(db.now(), rules.expire))
     if is_new and rules.share == "all":
-        positions.start(db, name, rules, [subscriber])
+        positions.start(db, name, rules, [who.name])
     db.announce(None)
     return is_new
+
+
+def join_by_itself(db: Engine, locked: list[str], subscriber: str) -> None:
+    """Bind to those `--auto` subscriptions that are still open to it, with one read for all."""
+    for name, (rules, newest_id) in pending.joinable(db, subscriber).items():
+        if name in locked:
+            subscriptions.bind(db, name, subscriber, True, retire_at(db.now(), rules.expire))
+            positions.start_at(db, name, rules, [subscriber], newest_id)
+            db.announce(None)
 
 
 def unbind(db: Engine, name: str, subscriber: str, rules: Rules) -> None:

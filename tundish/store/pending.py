@@ -140,10 +140,12 @@ def chores(
     return db.later(_CHORES, subscriber=subscriber, is_here=int(is_here), confirming=confirming)
 
 
-def may_join(db: Engine, name: str, subscriber: str) -> bool:
-    return bool(
-        db.query(f"SELECT 1 FROM {_TO_JOIN} AND name = :name", name=name, subscriber=subscriber)
-    )
+def joinable(db: Engine, subscriber: str) -> dict[str, tuple[Rules, int]]:
+    """The rules of each subscription that it may join by itself, and the queue's newest id."""
+    sql = f"""SELECT name, (SELECT MAX(id) FROM items WHERE queue = s.queue),
+        {", ".join(rule.column for rule in RULES)} FROM {_TO_JOIN}"""
+    rows = db.query(sql, subscriber=subscriber)
+    return {name: (Rules.from_row(rules), newest or 0) for name, newest, *rules in rows}
 
 
 def refresh(db: Engine, name: str, subscriber: str, retire_at: int | None) -> None:

@@ -67,9 +67,10 @@ def is_enrolled(db: Engine, name: str, subscriber: str, with_place: bool) -> boo
     return bool(db.query(sql, name=name, subscriber=subscriber))
 
 
-def held_by(db: Engine, subscriber: str) -> list[str]:
-    sql = "SELECT subscription FROM bindings WHERE subscriber = :subscriber"
-    return [row[0] for row in db.query(sql, subscriber=subscriber)]
+def held_by(db: Engine, subscriber: str) -> dict[str, Rules]:
+    sql = f"""SELECT name, {_RULES} FROM bindings JOIN subscriptions ON name = subscription
+        WHERE subscriber = :subscriber"""
+    return {name: Rules.from_row(rules) for name, *rules in db.query(sql, subscriber=subscriber)}
 
 
 def is_bound(db: Engine, name: str, subscriber: str) -> bool:
