@@ -84,7 +84,7 @@ def newest(pool: Pool, selection: Selection, limit: int) -> Iterator[Item]:
     def pages(after: int) -> Iterator[Item]:
         while after < end:
             with pool.borrow() as db, db.read():
-                page = _with_acks(db, selection.page(db, after, end))
+                page = _with_acks(db, selection.page(db, after, end, items.LARGEST_PAGE))
             yield from page
             after = page[-1].id if page else end
 

@@ -14,6 +14,7 @@ from tundish.evaluator.rule_program import RuleProgram, check_rules
 from tundish.inbox.reading import with_ids
 from tundish.records import Item
 from tundish.store import places
+from tundish.store.items import LARGEST_PAGE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
     from tundish.store.engines.pool import Pool
     from tundish.store.listing import Selection
+
+_FIRST_PAGE = 16
 
 
 class Matches:
@@ -70,14 +73,14 @@ def find_matches(
 
 
 def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
-    through = values.MAX_INTEGER
+    through, size = values.MAX_INTEGER, _FIRST_PAGE
     while True:
         with db.read():
-            page = selection.page(db, 0, through, newest_first=True)
+            page = selection.page(db, 0, through, size, newest_first=True)
         if not page:
             return
         yield page
-        through = page[-1].id - 1
+        through, size = page[-1].id - 1, min(4 * len(page), LARGEST_PAGE)
 
 
 def render(

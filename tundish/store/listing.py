@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from tundish.records import Ack
 from tundish.store.items import COLUMNS, LARGEST_PAGE, from_row
 from tundish.store.outcomes import listed
@@ -33,9 +35,11 @@ class Selection:
         rows = self._select(db, "id", "ORDER BY id DESC LIMIT 1 OFFSET :count", count=count)
         return rows[0][0] if rows else 0
 
-    def page(self, db: Engine, after: int, through: int, newest_first: bool = False) -> list[Item]:
-        """The next few items: a page, or as far as the first large one."""
-        order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT {LARGEST_PAGE}"
+    def page(
+        self, db: Engine, after: int, through: int, size: int, newest_first: bool = False
+    ) -> list[Item]:
+        """The next `size` items, or as far as the first large one."""
+        order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT {size:d}"
         # Given two comparisons instead, a recent SQLite passes over the index of keys.
         rest = f"AND id BETWEEN :first AND :last {order}"
         return _load(db, self._select(db, f"queue, {COLUMNS}", rest, first=after + 1, last=through))
@@ -74,16 +78,16 @@ def _load(db: Engine, rows: list[Row]) -> list[Item]:
 
 
 def acks_on(db: Engine, queue: str, item_ids: Sequence[int]) -> dict[int, list[Ack]]:
-    """Every subscription's acks of these items."""
-    rows = db.query(
-        f"""SELECT item_id, subscription, owner, acked_at, result FROM acks
-        WHERE subscription {db.among(_READERS)} AND item_id IN ({listed(item_ids)})
-        ORDER BY subscription""",
-        queue=queue,
-    )
+    """Every subscription's acks of these items, and perhaps of their neighbours."""
+    # Short ranges, since PostgreSQL may test a list of ids against each ack of a subscription.
+    sql = f"""SELECT item_id, subscription, owner, acked_at, result FROM acks
+        WHERE subscription {db.among(_READERS)} AND item_id BETWEEN :first AND :last
+        ORDER BY subscription"""
+    runs = [list(run) for _, run in groupby(item_ids, lambda item_id: item_id // LARGEST_PAGE)]
     found: dict[int, list[Ack]] = {}
-    for item_id, *ack in rows:
-        found.setdefault(item_id, []).append(Ack(*ack))
+    for rows in [db.later(sql, queue=queue, first=run[0], last=run[-1]) for run in runs]:
+        for item_id, *ack in rows():
+            found.setdefault(item_id, []).append(Ack(*ack))
     return found
 
 
