@@ -60,9 +60,12 @@ def test_a_page_can_be_asked_for_by_the_name_of_its_file(user):
     assert user("docs", "SKILL") == user("docs", "SKILL.md") == user("docs", "skill")
 
 
-def test_the_pages_that_other_output_points_to_exist(user):
+def test_the_pages_of_earlier_versions_and_those_that_other_output_points_to_exist(user):
     topics = set(re.findall(r"^\S+", user("docs"), re.MULTILINE))
-    assert {"getting-started", "cli-reference", "how-to-publish", "how-to-gaff", "skill"} <= topics
+    named = """what-is-tundish getting-started how-to-claude-code how-to-codex how-to-gaff
+        how-to-gemini how-to-mcp how-to-postgresql how-to-publish cli-reference architecture
+        expressions guarantees performance python skill troubleshooting hosts"""
+    assert set(named.split()) <= topics
 
 
 def test_search_ignores_case_and_names_the_page(user):

@@ -5,19 +5,10 @@ import json
 import pytest
 from support.agents import Claude, Codex, Gemini
 from support.hooks import WAKE_LINE
+from support.mock_model import publishing
 from support.user import wait_until
 
 GREETING = "You are the subscriber reviewer"
-
-
-def publishing(user, payload, then=None):
-    """A step of the model's: an item arrives while it thinks, and then it uses a tool or stops."""
-
-    def step():
-        user.publish("q", payload)
-        return then
-
-    return step
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 REFUSE = object()
 
 
+def publishing(user, payload, then=None):
+    """A step of the model's: an item arrives while it thinks, and then it uses a tool or stops."""
+
+    def step():
+        user.publish("q", payload)
+        return then
+
+    return step
+
+
 class MockModel:
     """Answers the agent's nth request with `script[n]()`: a tool's name and input, or None to stop.
 

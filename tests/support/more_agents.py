@@ -1,6 +1,7 @@
 """The real hosts that speak OpenAI's chat completions, set up to run offline."""
 
 import json
+from pathlib import Path
 
 from support.agents import API, Agent
 from support.program import ROOT
@@ -32,6 +33,10 @@ def write_json(path, value):
 class _Agent(Agent):
     packages = TOOLS / "node_modules"
     dialect = chat_completions
+    wake_flags = ()
+
+    def prepare_project(self):
+        """Whatever else it needs before it reads a project's hooks."""
 
     def command(self):
         return [NODE, self.program] if self.program.suffix == ".js" else [self.program]
@@ -90,6 +95,8 @@ class Qwen(_Agent):
             "telemetry": {"enabled": False},
             "privacy": {"usageStatisticsEnabled": False},
             "general": {"enableAutoUpdate": False},
+            # Its agents would take steps of the model's script.
+            "memory": {"enableManagedAutoMemory": False, "enableAutoSkill": False},
         }
         write_json(self.folder / "settings.json", settings)
 
@@ -97,6 +104,7 @@ class Qwen(_Agent):
 class Opencode(_Agent):
     name, variable = "opencode", "XDG_CONFIG_HOME"
     usual_folder = ".config/opencode"
+    wake_flags = ("--wake",)
     pattern = "opencode-linux-*/bin/opencode"
     one_prompt = ("run", "hello")
     first_prompt = ("--prompt", "hello")
@@ -122,10 +130,14 @@ class Opencode(_Agent):
         write_json(
             self.folder / "opencode.json", {"model": "mock/m", "provider": {"mock": provider}}
         )
-        self.spare_npm(self.folder)
+        self._spare_npm(self.folder)
+        state = Path(self.user.env["HOME"], ".local/state/opencode/kv.json")
+        write_json(state, {"animations_enabled": False})  # They can take a whole core.
 
-    @staticmethod
-    def spare_npm(folder):
+    def prepare_project(self):
+        self._spare_npm(self.user.work / ".opencode")
+
+    def _spare_npm(self, folder):
         """It installs its plugin API beside any plugin, and with no network would wait for that."""
         wanted = {"dependencies": {"@opencode-ai/plugin": "*"}}
         write_json(folder / "package.json", wanted)
@@ -136,11 +148,16 @@ class Opencode(_Agent):
 class Pi(_Agent):
     name, variable = "pi", "PI_CODING_AGENT_DIR"
     usual_folder = ".pi/agent"
+    wake_flags = ("--wake",)
     pattern = "@earendil-works/pi-coding-agent/dist/bundle/cli.js"
     one_prompt = ("--approve", "-p", "hello")
     first_prompt = ("--approve", "hello")
     harmless_tool = ("bash", {"command": "pwd"})
     env = {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1", "PI_TELEMETRY": "0"}
+
+    @property
+    def subagent_tool(self):
+        return "bash", {"command": f"exec {NODE} {self.program} -p errand </dev/null"}
 
     def prepare(self):
         provider = {

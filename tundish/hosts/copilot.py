@@ -8,11 +8,16 @@ from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
+    from typing import Any
 
     from tundish.hosts.protocol import Event
     from tundish.hosts.setup.commands import Commands
     from tundish.hosts.setup.files import HooksFile
+
+# A prompt and a stop, in both of its spellings.
+_ONE_ANSWER_EVENTS = ("UserPromptSubmit", "userPromptSubmitted", "Stop", "agentStop")
 
 
 class Copilot(Host):
@@ -23,11 +28,18 @@ class Copilot(Host):
         "PostToolUse": TOOL,
         "PostToolUseFailure": TOOL,
         "Stop": STOP,
+        "PreCompact": START,
     }
     blocks_at_stop = True
     user_folder, folder_variable, user_file = ".copilot", "COPILOT_HOME", "hooks/tundish.json"
     project_file = ".github/hooks/tundish.json"
     last_step = "Start a new Copilot CLI session."
+
+    def read(self, fields: dict[str, Any]) -> Event | None:
+        event = super().read(fields)
+        if event and event.name == "PreCompact":  # No start follows it.
+            event.takes_items = event.takes_greeting = False
+        return event
 
     def reply(self, event: Event, text: str, notice: str) -> str:
         lines: list[object] = [{"type": "progress", "message": notice}] if notice else []
@@ -44,8 +56,25 @@ class Copilot(Host):
 
         return OwnedFile(path, self._hooks)
 
+    def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
+        from tundish.hosts.setup.files import up_to_checkout
+
+        top = up_to_checkout(folder)[-1]
+        return [(top if (top / ".git").exists() else folder) / self.project_file]
+
     def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
         return [user_file.parents[1] / "mcp-config.json", folder / ".github/mcp.json"]
+
+    def advice(self, files: list[HooksFile]) -> Iterator[str]:
+        from tundish.hosts.setup.files import text_if_readable
+
+        for file in files:
+            for path in sorted(set(file.path.parent.glob("*.json")) - {file.path}):
+                if any(f'"{event}"' in text_if_readable(path) for event in _ONE_ANSWER_EVENTS):
+                    yield (
+                        f"{path} has a hook for a prompt or a stop, where only the last answer "
+                        "counts: have it print nothing, or items may be lost"
+                    )
 
     def _hooks(self, commands: Commands) -> str:
         import json

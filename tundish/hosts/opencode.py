@@ -25,13 +25,9 @@ class Opencode(ScriptedHost):
     last_step = "Start opencode again."
 
     def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
-        """It looks in each folder up to the top of the checkout."""
-        files = []
-        for above in (folder, *folder.parents):
-            files.append(above / self.project_file)
-            if (above / ".git").exists():
-                break
-        return files
+        from tundish.hosts.setup.files import up_to_checkout
+
+        return [each / self.project_file for each in up_to_checkout(folder)]
 
     def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
         names = ("opencode.json", "opencode.jsonc")

@@ -35,6 +35,12 @@ def user_path(host: Host) -> Path:
     return Path(moved or host_home() / host.user_folder, host.user_file)
 
 
+def up_to_checkout(folder: Path) -> list[Path]:
+    """The folder and those above it, as far as the top of a checkout or else the root."""
+    is_top = (folder / ".git").exists() or folder == folder.parent
+    return [folder] if is_top else [folder, *up_to_checkout(folder.parent)]
+
+
 def text_if_readable(path: Path) -> str:
     is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
     return path.read_text(errors="replace") if is_readable else ""

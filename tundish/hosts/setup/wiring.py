@@ -41,8 +41,10 @@ class Wiring:
         path = self._here / host.project_file
         is_read = any(os.path.realpath(path) == os.path.realpath(f.path) for f in self.files())
         if host.project_file and not is_read and host.hooks_file(path).hooks():
+            is_linked = self._in_main(self._here) != self._here
+            where = "in a linked worktree" if is_linked else "below the top of a checkout"
             yield (
-                f"{host.title} ignores {path} in a linked worktree: remove those hooks, "
+                f"{host.title} ignores {path} {where}: remove those hooks, "
                 f"and run tundish install {host.name} --as {HERE}"
             )
 
