@@ -57,6 +57,8 @@ def test_auto_warns_of_a_flood_and_anything_else_needs_a_subscriber(user):
 def test_one_subscriber_is_shown_moved_and_unsubscribed_alone(user):
     for name, subscriber in [("a", "w1"), ("b", "w1"), ("b", "w2")]:
         user.subscribe(name=name, to=subscriber)
+    user.publish("q", *range(6))
+    assert "beyond the end" in user.run("seek", "b", 8, "--as", "w1").err
     assert user("seek", "b", 7, "--as", "w1") == "w1 will read b from 7\n"
     assert "not bound" in user.fails(2, "seek", "a", 1, "--as", "w2")
     rows = user.json_lines("status", "--as", "w1", "--json")

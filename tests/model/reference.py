@@ -256,6 +256,7 @@ class Model:
                 is_forward = id - 1 > cursor.position
                 reader.open = {n: o for n, o in reader.open.items() if n < id and not is_forward}
         cursor.position = id - 1
+        return cursor.position > max(self.ids(s.rules.queue), default=0)
 
     def _define(self, name, rules):
         require(rules.select != "latest" or (rules.limit and rules.share == "all"))

@@ -7,7 +7,7 @@ from tundish.delivery.expiry import retire_at
 from tundish.inbox import positions
 from tundish.inbox.lookup import bound_rules, rules_of
 from tundish.records import Subscribed
-from tundish.store import departures, pending, places, subscriptions
+from tundish.store import departures, items, pending, places, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def unsubscribe_all(db: Engine, who: Subscriber) -> list[str]:
         return left
 
 
-def seek(db: Engine, name: str, item_id: int, subscriber: str) -> None:
+def seek(db: Engine, name: str, item_id: int, subscriber: str) -> bool:
     values.check_name("subscription", name)
     values.check_number("an id", item_id, least=0)
     with db.write():
@@ -81,6 +81,7 @@ def seek(db: Engine, name: str, item_id: int, subscriber: str) -> None:
         rules = bound_rules(db, name, subscriber)
         positions.seek(db, name, rules.share, subscriber, max(item_id - 1, 0))
         db.announce(rules.queue)
+        return item_id - 1 > items.newest_id(db, rules.queue)
 
 
 def _yet_to_leave(db: Engine, who: Subscriber) -> set[str]:

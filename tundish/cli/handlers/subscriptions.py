@@ -46,8 +46,13 @@ def change(call: Call) -> None:
 
 def seek(call: Call) -> None:
     who = identify(call["as"])
-    call.inbox.seek(call["name"], call["id"], who)
+    is_beyond = call.inbox.seek(call["name"], call["id"], who)
     call.print(f"{who.name} will read {call['name']} from {call['id']}")
+    if is_beyond:
+        call.warn(
+            f"{call['id']} is beyond the end of the queue, so new items with lower ids will be "
+            "passed over too; if that is a slip, seek back"
+        )
 
 
 def unsubscribe(call: Call) -> None:

@@ -51,12 +51,12 @@ class Subscribing(Base):
         with self.pool.borrow() as db:
             return change(db, name, rules, unset, self.spell_rule)
 
-    def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> None:
-        """Make the next pull start at this id."""
+    def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> bool:
+        """Start the next pull at this id. Returns whether that may pass over items yet to come."""
         from tundish.inbox.subscribing import seek
 
         with self.pool.borrow() as db:
-            seek(db, name, item_id, identify(subscriber).name)
+            return seek(db, name, item_id, identify(subscriber).name)
 
     def unsubscribe(self, name: str, subscriber: str | Subscriber) -> None:
         from tundish.inbox.subscribing import unsubscribe
