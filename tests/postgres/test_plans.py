@@ -136,7 +136,13 @@ def pages(node):
 
 
 def is_costly(node):
-    return pages(node) > MOST_PAGES or rows_handled(node) > MOST_ROWS
+    return pages(node) > MOST_PAGES or rows_handled(node) > MOST_ROWS or skims_all_items(node)
+
+
+def skims_all_items(node):
+    """Without its first column, all of an index is read, though that shows as few rows."""
+    own = node.get("Index Name") == "items_in_queue" and "queue" not in node.get("Index Cond", "")
+    return own or any(map(skims_all_items, node.get("Plans", [])))
 
 
 @pytest.mark.parametrize(

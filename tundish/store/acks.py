@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 from tundish.records import Ack
-from tundish.store.outcomes import listed
+from tundish.store.outcomes import is_one_of, listed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def add_result(db: Engine, subscription: str, item_ids: list[int], result: str) 
     """The first result stays, since whoever waited for it may have acted on it."""
     db.send(
         f"""UPDATE acks SET result = :result WHERE subscription = :name
-        AND item_id IN ({listed(item_ids)}) AND result IS NULL""",
+        AND {is_one_of(item_ids)} AND result IS NULL""",
         name=subscription,
         result=result,
     )
@@ -62,6 +62,7 @@ def add_result(db: Engine, subscription: str, item_ids: list[int], result: str) 
 def expect(db: Engine, subscription: str, subscriber: str, item_ids: list[int]) -> None:
     """Note that the subscriber was given these items to ack."""
     new = f"""FROM items WHERE id IN ({listed(item_ids)})
+        AND queue = (SELECT queue FROM subscriptions WHERE name = :name)
         AND (SELECT 1 FROM acks WHERE subscription = :name AND item_id = items.id) IS NULL
         AND (SELECT 1 FROM awaited_acks WHERE subscription = :name
             AND item_id = items.id AND subscriber = :subscriber) IS NULL"""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import reader_of
 from tundish.delivery.offer import POSTPONED, REPEAT, REPLACED, RETRY, SKIPPED, UNREAD
-from tundish.store.outcomes import IS_REPLACED, MAX_REPEATS, listed
+from tundish.store.outcomes import IS_REPLACED, MAX_REPEATS, is_one_of, listed
 from tundish.store.pending import IS_DUE, TO_REPEAT, lapsed_leases
 
 TYPE_CHECKING = False
@@ -67,11 +67,11 @@ class Candidates:
         between = f"> {_POSITION if after is None else ':after'} AND {{0}} < :before"
         between = f"{{0}} {between} ORDER BY {{0}} {order} LIMIT :count"
         if source == UNREAD and self._rules.select != "latest_per_key":
-            where = f"queue = :queue AND {between.format('id')}"
+            where = between.format("id")
         else:
             where = f"id {self._db.among(self._ids(source, between))} ORDER BY id {order}"
         sql = f"""SELECT id, key, created_at, size, {_WHOLE if clip is None else _START},
-            {self._passed_as(source)} FROM items WHERE {where}"""
+            {self._passed_as(source)} FROM items WHERE queue = :queue AND {where}"""
         limits = {"after": after, "before": before, "count": count, "clip": clip}
         return self._db.later(sql, **self._parameters, **limits)
 
@@ -79,9 +79,10 @@ class Candidates:
         """The id and `passed_as` of those items that the source still holds."""
         ids = listed(item_ids)
         if source != UNREAD:
-            ids = f"SELECT item_id FROM {_BEHIND_THE_CURSOR[source]} AND item_id IN ({ids})"
+            ids = f"SELECT item_id FROM {_BEHIND_THE_CURSOR[source]} AND {is_one_of(item_ids)}"
         condition = f"IN ({ids})" if source == UNREAD else self._db.among(ids)
-        sql = f"SELECT id, {self._passed_as(source)} FROM items WHERE id {condition}"
+        sql = f"""SELECT id, {self._passed_as(source)} FROM items
+            WHERE queue = :queue AND id {condition}"""
         return self._db.later(sql, **self._parameters)
 
     def unread_ids(self, after: int, before: int, count: int) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED
-from tundish.store.outcomes import MAX_REPEATS, UNSETTLED, listed
+from tundish.store.outcomes import MAX_REPEATS, UNSETTLED, is_one_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def next_with_its_key(db: Engine, item_id: int) -> int | None:
 
 def settle_acked(db: Engine, name: str, item_ids: list[int]) -> None:
     """Nobody is given an acked item again, and under `share one` nobody is given it at all."""
-    these = f"subscription = :name AND item_id IN ({listed(item_ids)})"
+    these = f"subscription = :name AND {is_one_of(item_ids)}"
     db.send(
         f"UPDATE outcomes SET session = NULL, repeats = 0 WHERE {these} AND session IS NOT NULL",
         name=name,

@@ -17,7 +17,7 @@ from tundish.store.pending import ANY_EVENT, IS_DUE, LONGEST_POSTPONEMENT, TO_RE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Collection, Iterable, Sequence
 
     from tundish.delivery.offer import Outcome
     from tundish.store.engines.base import Engine
@@ -34,6 +34,12 @@ _KEY = "ON CONFLICT (subscription, item_id, subscriber)"
 
 def listed(item_ids: Iterable[int]) -> str:
     return ", ".join(f"{item_id:d}" for item_id in item_ids)
+
+
+def is_one_of(item_ids: Collection[int]) -> str:
+    """Without the range, PostgreSQL may test the list against all of a subscription's rows."""
+    first, last = min(item_ids), max(item_ids)
+    return f"item_id BETWEEN {first:d} AND {last:d} AND item_id IN ({listed(item_ids)})"
 
 
 def add_delivered(
@@ -91,16 +97,16 @@ def skip_postponed(db: Engine, name: str, reader: str, before: int) -> None:
     db.send(sql, name=name, subscriber=reader, before=before)
 
 
-def remove(db: Engine, name: str, reader: str, item_ids: Iterable[int]) -> None:
-    sql = f"DELETE FROM outcomes WHERE {_OF} AND item_id IN ({listed(item_ids)})"
+def remove(db: Engine, name: str, reader: str, item_ids: Collection[int]) -> None:
+    sql = f"DELETE FROM outcomes WHERE {_OF} AND {is_one_of(item_ids)}"
     db.send(sql, name=name, subscriber=reader)
 
 
-def close(db: Engine, name: str, subscriber: str | None, item_ids: Iterable[int]) -> None:
+def close(db: Engine, name: str, subscriber: str | None, item_ids: Collection[int]) -> None:
     """End the subscriber's open deliveries of these items, or with None everybody's."""
     whose = _OF if subscriber else "subscription = :name"
     sql = f"""UPDATE outcomes SET session = NULL
-        WHERE {whose} AND item_id IN ({listed(item_ids)}) AND session || '' IS NOT NULL"""
+        WHERE {whose} AND {is_one_of(item_ids)} AND session || '' IS NOT NULL"""
     db.send(sql, name=name, subscriber=subscriber)
 
 

@@ -28,7 +28,7 @@ def lapsed_leases(name: str) -> str:
 
 def unreported_leases(name: str) -> str:
     return f"""(SELECT item_id FROM leases WHERE subscription = {name} AND state = 'parked'
-        ORDER BY state, item_id LIMIT {LEASES_AT_A_TIME}) AS unreported"""
+        ORDER BY state, item_id, expires_at LIMIT {LEASES_AT_A_TIME}) AS unreported"""
 
 
 _POSTPONED = """outcomes WHERE subscriber = c.reader AND subscription = s.name
@@ -53,8 +53,8 @@ _SURVEY = f"""
         {", ".join(f"s.{rule.column}" for rule in RULES)}, :now
     FROM bindings b
     JOIN subscriptions s ON s.name = b.subscription
-    JOIN cursors c ON c.subscription = b.subscription
-        AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE b.subscriber END
+    JOIN cursors c ON c.subscription = s.name
+        AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE :subscriber END
     WHERE b.subscriber = :subscriber"""
 
 

@@ -21,13 +21,15 @@ _UNSETTLED = "subscription = s.name AND (retry_at IS NOT NULL OR session IS NOT 
 _ACTIVE = """FROM bindings b
     WHERE b.subscription = s.name AND (b.retire_at IS NULL OR b.retire_at > :now)"""
 # The last id that the count limit may take. It keeps what an active subscriber has yet to read,
-# and everything from the lowest open lease or unsettled outcome on.
+# and everything from the lowest open lease or unsettled outcome on. The leases' order is one that
+# only their own index can give, so that PostgreSQL does not wade through the parked ones.
 _FLOOR = f"""SELECT COALESCE(MIN(CASE part
         WHEN 1 THEN (SELECT MIN((
             SELECT position FROM cursors WHERE subscription = s.name
                 AND reader = CASE s.share WHEN 'one' THEN '' ELSE b.subscriber END)) {_ACTIVE})
         WHEN 2 THEN (SELECT item_id - 1 FROM leases WHERE subscription = s.name AND state = 'open'
-            AND (expires_at > :now OR attempts < s.max_attempts) ORDER BY state, item_id LIMIT 1)
+            AND (expires_at > :now OR attempts < s.max_attempts)
+            ORDER BY state, item_id, expires_at LIMIT 1)
         ELSE (SELECT item_id - 1 FROM outcomes o WHERE {_UNSETTLED}
             AND (o.subscriber = '' OR (SELECT 1 {_ACTIVE} AND b.subscriber = o.subscriber) = 1)
             ORDER BY item_id LIMIT 1)
