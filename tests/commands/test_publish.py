@@ -62,8 +62,9 @@ def test_a_dash_is_stdin_unless_it_is_text(user):
 
 
 @pytest.mark.parametrize("text", ["", " \n"])
-def test_a_blank_argument_says_that_nothing_was_published(user, text):
-    assert user.fails(0, "publish", "q", "--text", text) == (
+@pytest.mark.parametrize("flag", ["--text", "--each"])
+def test_a_blank_argument_says_that_nothing_was_published(user, flag, text):
+    assert user.fails(0, "publish", "q", flag, text) == (
         "the text is blank, so nothing was published"
     )
     assert user("list") == ""

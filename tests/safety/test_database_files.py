@@ -152,12 +152,15 @@ def test_a_database_whose_creator_died_is_an_empty_inbox(user, pragma):
     assert user("--db", path, "publish", "q", 2) == "2\n"
 
 
-def test_making_a_folder_named_tilde_warns_once(user):
-    first = user.run("--db", "~/inbox/t.db", "publish", "q", 1)
+@pytest.mark.parametrize("home", ["~", "~ann", "$HOME", "${HOME}"])
+def test_making_a_folder_that_a_shell_would_have_expanded_warns_once(user, home):
+    path = f"{home}/inbox/t.db"
+    first = user.run("--db", path, "publish", "q", 1)
     assert (first.code, first.out) == (0, "1\n")
-    assert first.err.startswith("tundish: made a folder named ~, ")
-    assert f"{user.work}/~/inbox/t.db" in first.err
-    assert user("--db", "~/inbox/t.db", "publish", "q", 2) == "2\n"
+    assert first.err.startswith(f"tundish: made a folder named {home}, ")
+    assert f"{user.work}/{path}" in first.err
+    assert user("--db", path, "publish", "q", 2) == "2\n"
+    assert f"{home[0]} is not expanded" in user.run("--db", path, "doctor").out
 
 
 def test_a_missing_database_gets_only_the_tables_that_are_asked_for(tmp_path):

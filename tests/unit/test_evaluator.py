@@ -159,6 +159,25 @@ def test_jaq_s_functions_give_jaq_s_answers(evaluator, expression, answer):
     assert json.loads(render(evaluator, expression)) == answer
 
 
+@pytest.mark.parametrize(
+    ("expression", "answer"),
+    [
+        (r'"a\nb" | [test("^b"; "m"), test("(?m)^b")]', [False, True]),
+        (r'"a\nb" | [test("a.b"; "s"), test("(?s)a.b")]', [False, True]),
+        ('"a" | [try capture("(?P<n>a)") catch 0, capture("(?<n>a)")]', [0, {"n": "a"}]),
+        ('"ab" | [[scan(".")], first(scan("."))]', [["a", "b"], "a"]),
+        ('[1, null] | [join(","), (map(tostring) | join(","))]', ["1,", "1,null"]),
+        ('[{}] | [try join(",") catch 0, (map(tostring) | join(","))]', [0, "{}"]),
+        ("[1.5 % 1, fmod(1.5; 1)]", [0, 0.5]),
+        ('"1970-01-01T02:00:00+0200" | [(strptime("%FT%T%z") | mktime), fromdate]', [7200, 0]),
+    ],
+)
+def test_where_jaq_differs_the_manual_gives_jq_s_answer_and_a_way_round(
+    evaluator, expression, answer
+):
+    assert json.loads(render(evaluator, expression)) == answer
+
+
 @pytest.mark.parametrize("text", ["soon", "2026-13-01T00:00:00+01:00", "2026-03-01T10:00:00", 1])
 def test_what_is_no_date_is_still_an_error(evaluator, text):
     with pytest.raises(ExpressionError, match=r"does not match format|requires string"):

@@ -36,7 +36,7 @@ def publish(call: Call) -> int:
     )
     if is_text and payload == "-" and call.has_stdin:
         call.warn("with --text, - is the text itself; to read stdin, leave it out")
-    elif is_text and payload is not None and not payload.strip():
+    elif payload is not None and not payload.strip():
         call.warn("the text is blank, so nothing was published")
     return int(report.has_skipped)
 

@@ -40,7 +40,7 @@ def _inbox(database: str | None, config: str | None) -> Iterator[Finding]:
     with inbox:
         yield Finding(OK, "config", inbox.config.path or "no file, so the defaults apply")
         # A relative --db is this one command's own business.
-        if database is None or database.startswith("~"):
+        if database is None or database.startswith(("~", "$")):
             source = inbox.config.path if database is None else "--db"
             if fault := path_fault(inbox.config.database, source):
                 yield Finding(FAULT, "database", fault)

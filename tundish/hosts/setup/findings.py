@@ -24,7 +24,7 @@ def path_fault(path: str | None, source: object) -> str | None:
     """A relative path gives each working folder an inbox of its own."""
     if not path or is_server(path) or os.path.isabs(path):
         return None
-    cause = "~ is not expanded, so that is" if path.startswith("~") else "that is"
+    cause = f"{path[0]} is not expanded, so that is" if path[0] in "~$" else "that is"
     return (
         f"{source} names {path}; {cause} a relative path, "
         "and each working folder has an inbox of its own: write the absolute path"

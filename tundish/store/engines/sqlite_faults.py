@@ -67,7 +67,7 @@ def inherited(name: str) -> DatabaseError:
     )
 
 
-def tilde_warning(folder: str, path: str) -> str:
+def unexpanded_warning(folder: str, path: str) -> str:
     return escape_controls(
         f"made a folder named {folder}, as only a shell expands that, so the inbox is {path}; "
         "for one inbox from every folder, write the database's path in full"

@@ -16,7 +16,7 @@ from tundish.store.engines.sqlite_connection import Connection
 from tundish.store.engines.sqlite_faults import (
     StrangerError,
     damaged,
-    tilde_warning,
+    unexpanded_warning,
     unusable,
     unwritable,
 )
@@ -183,7 +183,8 @@ class DatabaseFile:
 
     def _create(self) -> Identity:
         first, slash, _ = self.name.partition("/")
-        makes_tilde = slash and first.startswith("~") and not system.access(first, system.F_OK)
+        is_unexpanded = slash and first.startswith(("~", "$"))
+        must_warn = is_unexpanded and not system.access(first, system.F_OK)
         try:
             if folder := self.real_path.rpartition("/")[0]:
                 home.make_private_folders(folder)
@@ -192,6 +193,6 @@ class DatabaseFile:
             status = system.stat(self.real_path)
         except OSError as error:
             raise unusable(self.name, error.strerror) from None
-        if makes_tilde:
-            stdio.complain(tilde_warning(first, self.location))
+        if must_warn:
+            stdio.complain(unexpanded_warning(first, self.location))
         return status.st_dev, status.st_ino
