@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.checkout import copy_into, copy_project, run_build, wheel_beside
-from support.hooks import batch, unread
+from support.hooks import WAKE_LINE, batch, unread
 from support.script_hosts import SESSION, Opencode, Pi
 from support.user import finish, wait_until
 
@@ -121,16 +121,37 @@ def test_a_newer_file_copied_over_tundish_takes_over(make_user, built, newer, tm
     start_waiting(user, agent)
     user.program.write_bytes(newer.read_bytes())
     user.publish("q", 1)
-    assert "an item is waiting" in str(agent.wait_for_a_wake())
+    assert WAKE_LINE in str(agent.wait_for("wake"))
     assert agent.prompt() == batch("[q#1] 1")
     assert "handed over" in str(agent.called("notify"))
+
+
+def test_the_person_is_told_of_the_cap_even_when_notices_are_off(reviewer, host):
+    agent = host(reviewer, "--wake", "--max-wakes", 1, "--quiet")
+    start_waiting(reviewer, agent)
+    reviewer.publish("q", 1)
+    agent.wait_for("wake")
+    assert agent.prompt(WAKE_LINE) == batch("[q#1] 1")
+    agent.stop()
+    assert "waking is paused" in str(agent.wait_for("notify"))
+
+
+def test_an_opencode_subagent_in_the_background_leaves_its_parent_to_be_woken(reviewer):
+    agent = Opencode(reviewer, "--wake")
+    start_waiting(reviewer, agent)
+    child = {"sessionID": "child"}
+    agent.fire("chat.message", child, {"message": {"id": "msg_2"}, "parts": []})
+    agent.fire("event", {"event": {"type": "session.idle", "properties": child}})
+    reviewer.publish("q", 1)
+    ((wake,),) = agent.wait_for("wake")
+    assert wake["path"] == {"id": "one"}
 
 
 def test_opencode_goes_on_with_the_last_prompts_agent_and_model(reviewer):
     agent = Opencode(reviewer, "--wake")
     start_waiting(reviewer, agent)
     reviewer.publish("q", 1)
-    ((wake,),) = agent.wait_for_a_wake()
+    ((wake,),) = agent.wait_for("wake")
     assert (wake["body"]["agent"], wake["body"]["variant"]) == ("plan", "high")
 
 

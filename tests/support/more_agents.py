@@ -1,13 +1,15 @@
 """The real hosts that speak OpenAI's chat completions, set up to run offline."""
 
 import json
-from pathlib import Path
+import select
 
 from support.agents import API, Agent
 from support.program import ROOT
+from support.user import PATIENCE, finish
 
 TOOLS = ROOT / ".tools/more-hosts"
 NODE = TOOLS / "node/bin/node"
+_SLOW_START = 4 * PATIENCE  # on a loaded machine
 
 
 def chat_completions(serial, tool):
@@ -30,10 +32,22 @@ def write_json(path, value):
     path.write_text(json.dumps(value))
 
 
+def next_json(process):
+    """The next line of a process that was started with no buffer."""
+    assert select.select([process.stdout], [], [], _SLOW_START)[0], "it has nothing more to say"
+    line = process.stdout.readline()
+    assert line, finish(process)
+    return json.loads(line)
+
+
 class _Agent(Agent):
     packages = TOOLS / "node_modules"
     dialect = chat_completions
     wake_flags = ()
+
+    def run(self, *script, **options):
+        """One prompt, to its end, which may be a failure."""
+        return finish(self.start(*self.one_prompt, script=script, **options), seconds=_SLOW_START)
 
     def prepare_project(self):
         """Whatever else it needs before it reads a project's hooks."""
@@ -46,7 +60,6 @@ class Copilot(_Agent):
     name, variable = "copilot", "COPILOT_HOME"
     pattern = "@github/copilot-linux-*/copilot"
     one_prompt = ("--allow-all", "-p", "hello")
-    first_prompt = ("--allow-all", "-i", "hello")
     harmless_tool = ("bash", {"command": "pwd", "description": "Show the folder"})
     failing_tool = ("view", {"path": "/no/such/file"})
     subagent_tool = (
@@ -71,7 +84,6 @@ class Qwen(_Agent):
     name, variable = "qwen", "QWEN_HOME"
     pattern = "@qwen-code/qwen-code/cli-entry.js"
     one_prompt = ("--yolo", "-p", "hello")
-    first_prompt = ("--yolo", "-i", "hello")
     harmless_tool = ("run_shell_command", {"command": "pwd"})
     subagent_tool = (
         "agent",
@@ -107,7 +119,6 @@ class Opencode(_Agent):
     wake_flags = ("--wake",)
     pattern = "opencode-linux-*/bin/opencode"
     one_prompt = ("run", "hello")
-    first_prompt = ("--prompt", "hello")
     harmless_tool = ("bash", {"command": "pwd", "description": "Show the folder"})
     subagent_tool = (
         "task",
@@ -128,11 +139,31 @@ class Opencode(_Agent):
             "models": {"m": {}},
         }
         write_json(
-            self.folder / "opencode.json", {"model": "mock/m", "provider": {"mock": provider}}
+            self.folder / "opencode.json",
+            {"model": "mock/m", "snapshot": False, "provider": {"mock": provider}},
         )
         self._spare_npm(self.folder)
-        state = Path(self.user.env["HOME"], ".local/state/opencode/kv.json")
-        write_json(state, {"animations_enabled": False})  # They can take a whole core.
+
+    def open_session(self, *script):
+        """As an editor would, over ACP. Its own terminal takes several times as long to start."""
+        self._process = self.start("acp", script=script, bufsize=0)
+        self._call("initialize", protocolVersion=1)
+        self._session = self._call("session/new", cwd=str(self.user.work), mcpServers=[])
+
+    def set_mode(self, mode):
+        self._call("session/set_mode", sessionId=self._session["sessionId"], modeId=mode)
+
+    def prompt(self, text):
+        parts = [{"type": "text", "text": text}]
+        self._call("session/prompt", sessionId=self._session["sessionId"], prompt=parts)
+
+    def _call(self, method, **parameters):
+        request = {"jsonrpc": "2.0", "id": method, "method": method, "params": parameters}
+        self._process.stdin.write(json.dumps(request).encode() + b"\n")
+        while (reply := next_json(self._process)).get("id") != method:
+            pass
+        assert "result" in reply, reply
+        return reply["result"]
 
     def prepare_project(self):
         self._spare_npm(self.user.work / ".opencode")

@@ -11,7 +11,7 @@ function record(called) {
   return async (...values) => {
     if (process.env.HOST_FAILS?.includes(called)) throw new Error(`${called} is broken`);
     say({ called, values });
-    return { data: {} };
+    return { data: { parentID: values[0].path?.id === "child" ? "one" : undefined } };
   };
 }
 

@@ -1,13 +1,11 @@
 """Stand-ins for opencode and pi, which run the script that `install` prints under Node."""
 
 import json
-import select
 from pathlib import Path
 
 import pytest
 
-from support.more_agents import NODE
-from support.user import PATIENCE, finish
+from support.more_agents import NODE, next_json
 
 SESSION = {"sessionID": "one"}
 IDLE = {"event": {"type": "session.idle", "properties": SESSION}}
@@ -33,10 +31,10 @@ class StandIn:
             pass
         return line["returned"], line["values"]
 
-    def wait_for_a_wake(self):
-        while not self.called("wake"):
+    def wait_for(self, name):
+        while not self.called(name):
             self._read()
-        return self.called("wake")
+        return self.called(name)
 
     def called(self, name):
         return [call["values"] for call in self.calls if call.get("called") == name]
@@ -46,19 +44,16 @@ class StandIn:
         return Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
 
     def _read(self):
-        assert select.select([self.process.stdout], [], [], PATIENCE)[0], self.calls
-        line = self.process.stdout.readline()
-        assert line, finish(self.process)
-        self.calls.append(json.loads(line))
+        self.calls.append(next_json(self.process))
         return self.calls[-1]
 
 
 class Opencode(StandIn):
     name = "opencode"
 
-    def prompt(self):
+    def prompt(self, text="hello"):
         message = {"id": "msg_1", "agent": "plan", "model": {"modelID": "m", "variant": "high"}}
-        parts = [{"id": "prt_1", "type": "text", "text": "hello"}]
+        parts = [{"id": "prt_1", "type": "text", "text": text}]
         _, (_, output) = self.fire("chat.message", SESSION, {"message": message, "parts": parts})
         return "".join(part["text"] for part in output["parts"][1:])
 
@@ -86,8 +81,8 @@ class Opencode(StandIn):
 class Pi(StandIn):
     name = "pi"
 
-    def prompt(self):
-        returned, _ = self.fire("before_agent_start", {"prompt": "hello"})
+    def prompt(self, text="hello"):
+        returned, _ = self.fire("before_agent_start", {"prompt": text})
         return returned["message"]["content"] if returned else ""
 
     def tool(self):

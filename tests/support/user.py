@@ -128,11 +128,11 @@ class User:
                     pass
 
 
-def finish(process, stdin=b""):
+def finish(process, stdin=b"", seconds=PATIENCE):
     data = stdin.encode() if isinstance(stdin, str) else stdin
     if process.stdin and process.stdin.closed:
         process.stdin = None
-    out, err = process.communicate(data if process.stdin else None, timeout=PATIENCE)
+    out, err = process.communicate(data if process.stdin else None, timeout=seconds)
     result = Result(process.returncode, (out or b"").decode(), (err or b"").decode())
     assert "Traceback" not in result.err, result
     return result
