@@ -4,6 +4,7 @@ import contextlib
 import json
 import re
 import shlex
+import shutil
 import sqlite3
 
 import pytest
@@ -171,6 +172,18 @@ def test_the_person_is_told_of_a_fault_at_a_start(user, name, is_told):
     result = user.run("hook", "gemini", "--as", "@here", "--notify", stdin=event(name))
     assert result.code == 0 and "colour" in result.err
     assert json.loads(result.out or "{}") == ({"systemMessage": result.err[:-1]} if is_told else {})
+
+
+def test_the_person_is_told_at_every_start_that_filters_cannot_run(reviewer):
+    reviewer.subscribe("--filter", "true", name="s", to="reviewer")
+    reviewer.publish("q", 1)
+    assert "jq" not in reply(reviewer, "SessionStart", "--notify")["systemMessage"]
+    shutil.rmtree(reviewer.cache)
+    (reviewer.bin / "tundish").unlink()
+    shutil.copy(reviewer.program, reviewer.bin / "tundish")  # with no wheel beside it
+    reviewer.publish("q", 2)
+    for _ in range(2):
+        assert "expressions need jq" in reply(reviewer, "SessionStart", "--notify")["systemMessage"]
 
 
 def test_the_person_but_not_the_model_is_told_of_a_stopped_publisher(reviewer):

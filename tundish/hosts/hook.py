@@ -111,11 +111,12 @@ class _Answer:
 
     def _greet(self, inbox: Inbox, subscriber: Subscriber) -> None:
         from tundish.hosts.greeting import greeting
-        from tundish.inbox.health import stopped_publishers
+        from tundish.inbox import health
 
         self._greeting = greeting(self._host, inbox, subscriber, self._options, self._deadline)
         if self._options.notify:
-            self._notices += stopped_publishers(inbox, self._deadline)
+            self._notices += health.missing_jq(inbox, subscriber.name, self._deadline)
+            self._notices += health.stopped_publishers(inbox, self._deadline)
 
     def _pull(self, inbox: Inbox, subscriber: Subscriber) -> None:
         event, options = self._event, self._options

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from tundish.store import health
+from tundish.errors import EvaluatorError
+from tundish.store import health, subscriptions
 from tundish.text import quoted
 
 TYPE_CHECKING = False
@@ -24,6 +25,21 @@ def stopped_publishers(inbox: Inbox, deadline: Deadline | None = None) -> list[s
         f"and promised a run every {_span(every)}; start it again"
         for queue, every, silent in broken
     ]
+
+
+def missing_jq(inbox: Inbox, subscriber: str, deadline: Deadline) -> list[str]:
+    """A pull says so once, to the agent, and after that its subscriptions just deliver nothing."""
+    with inbox.pool.borrow() as db, db.read(deadline):
+        held = subscriptions.held_by(db, subscriber).values()
+    if any(rules.filter or rules.template for rules in held):
+        from tundish.evaluator.guard import Evaluator
+
+        try:
+            with Evaluator() as evaluator:
+                evaluator.start()
+        except EvaluatorError as fault:
+            return [str(fault)]
+    return []
 
 
 def stuck_items(inbox: Inbox) -> Iterator[str]:
