@@ -100,6 +100,14 @@ def test_hooks_pasted_into_a_file_with_comments_are_examined(reviewer):
     assert findings(reviewer("doctor"), "ok")["gemini"].endswith("who is bound")
 
 
+def test_a_pull_that_is_larger_than_gaff_takes_is_a_fault(reviewer):
+    handler = reviewer("install", "gaff", "--as", "reviewer", "--max-bytes", 2000)
+    path = write_gaff_handlers(reviewer, handler)
+    reviewer("doctor")
+    path.write_text(handler.replace("max_bytes:", "# max_bytes:"))
+    assert faults(reviewer)["gaff"].endswith("set max_bytes: 2000")
+
+
 def test_a_gaff_handler_without_every_is_a_fault(reviewer):
     handler = reviewer("install", "gaff", "--as", "reviewer").replace("every:", "# every:")
     write_gaff_handlers(reviewer, f"{handler}  - name: other\n    every: {{prompts: 1}}\n")

@@ -233,6 +233,7 @@ def test_for_gaff_it_prints_a_handler_and_edits_nothing(reviewer):
         ("claude --max-bytes 399", "at least 400"),
         ("claude --max-wakes 3", "only with --wake"),
         ("claude --wake --max-wakes 0", "at least 1"),
+        ("gaff --as reviewer --max-bytes 4001", "at most 4000"),
         ("gaff", "needs a subscriber"),
         ("gaff --as reviewer --wake", "--wake does not apply to gaff"),
         ("gaff --as reviewer --project", "--project does not apply to gaff"),

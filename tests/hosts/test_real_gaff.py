@@ -75,9 +75,11 @@ def test_filtered_and_templated_items_arrive_once_at_each_event(gaff, reviewer, 
     assert reviewer.status("s", "reviewer")["unread"] == 0
 
 
-def test_gaff_takes_all_of_a_pull_that_fills_the_default_budget(gaff, reviewer):
-    reviewer.publish("q", "x" * 3000)
-    whole = reviewer("pull", "s", "--as", "reviewer", "--peek").rstrip("\n")
+@pytest.mark.parametrize("budget", [[], ["--max-bytes", 4000]], ids=["default", "largest"])
+def test_gaff_takes_all_of_a_pull_that_fills_its_budget(gaff, reviewer, budget):
+    gaff.handlers.write_text(reviewer("install", "gaff", "--as", "reviewer", *budget))
+    reviewer.publish("q", "x" * 9000)
+    whole = reviewer("pull", "s", "--as", "reviewer", "--peek", *budget).rstrip("\n")
     assert gaff.fire_until_it_delivers("UserPromptSubmit") == f"[gaff:handler:tundish]\n{whole}"
 
 

@@ -127,6 +127,17 @@ def test_an_item_that_no_model_took_in_is_given_again(make_agent, reviewer, lose
     assert reviewer("why", 1).split()[-1] == "times=2"
 
 
+def test_after_compaction_claude_code_is_told_what_awaits_its_ack(make_agent, reviewer):
+    agent = make_agent(Claude)
+    reviewer.subscribe("--consume", "on-ack", name="s", to="reviewer")
+    reviewer.publish("q", "precious")
+    reviewer("install", "claude", "--as", "reviewer")
+    agent.run()
+    finish(agent.start("-p", "/compact", "--continue"))
+    agent.run(arguments=["--continue"])
+    assert agent.model.sightings("wait for your ack: [q#1]", "precious") == [[1, 0]]
+
+
 def test_gemini_is_greeted_again_once_after_it_compacts_by_itself(make_agent, reviewer):
     class NearlyFull(Gemini):
         @staticmethod

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from tundish.errors import UsageError
 from tundish.hosts.adapter import Host
-from tundish.hosts.setup.commands import Commands, Hook
+from tundish.hosts.setup.commands import Commands, Hook, flag_value
 from tundish.hosts.setup.files import HooksFile, text_if_readable
+from tundish.inbox.pulling import DEFAULT_MAX_BYTES
 from tundish.text import jsontext
 
 # Enough YAML to find a handler and its command: a list in brackets, or one word a line.
@@ -18,6 +19,9 @@ _HANDLER_START = re.compile(r"^(?= *- +\w+:\s)", re.MULTILINE)
 _COMMAND = re.compile(r"^[^#\n]*command:([ \t]*\[.*|(?:\s*\n *- (?!\w+: ).*)+)", re.MULTILINE)
 _WORD = re.compile(r""""((?:\\.|[^"\\])*)"|'([^']*)'|(?!- )([^\s,\[\]]+)""")
 _EVERY = re.compile(r"^[^#\n]*\bevery:", re.MULTILINE)
+_MAX_BYTES = re.compile(r"^[^#\n]*\bmax_bytes: *(\d+)", re.MULTILINE)
+_USUAL_BYTES = 1024  # what gaff takes from a handler with no max_bytes
+_MOST_BYTES = 4000  # It adds 4096 bytes at a time by default, with its own heading.
 
 
 class Gaff(Host):
@@ -35,6 +39,10 @@ class Gaff(Host):
             if not _EVERY.search(handler):
                 remedy = "add every: {tool_calls: 1, prompts: 1}"
                 yield f"gaff never runs a handler without every: in {path}, {remedy}"
+            budget = flag_value(words, "--max-bytes") or ""
+            taken = int(found[1]) if (found := _MAX_BYTES.search(handler)) else _USUAL_BYTES
+            if (needed := int(budget) if budget.isdecimal() else DEFAULT_MAX_BYTES) > taken:
+                yield f"gaff cuts a pull at {taken} bytes: in {path}, set max_bytes: {needed}"
             if not os.path.isabs(words[0]):
                 yield f"gaff needs an absolute command, not {words[0]}: see tundish install gaff"
 
@@ -54,6 +62,10 @@ class _Handlers(HooksFile):
                 "gaff's handler needs a subscriber: tundish install gaff --as <subscriber>"
             )
         budget = commands.options.max_bytes
+        if budget and budget > _MOST_BYTES:
+            raise UsageError(
+                f"gaff would cut off consumed items: give --max-bytes at most {_MOST_BYTES}"
+            )
         return f"""\
 # Add this handler to {jsontext.quote(str(self.path))}, which only you may write,
 # then run `gaff trust` in the agent's working directory.
