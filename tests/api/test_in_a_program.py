@@ -84,7 +84,7 @@ def test_a_waiting_thread_does_not_hold_up_the_one_that_publishes(anyone):
         import time
         from concurrent.futures import ThreadPoolExecutor
 
-        with tundish.Inbox() as inbox, ThreadPoolExecutor(1) as thread:
+        with tundish.Inbox(stopwatch=lambda: 0) as inbox, ThreadPoolExecutor(1) as thread:
             inbox.subscribe("inbox", "w1", "q", filter=".payload")
             inbox.publish("q", False)
             waiter = thread.submit(inbox.pull, "inbox", "w1", wait="1h")

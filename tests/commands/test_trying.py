@@ -1,6 +1,7 @@
 """Trying rules with `list` and `show --jq`, and `show --wait`."""
 
 import pytest
+from support.hazards import wait_until_asleep
 from support.printed import listed
 from support.user import Result, finish
 
@@ -58,7 +59,7 @@ def test_show_prints_the_outputs_of_an_expression_that_also_sees_the_acks(anyone
 def test_show_waits_for_an_ack_of_its_own_item(anyone):
     anyone.subscribe()
     anyone.publish("q", "asked", "other")
-    asker = anyone.start("show", 1, "--wait", "1m", "--jq", ".acks[].result")
+    asker = anyone.start_waiter("show", 1, "--wait", "1m", "--jq", ".acks[].result")
     anyone("ack", 2, "--as", "w1", "--result", 2)
     assert anyone.fails(1, "show", 1, "--wait", 1).startswith("item 1 has no ack after 1 s")
     anyone("ack", 1, "--as", "w1", "--result", 1)
@@ -67,8 +68,8 @@ def test_show_waits_for_an_ack_of_its_own_item(anyone):
 
 def test_a_wait_ends_when_its_item_is_removed(user):
     user.publish("q", "asked")
-    asker = user.start("show", 1, "--wait", "1h")
-    user.fails(1, "show", 1, "--wait", 1)  # By now the first one is waiting too.
+    asker = user.start_waiter("show", 1, "--wait", "1h")
+    wait_until_asleep(asker)
     user("purge", "q")
     assert finish(asker) == Result(2, "", "tundish: no item 1\n")
 

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.hazards import wait_until_asleep
 from support.hooks import WAKE_LINE, event, installed, unread
 from support.repositories import git, new_checkout
 from support.user import Result, finish, wait_until
@@ -74,7 +75,8 @@ def pretend_codex(user, script):
 
 def test_a_publish_wakes_the_agent_and_consumes_nothing(anyone):
     set_rules(anyone)
-    waiter = start_waiting(anyone)
+    waiter = start_waiting(anyone, env=anyone.only_woken)
+    wait_until_asleep(waiter)
     anyone.publish("q", "text that must not be in the wake line")
     assert finish(waiter) == WOKE
     assert unread(anyone) == 1

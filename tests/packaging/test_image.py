@@ -90,3 +90,9 @@ def test_a_private_name_that_fails_gives_way_to_the_public_one(user, built, memb
     script = f"{CHANGED}changed(*{member.split('.')})\n{BOOT}"
     filtered_round_trip(user, "python3", "-ISc", script, built)
     assert (user.work / "noticed").exists()
+
+
+def test_an_image_that_cannot_be_checked_gives_way_to_the_source(user, built):
+    script = f"import _imp; _imp.source_hash = None\n{BOOT}"
+    filtered_round_trip(user, "python3", "-ISc", script, built)
+    assert list(user.cache.glob("image-*"))

@@ -46,6 +46,11 @@ class User:
             "PRETEND_CLOCK": str(root / "clock"),
         }
 
+    @property
+    def only_woken(self):
+        """In this environment a waiter on SQLite never comes to its slow look."""
+        return {} if self.server else {"PRETEND_STILL": "1"}
+
     def connect(self, database):
         """Keep the inbox in a PostgreSQL database."""
         self.server = database
@@ -80,8 +85,7 @@ class User:
         return process
 
     def start_waiter(self, *args, **options):
-        """On SQLite it never comes to its slow look, so only being woken ends its wait."""
-        return self.start(*args, env=None if self.server else {"PRETEND_STILL": "1"}, **options)
+        return self.start(*args, env=self.only_woken, **options)
 
     def run(self, *args, stdin=b"", **options):
         return finish(self.start(*args, **options), stdin)

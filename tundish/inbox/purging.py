@@ -56,6 +56,7 @@ def _remove(db: Engine, queue: str, last_id: int, losses: Losses) -> int:
     with db.write():
         db.lock_queue(queue)
         trimming.lock_readers(db, queue)
+        db.announce(queue)  # for `show --wait`
         traces = trimming.Traces(db, queue)
         count = items.count_between(db, queue, 0, last_id)
         if traces.are_losses(last_id):

@@ -10,11 +10,14 @@ if sys.hexversion < 0x03090000:
     sys.exit("tundish: Python 3.9 or later is needed")
 image = b""
 if name == BUILT_FOR:
-    import _imp  # Private, but the build has called it on this same version.
+    try:
+        import _imp
 
-    image = posix.pread(posix.open(archive, 0), SIZE, START)
-    if _imp.source_hash(0, image) != HASH:
-        image = b""
+        stored = posix.pread(posix.open(archive, 0), SIZE, START)
+        if _imp.source_hash(0, stored) == HASH:
+            image = stored
+    except Exception:  # `_imp` is private, and the source serves as well.
+        pass
 if not image:
     sys.path.insert(0, archive)
     from tundish.launcher.image import prepare

@@ -74,19 +74,22 @@ class Engine:
             try:
                 self._migrate(0 if can_do_without else lock_wait)
             except DatabaseError as error:
-                if not can_do_without:
-                    if isinstance(error, LockedError):
-                        deadline.check(f"while {self.name} was locked")
-                    raise
-                # It is a backup, say, or a writer is busy. A reader takes it as it is.
-                self.rollback()
-                self._begin_checked(write, create)
-                if self.version < schema.VERSION:
-                    from tundish.store.schema.shadows import shadows
-
-                    self._shadow(shadows(self.version, self.schema_words))
-                return
+                if can_do_without:
+                    self._read_unmigrated()
+                    return
+                if isinstance(error, LockedError):
+                    deadline.check(f"while {self.name} was locked")
+                raise
             self._begin_checked(write, create)
+
+    def _read_unmigrated(self) -> None:
+        """It is a backup, say, or a writer is busy. A reader sees it as if it were migrated."""
+        from tundish.store.schema.shadows import shadows
+
+        self.rollback()
+        self._begin_checked(write=False, create=False)
+        if self.version < schema.VERSION:
+            self._shadow(shadows(self.version, self.schema_words))
 
     def _begin_checked(self, write: bool, create: bool) -> None:
         self.version = self._begin(write, create)
@@ -99,8 +102,11 @@ class Engine:
             f"{schema.VERSION}); upgrade tundish"
         )
 
-    def _migrate(self, lock_wait: float) -> None:
-        """The deadline bounds only the wait for the lock, or every hook could begin it in vain."""
+    def _migrate(self, lock_wait: float) -> int:
+        """Returns the version that it found.
+
+        The deadline bounds only the wait for the lock, or every hook could begin it in vain.
+        """
         limits = self._deadline, self._lock_wait
         self._lock_wait = max(min(lock_wait, self._deadline.left()), 0)
         self._deadline = Deadline()
@@ -111,6 +117,7 @@ class Engine:
             if version < schema.VERSION:
                 self._record_migration(version)
             self.commit()
+            return version
         finally:
             self._deadline, self._lock_wait = limits
 

@@ -41,7 +41,6 @@ class SqliteEngine(base.Engine):
         self._connection: Connection | None = None
         self._announced: set[str | None] = set()
         self._bell: Bell | None = None
-        self._has_upgraded = False
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
         return self._db().query(sql, self._with_now(sql, parameters))
@@ -182,13 +181,13 @@ class SqliteEngine(base.Engine):
         self._connection = sqlite_read_only.connect(self._file)
         return self._connection.begin(False, self._as_stored)
 
-    def _migrate(self, lock_wait: float) -> None:
-        self._has_upgraded = False
-        super()._migrate(lock_wait)
-        if self._has_upgraded:
+    def _migrate(self, lock_wait: float) -> int:
+        old_version = super()._migrate(lock_wait)
+        if 0 < old_version < schema.VERSION:
             from tundish.store.engines import sqlite_space
 
             sqlite_space.make_shrinkable(self._db())
+        return old_version
 
     def _begin_migration(self) -> int:
         def attempt() -> int:
@@ -201,7 +200,6 @@ class SqliteEngine(base.Engine):
     def _record_migration(self, old_version: int) -> None:
         self.query(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         self.query(f"PRAGMA user_version = {schema.VERSION}")
-        self._has_upgraded = old_version > 0
 
     def _shadow(self, selects: dict[str, str]) -> None:
         self.query("PRAGMA temp_store = MEMORY")
