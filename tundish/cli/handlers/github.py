@@ -71,8 +71,8 @@ def _poll(call: Call, poller: Poller, is_first: bool) -> Outcome:
     try:
         outcome = poller.poll()
     except (GitHubError, DatabaseError) as error:
-        return Outcome(0, [str(error)])
-    if is_first and outcome == (0, []) and os.isatty(2):
+        return Outcome(0, [str(error)], is_lost=True)
+    if is_first and not outcome.branches and os.isatty(2):
         call.warn("no branch to poll yet: run this, or an @here agent, in a clone from GitHub")
     return outcome
 

@@ -9,6 +9,15 @@ from typing import Any
 
 Node = dict[str, Any]  # as `queries` selects it
 
+_OBJECTS = """app associatedPullRequests author baseRepository checkSuite commit commits page
+    pageInfo parent ref repository statusCheckRollup target workflow workflowRun"""
+_TYPES: dict[str, type] = {  # Any other field is text.
+    **dict.fromkeys(_OBJECTS.split(), dict),
+    **dict.fromkeys(("databaseId", "line", "number", "originalLine"), int),
+    **dict.fromkeys(("hasNextPage", "isCrossRepository", "isFork", "isResolved"), bool),
+    "nodes": list,
+}
+
 
 @dataclass(eq=False)
 class Answer:
@@ -27,5 +36,18 @@ class Answer:
         """Whatever is of the wrong shape within the block becomes this answer's fault."""
         try:
             yield
-        except (LookupError, TypeError, AttributeError):
+        except (LookupError, TypeError, AttributeError, RecursionError):
             self.fault = f"cannot poll {self.repo}: GitHub sent a malformed answer"
+
+
+def well_typed(node: Node) -> Node:
+    """A verdict of the wrong type would otherwise pass for one that is not a failure."""
+    for name, value in node.items():
+        if not isinstance(value, _TYPES.get(name, str)) and (value is not None or name == "nodes"):
+            raise TypeError(name)
+        if isinstance(value, dict):
+            well_typed(value)
+        elif isinstance(value, list):
+            for member in value:
+                well_typed(member)
+    return node

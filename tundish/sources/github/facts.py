@@ -43,7 +43,7 @@ def facts_of(answer: Answer, history_ends: str, trusted: Collection[str]) -> lis
     """`history_ends` is a date as GitHub writes them. `trusted` has logins in lower case."""
     if answer.head is None:
         return []
-    facts = list(_of_checks(answer.checks, answer.head["oid"]))
+    facts = list(_of_checks(answer.checks, answer.head))
     if (pr := answer.pull_request) is not None:
         if pr["mergeable"] == "CONFLICTING":
             text = headline(f"PR #{pr['number']} has a merge conflict with {pr['baseRefName']}")
@@ -72,7 +72,8 @@ class _Run(NamedTuple):
     job: tuple[str, int] | None = None
 
 
-def _of_checks(checks: list[Node], commit: str) -> Iterator[Fact]:
+def _of_checks(checks: list[Node], head: Node) -> Iterator[Fact]:
+    commit = head["oid"]
     runs = [_check_run(c) if c["__typename"] == "CheckRun" else _status(c) for c in checks]
     # GitHub keeps a run beside the one that replaced it.
     newest = {run.name: run for run in sorted(runs, key=lambda run: run.order)}.values()
@@ -83,7 +84,7 @@ def _of_checks(checks: list[Node], commit: str) -> Iterator[Fact]:
             words = (run.words or "").strip()
             yield Fact(run.name, "failure", version, text, run.url, None, words, run.job)
     if newest and all(run.outcome in _FINE for run in newest):
-        yield Fact("passed", "passed", commit, f"All checks passed on {commit[:7]}", None)
+        yield Fact("passed", "passed", commit, f"All checks passed on {commit[:7]}", head["url"])
 
 
 def _check_run(check: Node) -> _Run:
@@ -92,7 +93,7 @@ def _check_run(check: Node) -> _Run:
     workflow, event = (run["workflow"]["name"], run["event"]) if run else ("", "")
     is_job = number is not None and (suite["app"] or {}).get("slug") == "github-actions"
     return _Run(
-        (check["startedAt"] or _NOT_YET, number or 0),
+        (check["startedAt"] or check["completedAt"] or _NOT_YET, number or 0),
         key_part("check", workflow, check["name"], event),
         f"Check {check['name']}" + (f" ({workflow}, {event})" if run else ""),
         check["id"],
@@ -123,14 +124,7 @@ class _Said(NamedTuple):
     trusted: Collection[str]
 
     def in_reviews(self, reviews: list[Node]) -> Iterator[Fact]:
-        # A reply in a thread comes wrapped in a review with no words, which changes no verdict.
-        real = [
-            review
-            for review in reviews
-            if review["state"] != "PENDING"
-            and (review["state"] != "COMMENTED" or review["body"].strip())
-        ]
-        real.sort(key=lambda review: review["submittedAt"])
+        real = sorted(filter(_can_replace_a_review, reviews), key=lambda r: r["submittedAt"])
         for reviewer, review in {_login(r) or r["id"]: r for r in real}.items():
             state = review["state"]
             has_new_words = review["body"].strip() and review["submittedAt"] >= self.history_ends
@@ -152,7 +146,7 @@ class _Said(NamedTuple):
 
     def _fact(self, kind: str, identity: str, node: Node, deed: str) -> Iterator[Fact]:
         login, words = _login(node), node["body"]
-        if words.find(OWN_WORDS) < 0:
+        if OWN_WORDS not in words:
             is_known = (
                 node["authorAssociation"] in _INSIDERS or (login or "").lower() in self.trusted
             )
@@ -166,6 +160,13 @@ class _Said(NamedTuple):
                 words,
                 is_from_stranger=not is_known,
             )
+
+
+def _can_replace_a_review(review: Node) -> bool:
+    """A reply in a thread comes wrapped in a review with no words, which changes no verdict."""
+    if review["state"] == "COMMENTED":
+        return bool(review["body"].strip()) and OWN_WORDS not in review["body"]
+    return bool(review["state"] != "PENDING")
 
 
 def _login(node: Node) -> str | None:

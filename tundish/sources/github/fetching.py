@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from tundish.sources.github import queries
-from tundish.sources.github.answers import Answer, Node
-from tundish.sources.github.gh import FutileError, Gh, GitHubError
+from tundish.sources.github.answers import Answer, Node, well_typed
+from tundish.sources.github.gh import Gh, GitHubError
 from tundish.sources.github.queries import Listing, Query
 
 MOST_PAGES = 50
-POLL_SECONDS = 300
 _REQUEST_WEIGHT = 500
 _BRANCHES_IN_A_REQUEST = 50
+_BRANCHES_LOST_ALONE = 2  # After so many, their repository is taken to be down.
 
 
 def fetch(gh: Gh, answers: Sequence[Answer]) -> None:
@@ -47,7 +47,7 @@ class _Branch:
         if ref is None:
             return []
         commits, pages = [ref["target"]], []
-        ours = [pr for pr in _members(ref["associatedPullRequests"]) if _is_upstream(pr, node)]
+        ours = [pr for pr in ref["associatedPullRequests"]["nodes"] if _is_upstream(pr, node)]
         if ours:
             pr = answer.pull_request = ours[-1]
             pages = [
@@ -56,7 +56,7 @@ class _Branch:
                 _Page(answer, queries.CONVERSATION, pr["id"], answer.conversation),
             ]
             if pr["isCrossRepository"]:  # Its checks run in the repository that it goes into.
-                commits += [last["commit"] for last in _members(pr["commits"])]
+                commits += [last["commit"] for last in pr["commits"]["nodes"]]
         answer.head = head = commits[-1]
         rollups = [
             commit["statusCheckRollup"] for commit in commits if commit["oid"] == head["oid"]
@@ -85,7 +85,7 @@ class _Page:
 
     def take(self, node: Node) -> list[_Page]:
         answer, page, pages = self.answer, node["page"], []
-        members = _members(page)
+        members = page["nodes"]
         self.members += members
         if page["pageInfo"]["hasNextPage"]:
             if self.number == MOST_PAGES:
@@ -103,13 +103,6 @@ class _Page:
         return pages
 
 
-def _members(connection: Node) -> list[Node]:
-    nodes = connection["nodes"]
-    if not isinstance(nodes, list):
-        raise TypeError("not a list")
-    return nodes
-
-
 def _query_branches(branches: Sequence[_Branch]) -> Query:
     return queries.branches([(branch.answer.repo, branch.answer.branch) for branch in branches])
 
@@ -121,9 +114,8 @@ def _query_pages(pages: Sequence[_Page]) -> Query:
 class _Fetching:
     def __init__(self, gh: Gh) -> None:
         self._gh = gh
-        self._until = time.monotonic() + POLL_SECONDS
         self._waiting: list[_Page] = []
-        self._futile: FutileError | None = None
+        self._lost: Counter[str] = Counter()  # by repository
 
     def next_pages(self) -> list[_Page]:
         """As many as one request can carry."""
@@ -136,15 +128,9 @@ class _Fetching:
 
     def ask(self, questions: Sequence[_Q], query_for: Callable[[Sequence[_Q]], Query]) -> None:
         try:
-            data, faults = self._request(query_for(questions))
+            data, faults = self._gh.graphql(*query_for(questions))
         except GitHubError as error:
-            repos = dict.fromkeys(question.answer.repo for question in questions)
-            if len(repos) == 1 or self._futile:
-                for question in questions:
-                    question.answer.fault = str(error)
-            else:  # One repository may be what GitHub choked on.
-                for repo in repos:
-                    self.ask([q for q in questions if q.answer.repo == repo], query_for)
+            self._ask_for_less(questions, query_for, str(error))
             return
         for n, question in enumerate(questions):
             answer = question.answer
@@ -152,15 +138,25 @@ class _Fetching:
                 answer.fault = f"cannot poll {answer.repo}: {faults[f'f{n}']}"
             elif answer.fault is None:
                 with answer.reading():
-                    self._waiting += question.take(data[f"f{n}"])
+                    self._waiting += question.take(well_typed(data[f"f{n}"]))
 
-    def _request(self, query: Query) -> tuple[dict[str, Node], dict[str, str]]:
-        if self._futile is None and time.monotonic() > self._until:
-            self._futile = FutileError(f"GitHub took more than the limit of {POLL_SECONDS} s")
-        if self._futile:
-            raise self._futile
-        try:
-            return self._gh.graphql(*query)
-        except FutileError as error:
-            self._futile = error
-            raise
+    def _ask_for_less(
+        self, questions: Sequence[_Q], query_for: Callable[[Sequence[_Q]], Query], fault: str
+    ) -> None:
+        """GitHub may have choked on one repository or branch, or on the size of the question."""
+        answers = list(dict.fromkeys(question.answer for question in questions))
+        repos = dict.fromkeys(answer.repo for answer in answers)
+        parts: list[list[Answer]] = []
+        if len(repos) > 1:
+            parts = [[answer for answer in answers if answer.repo == repo] for repo in repos]
+        elif len(answers) > 1:
+            parts = [answers[: len(answers) // 2], answers[len(answers) // 2 :]]
+        else:
+            answers[0].fault = fault
+            self._lost[answers[0].repo] += 1
+        for part in parts:
+            if self._lost[part[0].repo] < _BRANCHES_LOST_ALONE:
+                self.ask([question for question in questions if question.answer in part], query_for)
+            else:
+                for answer in part:
+                    answer.fault = fault

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+import time
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from subprocess import CalledProcessError, TimeoutExpired
@@ -19,12 +20,16 @@ from tundish.text import shorten
 
 ANSWER_SECONDS = 30
 ANSWER_BYTES = 32 * MIB
+POLL_SECONDS = 300
 POLL_BYTES = 128 * MIB
 
 _RAW_OUTPUT = "--allow-escape-sequences"
 _NEEDS_LOGIN = 4  # gh's exit code
 # These would colour the JSON, or bury the cause of a failure.
 _UNWANTED_VARIABLES = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG")
+
+# The data of each top-level field, and the fault of each that is not whole.
+Reply = tuple[dict[str, Any], dict[str, str]]
 
 
 class GitHubError(TundishError):
@@ -48,13 +53,25 @@ class Gh:
 
     def __init__(self, host: str) -> None:
         self._host = host
+        self._until = time.monotonic() + POLL_SECONDS
         self._bytes_left = POLL_BYTES
         self._log_flags = [_RAW_OUTPUT]
+        self.futility: FutileError | None = None  # After one, no query is sent.
 
-    def graphql(
-        self, query: str, variables: Mapping[str, object]
-    ) -> tuple[dict[str, Any], dict[str, str]]:
-        """The data of each top-level field, and the fault of each that is not whole."""
+    def graphql(self, query: str, variables: Mapping[str, object]) -> Reply:
+        if self.futility is None and time.monotonic() > self._until:
+            self.futility = FutileError(
+                f"{self._host} took more than the limit of {POLL_SECONDS} s for one poll"
+            )
+        if self.futility:
+            raise self.futility
+        try:
+            return self._graphql(query, variables)
+        except FutileError as error:
+            self.futility = error
+            raise
+
+    def _graphql(self, query: str, variables: Mapping[str, object]) -> Reply:
         # gh would read a branch named `@file` as a file, were it given as a field. Given `-`
         # for a path, it would send no Content-Length, which not every proxy takes.
         request = json.dumps({"query": query, "variables": variables}).encode()
@@ -86,6 +103,8 @@ class Gh:
         return data, faults
 
     def job_log(self, repo: str, job: int, seconds: float) -> Generator[bytes, None, None]:
+        if seconds <= 0:
+            raise GitHubError("other logs took all the time")
         path = quote(f"repos/{repo}/actions/jobs/{job}/logs")
         try:
             yield from self._api([path, *self._log_flags], seconds)

@@ -27,12 +27,9 @@ Branches = dict[str, tuple[str, str]]  # by subscriber, its repository and branc
 
 
 class Outcome(NamedTuple):
-    served: int  # branches
+    branches: int
     faults: list[str]
-
-    @property
-    def is_lost(self) -> bool:
-        return bool(self.faults) and not self.served
+    is_lost: bool  # Nothing was served, or GitHub has had enough.
 
 
 class Poller:
@@ -60,22 +57,28 @@ class Poller:
         self._see_this_folder()
         check_installed()
         self._log_seconds_left = ALL_LOGS_SECONDS
-        answers: dict[str, Answer] = {}
+        answers: list[Answer] = []
+        is_any_served = False
         for host, branches in self._branches_by_host().items():
             gh = Gh(host)
-            # Of two pollers that disagree, neither knows who asked later. So the loser asks again.
-            for _ in range(_ATTEMPTS):
-                asked = {subject: Answer(*place) for subject, place in branches.items()}
-                answers.update(asked)
-                disputed = self._serve(gh, asked)
-                branches = {subject: branches[subject] for subject in sorted(disputed)}
-                if not branches:
-                    break
-        faults = [answer.fault for answer in answers.values() if answer.fault]
-        outcome = Outcome(len(answers) - len(faults), list(dict.fromkeys(faults)))
+            answers += (got := self._poll_host(gh, branches))
+            is_any_served |= not gh.futility and any(answer.fault is None for answer in got)
+        faults = list(dict.fromkeys(answer.fault for answer in answers if answer.fault))
+        outcome = Outcome(len(answers), faults, bool(faults) and not is_any_served)
         if not outcome.is_lost:
             self._feed.promise(self._expect_every)
         return outcome
+
+    def _poll_host(self, gh: Gh, branches: Branches) -> list[Answer]:
+        """Of two pollers that disagree, neither knows who asked later. So the loser asks again."""
+        answers: dict[str, Answer] = {}
+        subjects: Collection[str] = branches
+        for _ in range(_ATTEMPTS):
+            asked = {subject: Answer(*branches[subject]) for subject in sorted(subjects)}
+            answers.update(asked)
+            if not (subjects := self._serve(gh, asked)):
+                break
+        return list(answers.values())
 
     def _see_this_folder(self) -> None:
         here = None

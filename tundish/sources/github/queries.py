@@ -12,7 +12,7 @@ from typing import NamedTuple
 Query = tuple[str, dict[str, object]]
 
 _BRANCH = """
-fragment head on Commit { oid committedDate statusCheckRollup { id } }
+fragment head on Commit { oid url committedDate statusCheckRollup { id } }
 fragment branch on Ref {
   target { ...head }
   associatedPullRequests(states: OPEN, last: 5) { nodes {
@@ -34,7 +34,8 @@ class Listing(NamedTuple):
 _CHECK = """__typename
 ... on StatusContext { id context state description targetUrl createdAt }
 ... on CheckRun {
-  id databaseId name title conclusion startedAt detailsUrl url repository { nameWithOwner }
+  id databaseId name title conclusion startedAt completedAt detailsUrl url
+  repository { nameWithOwner }
   checkSuite { app { slug } workflowRun { event workflow { name } } }
 }"""
 _THREAD = "id isResolved path line originalLine"
