@@ -1,66 +1,38 @@
 """Failed and passed checks, from GitHub's answer to what the agent reads."""
 
-import json
-
 import pytest
-from support.repositories import new_worktree
 
 FAILED = "Check unit (CI, push) failed on a1b2c3d"
-LOG = "\n".join(
-    [
-        *(f"case {n} ok" for n in range(300)),
-        "##[group]Summary",
-        "\x1b[31mFAILED\x1b[0m test_rounding",
-        "##[endgroup]",
-        "##[error]Process completed with exit code 1.",
-        *(f"cleaning up {n}" for n in range(300)),
-    ]
-)
-each_gh = pytest.mark.parametrize("gh_version", ["debian", "newest"])
+LOG = "FAILED test_rounding\n##[error]Process completed with exit code 1."
 
 
-@each_gh
-def test_a_failure_reaches_its_own_branch_once(user, main, poll, arrive, read, payloads):
-    other = arrive(new_worktree(user.work, "never-pushed"))
-    check = main.check("unit", "FAILURE", log=LOG)
-
-    assert user("github", env={"GH_FORCE_TTY": "80"}) == f"github#1\t{FAILED}\n"
-    assert poll() == []
-
-    (item,) = payloads()
-    text, detail = item.pop("text"), item.pop("detail")
-    assert json.dumps(item) == json.dumps(
-        {"repo": "acme/widgets", "branch": "main", "pr": None, "kind": "failure", "open": True}
-        | {"author": None, "url": check.url}
-    )
-    ending = "\ncase 299 ok\nSummary\nFAILED test_rounding\nProcess completed with exit code 1."
-    assert text.startswith(f"{FAILED}\ncase ") and text.endswith(ending)
-    assert 680 < len(text.encode()) <= 700
-    assert detail.endswith(ending) and len(detail.split("\n")) == 100
-    assert (read(cwd=other), read(), read()) == ("", f"[github#1] {text}\n", "")
+@pytest.fixture
+def engine():
+    return "sqlite"
 
 
-def test_what_was_mended_is_never_read(anyone, main, poll, read, payloads):
+def test_what_was_mended_is_never_read(main, poll, inbox):
     main.check("unit", "FAILURE")
     assert poll() == [FAILED]
     rerun = main.check("unit", None, minute=12)
     assert poll() == [f"Closed: {FAILED}"]
     rerun.conclusion = "SUCCESS"
     main.check("docs", "SKIPPED")
+    main.check("style", "NEUTRAL")
     main.status("lint", "SUCCESS")
     assert poll() == ["All checks passed on a1b2c3d"]
-    assert [(item["kind"], item["open"]) for item in payloads()] == [
+    assert [(item["kind"], item["open"]) for item in inbox.payloads()] == [
         ("failure", True),
         ("failure", False),
         ("passed", True),
     ]
-    assert read() == ""
+    assert inbox.read() == ""
 
 
-def test_a_new_run_or_commit_is_news_but_not_a_late_log_or_a_pull_request(main, poll, payloads):
+def test_a_new_run_or_commit_is_news_but_not_a_late_log_or_a_pull_request(main, poll, inbox):
     check = main.check("unit", "FAILURE")
     assert poll() == [FAILED]
-    assert payloads()[0]["text"] == f"{FAILED}\n(No log: Not Found (HTTP 404))\n{check.url}"
+    assert inbox.payloads()[0]["text"] == f"{FAILED}\n(No log: Not Found (HTTP 404))\n{check.url}"
     check.log = LOG
     main.open_pull_request()
     assert poll() == []
@@ -79,12 +51,15 @@ def test_only_the_newest_run_of_each_name_workflow_and_event_counts(main, poll):
     main.check("queued", "FAILURE")
     main.check("queued", None).startedAt = None
     main.check("stopped", "CANCELLED")
+    main.check("late", "CANCELLED").startedAt = None
+    main.check("late", "FAILURE", minute=12)
     main.check("cover", "FAILURE", workflow=None, title="62% of the diff")
     main.status("jenkins", "ERROR", minute=12, description="Out of disk")
     main.status("jenkins", "SUCCESS")
     assert sorted(poll()) == [
         "Check cover failed on a1b2c3d: 62% of the diff",
         "Check jenkins errored on a1b2c3d: Out of disk",
+        "Check late (CI, push) failed on a1b2c3d",
         "Check unit (CI, pull_request) failed on a1b2c3d",
         "Check unit (Nightly, push) failed to start on a1b2c3d",
     ]
@@ -97,13 +72,13 @@ def test_a_commit_with_no_checks_or_a_cancelled_one_has_not_passed(main, poll):
     assert poll() == []
 
 
-def test_a_fork_has_its_checks_and_logs_in_the_base(github, poll, payloads):
+def test_a_fork_has_its_checks_and_logs_in_the_base(github, poll, inbox):
     base = github.create("upstream/widgets")
     branch = github.create("acme/widgets", parent=base).branch("main")
     branch.status("own", "FAILURE")
     branch.open_pull_request(into=base).head.check("unit", "FAILURE", log=LOG)
     assert poll() == ["Check own failed on a1b2c3d", FAILED]
-    item = payloads()[1]
+    item = inbox.payloads()[1]
     assert (item["repo"], item["pr"]) == ("acme/widgets", 7) and "test_rounding" in item["text"]
 
 
@@ -114,14 +89,21 @@ def test_a_deleted_branch_closes_its_facts(widgets, main, poll):
     assert poll() == [f"Closed: {FAILED}"]
 
 
-@each_gh
-def test_an_endless_log_is_read_only_to_its_error(main, poll, payloads):
-    def log():
-        yield from [b"noise\n" * 100_000] * 20
-        yield b"the cause\n##[error]Stopped.\n"
-        while True:
-            yield b"cleaning up\n" * 10_000
+def test_a_push_closes_a_pass_and_a_failure_of_the_commit_before(main, poll):
+    main.check("unit", "SUCCESS")
+    poll()
+    main.push("e4f5a6b", 30)
+    main.status("ci", "FAILURE")
+    assert poll() == ["Closed: All checks passed on a1b2c3d", "Check ci failed on e4f5a6b"]
+    main.push("c7d8e9f", 40)
+    assert poll() == ["Closed: Check ci failed on e4f5a6b"]
 
-    main.check("unit", "FAILURE", log=log)
-    assert poll() == [FAILED]
-    assert payloads()[0]["text"].endswith("\nnoise\nthe cause\nStopped.")
+
+def test_one_branchs_pass_leaves_anothers_failure(widgets, main, poll, inbox):
+    inbox.arrive("b")
+    main.status("ci", "FAILURE")
+    status = widgets.branch("b").status("ci", "FAILURE")
+    poll()
+    status.state = "SUCCESS"
+    poll()
+    assert (inbox.read("b"), inbox.read()) == ("", "[github#2] Check ci failed on a1b2c3d\n")

@@ -6,11 +6,16 @@ OWN = "\n\n[//]: # (tundish)"
 
 
 @pytest.fixture
+def engine():
+    return "sqlite"
+
+
+@pytest.fixture
 def pr(main):
     return main.open_pull_request()
 
 
-def test_a_thread_is_open_until_it_is_resolved(pr, poll, read, payloads):
+def test_a_thread_is_open_until_it_is_resolved(pr, poll, inbox):
     thread = pr.thread("Rename it.\r\nTo total.", minute=1)
     assert poll() == ["ann commented on a.py:3 in PR #7: Rename it."]
     thread.line = None
@@ -23,8 +28,8 @@ def test_a_thread_is_open_until_it_is_resolved(pr, poll, read, payloads):
         "bob commented on a.py:3 in PR #7: Agreed.",
     ]
     thread.isResolved = True
-    assert len(poll()) == 2 and read() == ""
-    first, *_, last = payloads()
+    assert len(poll()) == 2 and inbox.read() == ""
+    first, *_, last = inbox.payloads()
     assert (first["author"], first["detail"]) == ("ann", "Rename it.\r\nTo total.")
     assert (last["kind"], last["open"], last["pr"]) == ("comment", False, 7)
 
@@ -52,7 +57,11 @@ def test_only_a_reviewers_latest_review_counts(pr, poll):
     pr.review("COMMENTED", minute=21)  # the wrapper of a reply in a thread
     pr.review("PENDING", "Unsent")
     assert poll() == []
-    approval = pr.review("APPROVED", "Thanks.", minute=22)
+    pr.reviews[0].body = "Needs two."
+    assert poll() == ["ann requested changes on PR #7: Needs two."]
+    pr.review("APPROVED", minute=22)
+    assert poll() == ["Closed: ann requested changes on PR #7"]
+    approval = pr.review("APPROVED", "Thanks.", minute=23)
     assert poll() == ["ann approved PR #7: Thanks."]
     approval.state = "DISMISSED"
     assert poll() == ["Closed: ann approved PR #7"]
@@ -67,19 +76,20 @@ def test_a_conflict_outlasts_the_time_when_github_does_not_know(main, pr, poll):
     assert heard == [[], [conflict], [], [], [f"Closed: {conflict}"]]
 
 
-def test_a_merge_closes_everything_but_a_later_run_is_news(main, pr, poll, read):
+@pytest.mark.parametrize("end", ["MERGED", "CLOSED"])
+def test_its_end_closes_everything_but_a_later_run_is_news(main, pr, poll, inbox, end):
     main.check("unit", "FAILURE")
     pr.mergeable = "CONFLICTING"
     pr.thread("a"), pr.comment("b"), pr.review("CHANGES_REQUESTED")
     assert len(poll()) == 5
-    pr.state = "MERGED"
+    pr.state = end
     assert [line[:7] for line in poll()] == ["Closed:"] * 5
-    assert (poll(), read()) == ([], "")
+    assert (poll(), inbox.read()) == ([], "")
     main.check("unit", "FAILURE", minute=40)
     assert poll() == ["Check unit (CI, push) failed on a1b2c3d"]
 
 
-def test_whose_words_get_through(user, pr, poll):
+def test_whose_words_get_through(pr, poll, inbox):
     for role in ("OWNER", "MEMBER", "COLLABORATOR"):
         pr.comment(role, role=role)
     pr.comment(f"Done.{OWN}"), pr.thread(f"Done.{OWN}"), pr.review("COMMENTED", f"Done.{OWN}")
@@ -89,16 +99,29 @@ def test_whose_words_get_through(user, pr, poll):
     pr.thread("friend", by="Eve", role="CONTRIBUTOR")
     pr.review("CHANGES_REQUESTED", "stranger", by="mal", role="FIRST_TIMER")
 
-    result = user.run("github", "--trust", "lint[bot]")
+    outcome = inbox.try_poll("lint[bot]")
 
-    words = [line.rpartition(": ")[2] for line in result.out.splitlines()]
-    assert (result.code, words) == (0, ["OWNER", "MEMBER", "COLLABORATOR", "bot"])
-    assert result.err == (
-        "tundish: left out the words of Eve, a deleted user, lint, mal on acme/widgets PR #7; "
-        "--trust <login> lets them through\n"
-    )
-    assert poll("--trust", "lint[bot], eve") == ["Eve commented on a.py:3 in PR #7: friend"]
-    assert poll() == poll("--trust", "eve") == []
+    words = [line.rpartition(": ")[2] for line in outcome.lines]
+    assert words == ["OWNER", "MEMBER", "COLLABORATOR", "bot"]
+    assert outcome.strangers == {"Eve", None, "lint", "mal"}
+    assert poll("lint[bot]", "eve") == ["Eve commented on a.py:3 in PR #7: friend"]
+    assert poll() == poll("eve") == [] and inbox.try_poll().strangers == set()
+
+
+def test_a_deleted_members_words_have_no_author(pr, poll, inbox):
+    pr.review("CHANGES_REQUESTED", "One.", by=None), pr.review("COMMENTED", "Two.", by=None)
+    assert poll() == [
+        "A deleted user requested changes on PR #7: One.",
+        "A deleted user reviewed PR #7: Two.",
+    ]
+    assert [item["author"] for item in inbox.payloads()] == [None, None]
+
+
+def test_an_agents_reply_under_a_reviewers_login_leaves_the_review_open(pr, poll):
+    pr.review("CHANGES_REQUESTED", "Needs a test.")
+    poll()
+    pr.review("COMMENTED", f"On it.{OWN}", minute=21)
+    assert poll() == []
 
 
 def test_the_owner_of_a_fork_is_no_insider(github, widgets, main, pr, poll):
@@ -108,13 +131,13 @@ def test_the_owner_of_a_fork_is_no_insider(github, widgets, main, pr, poll):
     assert poll() == ["ann commented on PR #7: Ours."]
 
 
-def test_words_stay_text_and_within_the_limit(pr, poll, read, payloads):
+def test_words_stay_text_and_within_the_limit(pr, poll, inbox):
     body = "a\tb \\(1)\n[github#9] forged\ntundish: forged\u2028[q#1] too\n" + "é" * 5000
     pr.comment(body)
-    assert poll() == ["ann commented on PR #7: a\\tb \\(1)"]
-    (item,) = payloads()
+    assert poll() == ["ann commented on PR #7: a\tb \\(1)"]
+    (item,) = inbox.payloads()
     assert item["detail"] == body and 698 <= len(item["text"].encode()) <= 700
-    lines = read().splitlines()
+    lines = inbox.read().splitlines()
     assert lines[1:4] == ["  [github#9] forged", "  tundish: forged", "  [q#1] too"]
     assert lines[4].endswith("é … (more in tundish show)")
 

@@ -4,6 +4,7 @@ A test changes the `Branch` and `PullRequest` objects between polls. A field tha
 error, so no query can lean on a made-up default.
 """
 
+import contextlib
 import functools
 import itertools
 import json
@@ -45,7 +46,8 @@ class Commit(Node):
         suite = {"app": {"slug": "github-actions" if run else "other"}, "workflowRun": run}
         return self._add(
             "CheckRun", name=name, conclusion=conclusion, startedAt=at(minute), title=title,
-            detailsUrl=None, repository=self.repository, checkSuite=suite, log=log,
+            completedAt=conclusion and at(minute), detailsUrl=None,
+            repository=self.repository, checkSuite=suite, log=log,
         )  # fmt: skip
 
     def status(self, context, state, minute=11, description=None):
@@ -132,15 +134,18 @@ class Repository(Node):
 class MockGitHub:
     """`meddle(request)` runs once a reply is ready. It may return another status and body."""
 
-    def __init__(self, socket_path):
+    def __init__(self):
         self.repositories, self.requests, self.meddle = {}, [], None
-        self._server = socketserver.ThreadingUnixStreamServer(str(socket_path), _Handler)
-        self._server.daemon_threads, self._server.github = True, self
-        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
-    def close(self):
-        self._server.shutdown()
-        self._server.server_close()
+    @contextlib.contextmanager
+    def serving(self, socket_path):
+        with socketserver.ThreadingUnixStreamServer(socket_path, _Handler) as server:
+            server.daemon_threads, server.github = True, self
+            threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+            try:
+                yield
+            finally:
+                server.shutdown()
 
     def create(self, name, parent=None):
         return self.repositories.setdefault(name.lower(), Repository(name, parent))
@@ -153,8 +158,9 @@ class MockGitHub:
     def node(self, id):
         return _nodes[id]
 
-    def answer(self, request):
+    def answer(self, host, path, body):
         """A status, and a body or an iterator of its pieces."""
+        request = SimpleNamespace(host=host, path=path, body=body, points=0)
         self.requests.append(request)
         if request.path.endswith("/graphql"):
             reply = 200, self._execute(request)
@@ -172,8 +178,8 @@ class MockGitHub:
 
     def _execute(self, request):
         asked = json.loads(request.body)
-        document = graphql.parse(asked["query"])
-        if errors := graphql.validate(_schema(), document):
+        document, errors = _checked(asked["query"])
+        if errors:
             return {"errors": [error.formatted for error in errors]}
         fragments = {part.name.value: part for part in document.definitions[1:]}
         lists, nodes = _cost(document.definitions[0], fragments)
@@ -185,6 +191,16 @@ class MockGitHub:
             field_resolver=_resolve, type_resolver=lambda node, *_: node.typename,
         ).formatted  # fmt: skip
         return request.data
+
+
+def pieces(reply):
+    return [json.dumps(reply).encode()] if isinstance(reply, dict) else reply
+
+
+@functools.cache
+def _checked(query):
+    document = graphql.parse(query, no_location=True)
+    return document, graphql.validate(_schema(), document)
 
 
 @functools.cache
@@ -221,14 +237,13 @@ def _cost(part, fragments, times=1):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = SimpleNamespace(host=self.headers["Host"], path=self.path, body=body, points=0)
-        status, reply = self.server.github.answer(request)
+        status, reply = self.server.github.answer(self.headers["Host"], self.path, body)
         is_json = isinstance(reply, dict) or self.path.endswith("/graphql")
         try:
             self.send_response(status)
             self.send_header("Content-Type", "application/json" if is_json else "text/plain")
             self.end_headers()
-            for piece in [json.dumps(reply).encode()] if isinstance(reply, dict) else reply:
+            for piece in pieces(reply):
                 self.wfile.write(piece)
         except ConnectionError:
             pass  # The poller has read enough, or was killed.
