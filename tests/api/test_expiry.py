@@ -4,11 +4,11 @@ import time
 
 import pytest
 from support.clocked import DAY, HOUR, POOL, START, YEAR, ClockedInbox, branch
+from support.proxy import Proxy
 from support.pulls import locked
 from support.user import PATIENCE
 
 from tundish import NotFoundError, UsageError
-from tundish.deadline import Deadline
 from tundish.store.engines import base
 
 OWN_BRANCH = ".key == $branch"
@@ -110,6 +110,7 @@ def test_idle_pulls_count_and_expiry_is_never_early_nor_an_hour_late(inbox, expi
 
 def test_a_waiter_is_seen_for_as_long_as_it_waits(inbox, monkeypatch):
     monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 0.001)
+    inbox.stopwatch.tick = 0.001
     inbox.subscribe("s", "ann", "q", expire="1d")
     seen = []
 
@@ -127,8 +128,11 @@ def test_a_waiter_is_seen_for_as_long_as_it_waits(inbox, monkeypatch):
 def test_an_idle_pull_does_not_wait_for_a_writer_to_say_that_it_was_seen(inbox):
     inbox.subscribe("s", "ann", "q", expire="1d")
     inbox.now += 2 * DAY
+    inbox.stopwatch.tick = 0.001
     with locked(inbox):
-        assert inbox.take("ann", deadline=Deadline(20)) == []
+        began = time.monotonic()
+        assert inbox.take("ann") == []
+        assert time.monotonic() - began < base.LOCK_WAIT_SECONDS / 2
     assert present(inbox) == []
     inbox.take("ann")
     assert present(inbox) == ["ann"]
@@ -248,3 +252,20 @@ def test_a_publish_to_any_queue_clears_away_what_has_lapsed(inbox):
     assert left_at(HOUR - 1) == [1, 1, 1, 1]
     assert left_at(HOUR + 7 * DAY - 1) == [0, 0, 0, 1]
     assert left_at(HOUR + 7 * DAY) == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("engine", ["postgresql"])
+def test_a_sweep_takes_as_few_trips_for_many_branches_as_for_one(on_server):
+    def trips_to_delete(count):
+        for number in range(count):
+            inbox.pull(None, branch(number))
+        for _ in range(2):
+            clock[0] += 15 * DAY
+            trips = proxy.trips_of(lambda: inbox.publish("q", 0))
+        assert on_server.sql("SELECT COUNT(*) FROM tundish.cursors") == "0"
+        return len(trips)
+
+    clock = [START]
+    with Proxy(on_server) as proxy, proxy.inbox(clock=lambda: clock[0]) as inbox:
+        inbox.subscribe("s", None, "q", auto=True)
+        assert trips_to_delete(1) == trips_to_delete(20)

@@ -46,8 +46,8 @@ class Proxy:
             thread.join()
         self._listener.close()
 
-    def inbox(self):
-        return Inbox(self.url, config=NO_SETTINGS)
+    def inbox(self, **options):
+        return Inbox(self.url, config=NO_SETTINGS, **options)
 
     def trips_of(self, action):
         """The trips of an action, but for a lone ROLLBACK, whose answer no client waits for."""

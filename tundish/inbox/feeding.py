@@ -10,7 +10,6 @@ from tundish.delivery.rules import Rules
 from tundish.inbox.api.base import Base
 from tundish.inbox.appending import append
 from tundish.inbox.identity import Subscriber
-from tundish.inbox.sweeping import sweep
 from tundish.intake.objects import serialize
 from tundish.store import expectations, places, source_states, subscriptions
 
@@ -78,11 +77,10 @@ class Feed:
                 stored = source_states.get(db, self.queue, entries)
                 standing = [u for u in updates if stored[u.subject][0] == u.revision]
                 news = [entry for update in standing for entry in entries[update.subject]]
-                ids, finish_trimming = append(db, self.queue, self._retention, news)
+                ids, sweep = append(db, self.queue, self._retention, news)
                 states = [(u.subject, u.revision + 1, u.state) for u in standing]
                 source_states.save(db, self.queue, states, db.now() + _STATE_SECONDS)
-            finish_trimming()
-            sweep(db)
+            sweep()
         disputed = {u.subject for u in updates if stored[u.subject][1] != u.state}
         published = [(item_id, key) for item_id, (key, _) in zip(ids, news)]
         return published, disputed - {update.subject for update in standing}

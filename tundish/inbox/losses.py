@@ -45,10 +45,10 @@ class Losses:
         """Move each cursor up to `last_id`, with the matches that it will now never get."""
         db = self._db
         readers = unread.readers(db, self._queue, last_id)
-        counts = [[each.count(kind) for kind in each.undecided + each.matched] for each in readers]
-        for reader, kinds in zip(readers, counts):
+        counts = [[each.count(part) for part in each.undecided + each.matched] for each in readers]
+        for reader, parts in zip(readers, counts):
             name, cursor = reader.subscription, reader.cursor
-            if at_most := sum(count() for count in kinds):
+            if at_most := sum(count() for count in parts):
                 cursor.dropped += at_most - self._count_mismatches(reader)
             if reader.has_leases:
                 cursor.parked += leases.count_unreported(db, name, db.now(), last_id)
@@ -82,11 +82,11 @@ class Losses:
                     yield known[item.id]
 
     def _pages(self, reader: Reader) -> Iterator[list[Row]]:
-        for condition in reader.undecided:
-            after = 0
+        for part in reader.undecided:
+            after = part.after
             while True:
                 with self._db.read():
-                    rows = reader.page(condition, after)
+                    rows = reader.page(part, after)
                 yield rows
                 if len(rows) < items.LARGEST_PAGE:
                     break

@@ -45,7 +45,7 @@ def separate(db: Engine, name: str, subscribers: list[str]) -> None:
     """From `share one` to `all`: each subscriber takes the position, and the leases go."""
     cursor = cursors.get(db, name, SHARED)
     cursor.parked += leases.count_unreported(db, name, db.now(), MAX_INTEGER)
-    leases.remove_through(db, name, MAX_INTEGER)
+    leases.remove_all(db, name)
     cursors.remove_all(db, name)
     history.hand_over_postponed(db, name, subscribers)
     for subscriber in subscribers:
@@ -76,6 +76,6 @@ def forget(db: Engine, name: str, share: str, subscriber: str) -> None:
 def forget_all(db: Engine, name: str) -> None:
     cursors.remove_all(db, name)
     acks.remove_all(db, name)
-    leases.remove_through(db, name, MAX_INTEGER)
+    leases.remove_all(db, name)
     history.remove_all(db, name)
     subscriptions.forget_wakes(db, name, None)

@@ -62,4 +62,4 @@ def _remove(db: Engine, queue: str, last_id: int, losses: Losses) -> int:
         if traces.are_losses(last_id):
             losses.count(last_id)
         trimming.remove_through(db, queue, last_id, traces.tables(last_id))
-    return count
+    return count()

@@ -57,7 +57,7 @@ def _record_claims(db: Engine, turn: Turn, claimed: list[int], now: int) -> None
     # An item under on-read was leased before the rules changed.
     ended = [o.item_id for o in retried if o.verdict != DELIVERED or not offer.rules.takes_leases]
     if ended:
-        lapsed_leases.remove(db, name, ended)
+        leases.remove(db, name, *ended)
     if offer.rules.takes_leases:
         leases.grant(db, name, claimed, offer.subscriber, now + offer.rules.lease)
     elif claimed:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.records import Status
-from tundish.store import leases, standings
+from tundish.store import items, leases, standings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def status(db: Engine, subscriber: str | None) -> list[Status]:
         rows = [row for row in rows if not row.is_retired]
         backlogs = _backlogs(db, rows)
         pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
-        states = {name: leases.count_by_state(db, name, now, MAX_INTEGER) for name in pools}
+        states = {name: leases.count_by_state(db, name, now) for name in pools}
         claimed = {name: standings.count_claimed(db, name, at) for name, at in pools.items()}
     lines = []
     for row in rows:
@@ -49,7 +49,7 @@ def _backlogs(db: Engine, rows: list[Standing]) -> dict[tuple[str, int], int]:
     gaps = []
     ends: dict[str, int] = {}
     for queue, position in marks:
-        gaps.append(standings.count_items(db, queue, position, ends.get(queue, MAX_INTEGER)))
+        gaps.append(items.count_between(db, queue, position, ends.get(queue, MAX_INTEGER)))
         ends[queue] = position
     backlogs = {}
     totals = dict.fromkeys(ends, 0)

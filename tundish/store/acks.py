@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
     from tundish.store.engines.base import Engine
 
-_READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
-
 
 def id_list(item_ids: Sequence[int]) -> str:
     """A lone id is the parameter `:first`, so that the commonest statement is prepared once."""

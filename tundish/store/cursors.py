@@ -29,20 +29,8 @@ def save(db: Engine, subscription: str, reader: str, cursor: Cursor) -> None:
 
 def remove(db: Engine, subscription: str, reader: str) -> None:
     sql = "DELETE FROM cursors WHERE subscription = :subscription AND reader = :reader"
-    db.execute(sql, subscription=subscription, reader=reader)
+    db.send(sql, subscription=subscription, reader=reader)
 
 
 def remove_all(db: Engine, subscription: str) -> None:
-    db.execute("DELETE FROM cursors WHERE subscription = :subscription", subscription=subscription)
-
-
-def behind(db: Engine, queue: str, item_id: int) -> list[tuple[str, str, str | None, Cursor]]:
-    """The subscription, reader and filter of each cursor on the queue that is short of an id."""
-    rows = db.query(
-        f"""SELECT s.name, c.reader, s.filter_jq, {_FIELDS}
-        FROM subscriptions s JOIN cursors c ON c.subscription = s.name
-        WHERE s.queue = :queue AND c.position < :item_id""",
-        queue=queue,
-        item_id=item_id,
-    )
-    return [(name, reader, filter_jq, Cursor(*fields)) for name, reader, filter_jq, *fields in rows]
+    db.send("DELETE FROM cursors WHERE subscription = :subscription", subscription=subscription)

@@ -6,6 +6,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
 
+REPORTED_SECONDS = 7 * 86400  # for which a broken promise is a fault, before it is forgotten
+
 
 def renew(db: Engine, queue: str, every_seconds: int) -> None:
     db.insert(

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from tundish.store.expectations import REPORTED_SECONDS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
-
-_REPORTED_SECONDS = 7 * 86400
 
 
 def broken_promises(db: Engine) -> list[tuple[str, int, int]]:
     """Each queue whose publisher is overdue, its `--expect-every`, and the seconds since it ran."""
     return db.query(
         f"""SELECT queue, every_seconds, :now - seen_at FROM expectations
-        WHERE :now - seen_at - every_seconds BETWEEN 1 AND {_REPORTED_SECONDS - 1} ORDER BY queue"""
+        WHERE :now - seen_at - every_seconds BETWEEN 1 AND {REPORTED_SECONDS - 1} ORDER BY queue"""
     )
 
 

@@ -6,6 +6,7 @@ deletes it. So no single reading of the clock, however wrong, removes one that i
 
 from __future__ import annotations
 
+from tundish.store.expectations import REPORTED_SECONDS
 from tundish.store.trimming import FUTURE_SECONDS
 
 TYPE_CHECKING = False
@@ -15,14 +16,13 @@ if TYPE_CHECKING:
     from tundish.store.engines.base import Engine
 
 _PLACE_SECONDS = 14 * 86400  # unseen for this long it is marked, and after as long again deleted
-_BROKEN_PROMISE_SECONDS = 7 * 86400
 
 # Each table's key, the column that says when a row goes, and what its partial index asks for.
 _TIMED = {
     "sightings": ("fingerprint, queue", "expires_at", "item_id > 0 AND"),
     "sessions": ("id", "expires_at", ""),
     "source_states": ("queue, subject", "expires_at", ""),
-    "expectations": ("queue", f"seen_at + every_seconds + {_BROKEN_PROMISE_SECONDS}", ""),
+    "expectations": ("queue", f"seen_at + every_seconds + {REPORTED_SECONDS}", ""),
 }
 
 
@@ -75,10 +75,9 @@ def remove_timed(db: Engine, now: int, most: int) -> None:
         )
 
 
-def bindings(db: Engine, now: int, most: int) -> list[tuple[str, str, int, int, int | None]]:
-    """Those to review: subscription, subscriber, `--expire`, `retire_at` and `delete_at`."""
-    expire = "(SELECT expire_seconds FROM subscriptions WHERE name = subscription) AS expire"
-    sql = _first_of(_BINDINGS, f"subscription, subscriber, {expire}, retire_at, delete_at")
+def bindings(db: Engine, now: int, most: int) -> list[tuple[str, str, int, int | None]]:
+    """Those to review: subscription, subscriber, `retire_at` and `delete_at`."""
+    sql = _first_of(_BINDINGS, "subscription, subscriber, retire_at, delete_at")
     return db.query(sql, now=now, most=most)
 
 

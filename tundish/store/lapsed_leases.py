@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tundish.store.outcomes import listed
 from tundish.store.pending import lapsed_leases, unreported_leases
 
 TYPE_CHECKING = False
@@ -19,8 +18,3 @@ def record_reported(db: Engine, name: str, max_attempts: int) -> None:
         sql = f"""UPDATE leases SET state = 'reported'
             WHERE subscription = :name AND item_id {db.among(parked)}"""
         db.send(sql, name=name, max_attempts=max_attempts, now=db.now())
-
-
-def remove(db: Engine, name: str, item_ids: list[int]) -> None:
-    sql = f"DELETE FROM leases WHERE subscription = :name AND item_id IN ({listed(item_ids)})"
-    db.send(sql, name=name)

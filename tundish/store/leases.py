@@ -43,10 +43,9 @@ def of_subscription(db: Engine, name: str, now: int) -> list[Lease]:
     return [Lease(*row) for row in rows]
 
 
-def count_by_state(db: Engine, name: str, now: int, through: int) -> dict[str, int]:
-    sql = f"""SELECT {_STATE}, COUNT(*) FROM leases
-        WHERE subscription = :name AND item_id <= :through GROUP BY 1"""
-    return dict(db.query(sql, name=name, now=now, through=through))
+def count_by_state(db: Engine, name: str, now: int) -> dict[str, int]:
+    sql = f"SELECT {_STATE}, COUNT(*) FROM leases WHERE subscription = :name GROUP BY 1"
+    return dict(db.query(sql, name=name, now=now))
 
 
 def count_held(db: Engine, name: str, owner: str, now: int) -> int:
@@ -91,6 +90,5 @@ def remove(db: Engine, name: str, *item_ids: int) -> None:
     db.send(sql, name=name, first=item_ids[0])
 
 
-def remove_through(db: Engine, name: str, last_id: int) -> None:
-    sql = "DELETE FROM leases WHERE subscription = :name AND item_id <= :last_id"
-    db.send(sql, name=name, last_id=last_id)
+def remove_all(db: Engine, name: str) -> None:
+    db.send("DELETE FROM leases WHERE subscription = :name", name=name)

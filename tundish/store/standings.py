@@ -6,8 +6,6 @@ from tundish.delivery.cursors import Cursor
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from tundish.store.engines.base import Engine, Row
 
 
@@ -47,12 +45,6 @@ def _find(db: Engine, where: str, **parameters: object) -> list[Standing]:
         **parameters,
     )
     return [Standing(row) for row in rows]
-
-
-def count_items(db: Engine, queue: str, after: int, through: int) -> Callable[[], int]:
-    sql = "SELECT COUNT(*) FROM items WHERE queue = :queue AND id > :after AND id <= :through"
-    rows = db.later(sql, queue=queue, after=after, through=through)
-    return lambda: int(rows()[0][0])
 
 
 def count_claimed(db: Engine, name: str, after: int) -> int:

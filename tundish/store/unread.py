@@ -20,6 +20,13 @@ _UNSETTLED_IDS = f"""SELECT item_id FROM outcomes
     WHERE subscription = :name AND {UNSETTLED} AND item_id <= :last_id"""
 
 
+class Part:
+    """Those of a queue's items past an id that meet a condition."""
+
+    def __init__(self, condition: str, after: int = 0) -> None:
+        self.condition, self.after = condition, after
+
+
 class Reader:
     """A cursor that is not done with some of the items up to `last_id`."""
 
@@ -33,40 +40,35 @@ class Reader:
         self._db = db
         self._is_per_key = select == "latest_per_key"
         self._parameters = {"queue": queue, "name": name, "reader": reader, "last_id": last_id}
-        # Conditions on `items`: those that wait for the filter, and those known to have matched.
-        self.undecided: list[str] = []
-        self.matched: list[str] = []
+        # The items that wait for the filter, and those known to have matched.
+        self.undecided: list[Part] = []
+        self.matched: list[Part] = []
         if self.cursor.position < last_id:
             unclaimed = f"AND {_UNACKED} AND {_UNLEASED}" if reader == SHARED else ""
-            self.undecided.append(f"id <= :last_id {unclaimed} AND id > :position")
+            self.undecided.append(Part(f"id <= :last_id {unclaimed}", self.cursor.position))
         if has_unsettled:
             postponed = f"{_UNSETTLED_IDS} AND retry_at IS NOT NULL AND subscriber = :reader"
             whose = "" if reader == SHARED else "AND subscriber = :reader"
             unconfirmed = f"{_UNSETTLED_IDS} AND session IS NOT NULL {whose}"
-            self.undecided.append(f"id {db.among(postponed)}")
-            self.matched.append(f"id {db.among(unconfirmed)} AND {_UNLEASED}")
+            self.undecided.append(Part(f"id {db.among(postponed)}"))
+            self.matched.append(Part(f"id {db.among(unconfirmed)} AND {_UNLEASED}"))
         if has_leases:
-            self.matched.append(f"id {db.among(leases.OPEN_THROUGH)}")
+            self.matched.append(Part(f"id {db.among(leases.OPEN_THROUGH)}"))
 
-    def count(self, condition: str) -> Callable[[], int]:
-        rows = self._select("COUNT(*)", condition)
+    def count(self, part: Part) -> Callable[[], int]:
+        rows = self._select("COUNT(*)", part)
         return lambda: int(rows()[0][0])
 
-    def page(self, condition: str, after: int) -> list[Row]:
+    def page(self, part: Part, after: int) -> list[Row]:
         """Rows for `items.from_row`."""
-        # One lower bound on the id, or SQLite might start every page at the other.
-        position = max(after, self.cursor.position)
-        if ":position" not in condition:
-            condition += " AND id > :after"
         order = f"ORDER BY id LIMIT {items.LARGEST_PAGE}"
-        return self._select(items.COLUMNS, condition, order, after=after, position=position)()
+        return self._select(items.COLUMNS, Part(part.condition, after), order)()
 
-    def _select(
-        self, columns: str, condition: str, order: str = "", **more: int
-    ) -> Callable[[], list[Row]]:
+    def _select(self, columns: str, part: Part, order: str = "") -> Callable[[], list[Row]]:
         current = f"AND ({IS_REPLACED}) IS NOT TRUE" if self._is_per_key else ""
-        sql = f"SELECT {columns} FROM items WHERE queue = :queue AND {condition} {current} {order}"
-        return self._db.later(sql, **{**self._parameters, "position": self.cursor.position, **more})
+        sql = f"""SELECT {columns} FROM items
+            WHERE queue = :queue AND id > :after AND {part.condition} {current} {order}"""
+        return self._db.later(sql, **self._parameters, after=part.after)
 
 
 def readers(db: Engine, queue: str, last_id: int) -> list[Reader]:
