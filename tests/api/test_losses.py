@@ -2,7 +2,6 @@
 
 import pytest
 from support.clocked import DAY, HOUR, POOL, START, YEAR, ClockedInbox, branch
-from support.hazards import busy_for
 
 from tundish.inbox import losses, purging
 
@@ -114,8 +113,9 @@ def test_a_clock_that_steps_back_and_returns_removes_no_younger_item(make_inbox,
 
 def test_purge_counts_exactly_however_long_the_filter_takes(make_inbox):
     inbox = make_inbox()
-    inbox.subscribe("s", "ann", "q", filter=f"{busy_for(losses.FILTER_SECONDS / 2)} | false")
+    inbox.subscribe("s", "ann", "q", filter="false")
     inbox.fill(*range(5))
+    inbox.stopwatch.tick = losses.FILTER_SECONDS
     assert (inbox.purge("q"), inbox.dropped()) == (5, {"ann": 0})
 
 

@@ -75,7 +75,7 @@ def pretend_codex(user, script):
 
 def test_a_publish_wakes_the_agent_and_consumes_nothing(anyone):
     set_rules(anyone)
-    waiter = start_waiting(anyone, env=anyone.only_woken)
+    waiter = start_waiting(anyone, env=anyone.timeless)
     wait_until_asleep(waiter)
     anyone.publish("q", "text that must not be in the wake line")
     assert finish(waiter) == WOKE

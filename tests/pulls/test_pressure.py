@@ -119,7 +119,8 @@ def test_a_waiter_evaluates_each_item_once_and_saves_its_progress(inbox, other, 
 
 @pytest.mark.parametrize("wait", ["pull", "news"])
 def test_a_waiter_outlives_a_lock(inbox, other, monkeypatch, wait):
-    monkeypatch.setattr(waiting, "PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr(waiting, "PAUSE_SECONDS", 0.02)  # A server times its locks itself.
+    inbox.pool.stopwatch.tick = 0.1
     inbox.subscribe("s", "ann", "q")
     publish(inbox, 1)
     timed_out, init = threading.Semaphore(0), LockedError.__init__
@@ -131,7 +132,7 @@ def test_a_waiter_outlives_a_lock(inbox, other, monkeypatch, wait):
     with ThreadPoolExecutor() as pool:
         with locked(other):
             waiter = pool.submit(waits[wait])
-            assert all(timed_out.acquire(timeout=PATIENCE) for _ in range(2))
+            assert all(timed_out.acquire(timeout=PATIENCE) for _ in range(3))
         assert waiter.result(PATIENCE)
 
 
@@ -202,6 +203,7 @@ def test_a_pull_that_is_short_of_time_commits_its_turns_and_the_rest_come_first(
     assert inbox.pull(None, "ann").batches[0].subscription == names[len(served)]
 
 
+@pytest.mark.real_time
 def test_a_deadline_that_passes_during_the_wait_for_a_lock_costs_no_item(inbox, other):
     inbox.subscribe("s", "ann", "q", filter=busy_for(0.06))
     publish(inbox, 1)

@@ -18,6 +18,7 @@ def test_a_stalled_reader_is_given_up_and_the_next_pull_gets_the_item(user):
     assert total("delivered", pull(user, *hazards.LARGE_BATCH)) == 2
 
 
+@pytest.mark.real_time
 def test_a_deadline_bounds_the_wait_for_a_reader(user):
     stalled = hazards.start_stalled_pull(user, env={"GAFF_TIMEOUT_MS": "1500"})
     assert stalled.wait(PATIENCE) == 1

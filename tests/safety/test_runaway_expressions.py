@@ -9,8 +9,7 @@ from support import hazards
 from support.hazards import ENDLESS, HOG, drain, item_lines, on_payload, pull, subscribe, total
 from support.user import finish
 
-# A busy machine can use up a pull's 2 s before jq has had its 1 s.
-OUT_OF_CPU = "jq passed (its limit of 1 s of CPU|the pull's deadline, after .* of CPU)"
+OUT_OF_CPU = "jq passed its limit of 1 s of CPU"
 OUT_OF_MEMORY = "jq passed its limit of 1 GiB of memory"
 runaways = pytest.mark.parametrize(
     ("runaway", "cause"), [(ENDLESS, OUT_OF_CPU), (HOG, OUT_OF_MEMORY)], ids=["loop", "hog"]
@@ -21,7 +20,7 @@ runaways = pytest.mark.parametrize(
 def test_a_runaway_filter_is_an_error_for_that_item_alone(user, runaway, cause):
     subscribe(user, "--filter", on_payload(2, runaway))
     user.publish("q", 1, 2, 3)
-    output = drain(user)
+    output = pull(user, env=user.timeless)
     assert item_lines(output) == ["[q#1] 1", "[q#3] 3"]
     assert total("errors", output) == 1
     assert re.fullmatch(f"item 2: {cause}", user.status("s", "reviewer")["last_error"])
@@ -31,7 +30,7 @@ def test_a_runaway_filter_is_an_error_for_that_item_alone(user, runaway, cause):
 def test_a_runaway_template_still_delivers_its_item(user, runaway, cause):
     subscribe(user, "--template", on_payload(2, runaway, '"fine"'))
     user.publish("q", 1, 2, 3)
-    output = drain(user)
+    output = pull(user, env=user.timeless)
     first, second, third = item_lines(output)
     assert (first, third, total("errors", output)) == ("fine", "fine", 0)
     assert re.fullmatch(rf"\[q#2\] 2 \(template error: item 2: {cause}\)", second)

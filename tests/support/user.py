@@ -47,8 +47,8 @@ class User:
         }
 
     @property
-    def only_woken(self):
-        """In this environment a waiter on SQLite never comes to its slow look."""
+    def timeless(self):
+        """An environment in which, on SQLite, no time limit passes and no slow look comes."""
         return {} if self.server else {"PRETEND_STILL": "1"}
 
     def connect(self, database):
@@ -85,7 +85,7 @@ class User:
         return process
 
     def start_waiter(self, *args, **options):
-        return self.start(*args, env=self.only_woken, **options)
+        return self.start(*args, env=self.timeless, **options)
 
     def run(self, *args, stdin=b"", **options):
         return finish(self.start(*args, **options), stdin)

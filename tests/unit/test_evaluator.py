@@ -1,9 +1,9 @@
 """Filters and templates on items, through a real jq in a real child."""
 
 import json
-import time
 
 import pytest
+from support.stopwatches import JqStopwatch
 
 from tundish.errors import ExpressionError
 from tundish.evaluator import programs
@@ -25,8 +25,13 @@ class CountingEvaluator(Evaluator):
 
 
 @pytest.fixture
-def evaluator():
-    with CountingEvaluator() as running:
+def stopwatch():
+    return JqStopwatch()
+
+
+@pytest.fixture
+def evaluator(stopwatch):
+    with CountingEvaluator(stopwatch) as running:
         yield running
 
 
@@ -75,10 +80,10 @@ def test_a_caller_who_stops_early_does_not_wait_for_later_items(evaluator):
     assert sum(deaths) < 0.2
 
 
-def test_a_deadline_cuts_short_the_slow_item_and_no_earlier_one(evaluator):
+def test_a_deadline_cuts_short_the_slow_item_and_no_earlier_one(evaluator, stopwatch):
     verdicts = RuleProgram(evaluator, HAZARDS, None, NOWHERE).matches(items(*["no"] * 20, "loop"))
     assert [next(verdicts) for _ in range(20)] == [False] * 20
-    evaluator.until = time.monotonic() + 0.3
+    evaluator.until = stopwatch() + 0.2
     with pytest.raises(CutShortError):
         next(verdicts)
 
