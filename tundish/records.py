@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from tundish.delivery.rules import Rules
@@ -65,12 +66,12 @@ class Item(Record):
         return json.loads(self.payload_json)
 
     def to_json(self) -> str:
-        from tundish.text import jsontext
+        from tundish.text.jsontext import quote
 
-        key = "null" if self.key is None else jsontext.quote(self.key)
+        key = "null" if self.key is None else quote(self.key)
         acks = f',"acks":[{",".join(map(Ack.to_json, self.acks))}]' if self.acks else ""
         return (
-            f'{{"id":{self.id},"queue":{jsontext.quote(self.queue)},"key":{key},'
+            f'{{"id":{self.id},"queue":{quote(self.queue)},"key":{key},'
             f'"payload":{self.payload_json},"created_at":{self.created_at}{acks}}}'
         )
 
@@ -94,10 +95,15 @@ class Batch(Record):
 class Delivery(Record):
     """What a pull printed. It is false when that was nothing."""
 
-    def __init__(self, output: bytes, batches: list[Batch], is_json: bool) -> None:
+    __slots__ = ("_items",)  # Not among the attributes that print, as `output` says the same.
+
+    def __init__(
+        self, output: bytes, batches: list[Batch], is_json: bool, items: Sequence[Item] = ()
+    ) -> None:
         self.output = output
         self.batches = batches
         self.is_json = is_json
+        self._items = items
 
     def __bool__(self) -> bool:
         return bool(self.output)
@@ -109,21 +115,9 @@ class Delivery(Record):
     @property
     def items(self) -> list[Item]:
         """The whole items of a pull that was made with `json=True`."""
-        from tundish.text import jsontext
-
         if not self.is_json:
             raise AttributeError("only a pull with json=True holds whole items")
-        return [
-            Item(
-                int(jsontext.compact(item["id"])),
-                item["queue"],
-                item["key"],
-                jsontext.compact(item["payload"]),
-                int(jsontext.compact(item["created_at"])),
-            )
-            for line in self.output.splitlines()
-            for item in jsontext.parse(line.decode())["items"]
-        ]
+        return [Item(i.id, i.queue, i.key, i.payload_json, i.created_at) for i in self._items]
 
 
 class Status(Record):

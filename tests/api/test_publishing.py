@@ -1,5 +1,7 @@
 """`Inbox.publish_many`, and `tundish.publish` as callers of the Rust tundish use it."""
 
+import json
+
 import pytest
 
 import tundish
@@ -69,3 +71,10 @@ def test_a_bad_argument_is_a_value_error_and_the_rest_are_runtime_errors(tmp_pat
     for options in ({"db": tmp_path}, {"config": tmp_path / "missing.yml"}):
         with pytest.raises(RuntimeError, match=tmp_path.name):
             tundish.publish("q", 1, **options)
+
+
+@pytest.mark.parametrize("key", [1, -2, 1.5, 1e-7, 1e100, True, False, None])
+def test_keys_that_json_spells_alike_are_stored_once(inbox, key):
+    spelt = json.dumps(key)
+    item_id = inbox.publish("q", [{key: "first", spelt: "last"}])
+    assert inbox.show(item_id).payload_json == f'[{{"{spelt}":"last"}}]'

@@ -6,7 +6,7 @@ from tundish import Inbox
 
 FILTER = '.payload.state == "failed"'
 TEMPLATE = '"\\(.payload.job) failed in run \\(.payload.run)"'
-_AT_A_TIME = 5000
+_AT_A_TIME = 50_000
 
 
 def event(run):
@@ -35,7 +35,7 @@ def fill(user, size):
     """
     user.configure(f"queues:\n  events:\n    max_items: {size}\n  builds:\n    max_items: {size}\n")
     with open_inbox(user) as inbox:
-        publish(inbox, "events", size, lambda payload: f"job{payload['run'] % 5000}")
+        publish(inbox, "events", size, lambda payload: f"job{payload['run'] % 1000}")
         publish(inbox, "builds", size, lambda payload: f"job{payload['run'] // 5}")
         subscribe_idly(inbox, "idle")
         inbox.subscribe("tasks", "idle", "events", start="new", share="one", consume="on-ack")

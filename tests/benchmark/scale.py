@@ -62,10 +62,10 @@ def _commands(user, size):
         seek.argv[-1] = str(next(ends))
 
     numbers, ends = itertools.count(), itertools.cycle([size, 1])
-    ack = job("ack", "--as=leaser", 0, expect=b"", before=lease_one)
+    ack = job("ack", "--as=leaser", 0, expect=b"acked", before=lease_one)
     key = f"--key=job{size // 10}"
     changed = job("publish", "builds", key, "--if-changed", 0, expect=b"\n", before=change_payload)
-    seek = job("seek", "--as=seeker", "rewound", 0, expect=b"", before=turn_around)
+    seek = job("seek", "--as=seeker", "rewound", 0, expect=b"will read", before=turn_around)
     return {
         **startup.commands(user),
         "`ack`": ack,

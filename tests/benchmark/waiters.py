@@ -7,11 +7,13 @@ import subprocess
 import time
 from pathlib import Path
 
+from support.user import wait_until
+
 from benchmark import inboxes
 from benchmark.timing import milliseconds, print_table
 
 _WAITERS = 50
-_IDLE_SECONDS = 10
+_IDLE_SECONDS = 5
 # It says when each write has returned, on the clock that all processes share.
 _BROKER_WRITER = """import simplebroker, sys, time
 queues = {}
@@ -64,32 +66,30 @@ def _simplebroker(bench, user):
 
 
 def _figures(start, publish, rounds):
-    waiters = {f"q{number}": start(f"q{number}") for number in range(_WAITERS)}
-    _let_settle(waiters.values())
+    waiters = {f"q{number}": _once_asleep(start(f"q{number}")) for number in range(_WAITERS)}
+    time.sleep(1)
     before = _cpu_seconds(waiters.values())
     time.sleep(_IDLE_SECONDS)
     share = (_cpu_seconds(waiters.values()) - before) / _IDLE_SECONDS / _WAITERS
     delays = []
     for queue in random.choices(list(waiters), k=max(rounds // 2, 10)):
         waiter = waiters[queue]
+        time.sleep(0.05)
         committed = publish(queue)
         assert waiter.stdout.read1()
         delays.append(time.monotonic() - committed)
         with contextlib.suppress(subprocess.TimeoutExpired):
             waiter.communicate(timeout=0.1)
-            waiters[queue] = start(queue)  # A pull ends with its delivery.
-            _let_settle([waiters[queue]])
+            waiters[queue] = _once_asleep(start(queue))  # A pull ends with its delivery.
     slow = statistics.quantiles(delays, n=10)[-1]
     return milliseconds(statistics.median(delays)), f"over {milliseconds(slow)}", f"{share:.2%}"
 
 
-def _let_settle(processes):
-    """Wait until they have started: each then uses under 1% of a core."""
-    while True:
-        before = _cpu_seconds(processes)
-        time.sleep(0.1)
-        if _cpu_seconds(processes) - before < 0.001 * len(processes):
-            return
+def _once_asleep(process):
+    """Neither kind sleeps before it has started to wait."""
+    stat = Path(f"/proc/{process.pid}/stat")
+    wait_until(lambda: stat.read_text().rpartition(") ")[2].startswith("S"))
+    return process
 
 
 def _cpu_seconds(processes):

@@ -1,4 +1,4 @@
-"""`worker.py <broker> <cycles> < payloads` prints the CPU seconds that one task costs.
+"""`worker.py <cycles> <rounds> < payloads`: for each round, the CPU seconds of a task on each.
 
 A cycle publishes the payloads, takes them so that a crash would not lose them, decodes them, and
 says that they are done. Both brokers sync each of the three commits to the disk.
@@ -43,13 +43,18 @@ def simplebroker_cycle(payloads):
 
 
 def main():
-    broker, cycles, payloads = sys.argv[1], int(sys.argv[2]), json.load(sys.stdin)
-    cycle = {"tundish": tundish_cycle, "simplebroker": simplebroker_cycle}[broker](payloads)
-    cycle()
-    started = time.process_time()
-    for _ in range(cycles):
-        cycle()
-    print((time.process_time() - started) / cycles / len(payloads))
+    cycles, rounds = map(int, sys.argv[1:])
+    payloads = json.load(sys.stdin)
+
+    def seconds_a_task(cycle):
+        cycle()  # The other broker has had the processor's caches.
+        started = time.process_time()
+        for _ in range(cycles):
+            cycle()
+        return (time.process_time() - started) / cycles / len(payloads)
+
+    both = tundish_cycle(payloads), simplebroker_cycle(payloads)
+    print(json.dumps([list(map(seconds_a_task, both)) for _ in range(rounds)]))
 
 
 main()

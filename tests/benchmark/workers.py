@@ -10,20 +10,15 @@ from benchmark import inboxes
 from benchmark.timing import Job, interleave, milliseconds, print_table
 
 _WORKER = Path(__file__).with_name("worker.py")
+_CYCLES = 10
 _PUBLISHERS = 16
 
 
 def measure(bench):
     user = bench.user()
     rows = []
-    for work, size, cycles in (
-        ("A task on its own", 1, 300),
-        ("A task in a batch of 100", 100, 50),
-    ):
-        rounds = [
-            [_seconds_a_task(bench, broker, size, cycles) for broker in ("tundish", "simplebroker")]
-            for _ in range(max(bench.rounds // 20, 1))
-        ]
+    for work, size in {"A task on its own": 1, "A task in a batch of 100": 100}.items():
+        rounds = _seconds_a_task(bench, size)
         ratio = statistics.median(ours / theirs for ours, theirs in rounds)
         medians = map(statistics.median, zip(*rounds))
         rows.append([work, *(f"{seconds * 1000:.3f} ms" for seconds in medians), f"{ratio:.2f}"])
@@ -38,10 +33,12 @@ def measure(bench):
     print_table(["CPU for", "tundish", "simplebroker", "Ratio"], rows)
 
 
-def _seconds_a_task(bench, broker, size, cycles):
+def _seconds_a_task(bench, size):
+    """A pair for each round: on tundish, and on simplebroker."""
     payloads = json.dumps([inboxes.event(run) for run in range(size)])
     python, env = bench.simplebroker / "python", {"PYTHONPATH": str(bench.program)}
-    return float(bench.user()(_WORKER, broker, cycles, program=python, env=env, stdin=payloads))
+    arguments = _WORKER, _CYCLES, max(bench.rounds // 4, 1)
+    return json.loads(bench.user()(*arguments, program=python, env=env, stdin=payloads))
 
 
 def race(bench):

@@ -26,15 +26,19 @@ class Draft:
         self.start = Progress(offer.cursor.position)
         # Each item's outcome and text, and the progress if the batch were to end with it.
         self.chosen: list[tuple[Outcome, bytes, Progress]] = []
+        self._whole: dict[int, Item] = {}
         self._size = 0
         self._claims = 0  # A repeat takes no lease.
+        # Leases that ran out together can be any number, and each is a row to write.
+        self._most_items = min(offer.rules.limit or MAX_INTEGER, 2 * SCAN_LIMIT)
+        self._most_bytes = min(
+            budget.room, forms.JSON_BATCH_BYTES if budget.is_json else MAX_INTEGER
+        )
 
     def is_closed_to(self, item: Candidate) -> bool:
-        most_bytes = min(forms.JSON_BATCH_BYTES, self.budget.room)
-        # Leases that ran out together can be any number, and each is a row to write.
         return (
-            len(self.chosen) == min(self.offer.rules.limit or MAX_INTEGER, 2 * SCAN_LIMIT)
-            or self._size > (most_bytes if self.budget.is_json else self.budget.room)
+            len(self.chosen) == self._most_items
+            or self._size > self._most_bytes
             or (item.source != REPEAT and self._claims >= self.offer.free_leases)
         )
 
@@ -42,7 +46,8 @@ class Draft:
         """Raises OutOfTimeError or TooSlowError."""
         rules = self.offer.rules
         if self.budget.is_json:
-            return self.evaluation.whole(item).to_json().encode()
+            whole = self._whole[item.id] = self.evaluation.whole(item)
+            return whole.to_json().encode()
         if rules.brief:
             from tundish.delivery.brief import brief_form
 
@@ -108,7 +113,9 @@ class Draft:
             turn = Turn(self.offer, progress, len(self.chosen), more)
             turn.batch.ids = ids = [outcome.item_id for outcome, _, _ in self.chosen]
             texts = [text for _, text, _ in self.chosen]
-            if not self.budget.is_json and (excess := self._excess(progress)) > 0:
+            if self.budget.is_json:
+                turn.whole_items = [self._whole[item_id] for item_id in ids]
+            elif (excess := self._excess(progress)) > 0:
                 texts = [forms.cut(texts[0], ids[0], len(texts[0]) - excess)]
             turn.output = turn.printed(texts, self.budget)
         turn.outcomes = passed + [outcome for outcome, _, _ in self.chosen]

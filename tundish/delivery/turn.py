@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.delivery.offer import Budget, Offer, Outcome
     from tundish.delivery.scan import Progress
+    from tundish.records import Item
 
 
 class Turn:
@@ -21,6 +22,7 @@ class Turn:
         self.outcomes: list[Outcome] = []
         self.skipped_through = 0  # `latest` went past the unread items up to this id, unseen
         self.output = b""
+        self.whole_items: list[Item] = []  # those in an output that is JSON
         self.passed_over = False  # it lacked room or time, so it goes first in the next due pull
         self.batch = batch = Batch(offer.subscription, offer.subscriber)
         batch.delivered = delivered

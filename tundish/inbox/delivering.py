@@ -111,7 +111,8 @@ def _hush(pull: Pull, plan: Plan) -> Plan:
 def _hand_over(pull: Pull, plan: Plan, emit: Emit | None) -> Delivery:
     printed = [turn for _, turn in plan if turn.output]
     output = b"".join([turn.output for turn in printed])
-    delivery = Delivery(output, [turn.batch for turn in printed], pull.is_json)
+    items = [item for turn in printed for item in turn.whole_items]
+    delivery = Delivery(output, [turn.batch for turn in printed], pull.is_json, items)
     pull.has_advanced = not pull.peek and any(turn.has_advanced for _, turn in plan)
     pull.deadline.check()
     if delivery and emit is not None:

@@ -52,13 +52,12 @@ def add_delivered(
     now: int,
 ) -> None:
     """`items` are ids, each with whether it is a repeat. With a `session`, they stay open."""
+    # The columns that are left out get their defaults, which is much faster than binding them.
+    columns = "subscription, item_id, subscriber, verdict, delivered_at, times, repeats"
+    receipt = () if session is None else (session, int(at_start))
     db.insert(
-        """outcomes (subscription, item_id, subscriber, verdict, delivered_at, times, session,
-        given_at_start, repeats)""",
-        [
-            (name, item_id, subscriber, "delivered", now, 1, session, int(at_start), int(repeat))
-            for item_id, repeat in items
-        ],
+        f"outcomes ({columns}{', session, given_at_start' if receipt else ''})",
+        [(name, n, subscriber, "delivered", now, 1, int(repeat), *receipt) for n, repeat in items],
         f"""{_KEY} DO UPDATE SET verdict = 'delivered', message = NULL, retry_at = NULL, tries = 0,
         delivered_at = excluded.delivered_at, times = outcomes.times + 1,
         session = excluded.session, given_at_start = excluded.given_at_start,

@@ -52,14 +52,12 @@ class SqliteEngine(base.Engine):
         # Many rows to a statement are twice as fast. The rest go singly, because each size of
         # statement would stay cached, with a copy of its values.
         split = len(rows) - len(rows) % _ROWS_PER_INSERT
-        groups = (
-            [value for row in rows[start : start + _ROWS_PER_INSERT] for value in row]
-            for start in range(0, split, _ROWS_PER_INSERT)
-        )
-        for count, parameters in ((_ROWS_PER_INSERT, groups), (1, rows[split:])):
-            if len(rows) >= count:
-                marks = ", ".join([f"({', '.join('?' * len(rows[0]))})"] * count)
-                self._db().change(f"INSERT INTO {into} VALUES {marks} {on_conflict}", parameters)
+        if split:
+            starts = range(0, split, _ROWS_PER_INSERT)
+            groups = (_joined(rows[start : start + _ROWS_PER_INSERT]) for start in starts)
+            self._db().change(_insertion(into, rows[0], _ROWS_PER_INSERT, on_conflict), groups)
+        if split < len(rows):
+            self._db().change(_insertion(into, rows[0], 1, on_conflict), rows[split:])
 
     def commit(self) -> None:
         self._db().commit()
@@ -221,3 +219,15 @@ class SqliteEngine(base.Engine):
                 if self.stopwatch() > give_up:
                     raise locked(self.name, self._lock_wait) from None
             time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
+
+
+def _insertion(into: str, like: Row, count: int, on_conflict: str) -> str:
+    marks = ", ".join([f"({', '.join('?' * len(like))})"] * count)
+    return f"INSERT INTO {into} VALUES {marks} {on_conflict}"
+
+
+def _joined(rows: Sequence[Row]) -> list[object]:
+    values: list[object] = []
+    for row in rows:
+        values += row
+    return values
