@@ -94,6 +94,9 @@ def wait_on(
 
 
 def wait_to_pull(db: Engine, pull: Pull, emit: Emit | None, seconds: int) -> Delivery:
+    # Loaded now, or loading it would be half of the time from an item's commit to its output.
+    import tundish.inbox.delivering  # noqa: F401
+
     until = time.monotonic() + min(seconds, pull.deadline.left_to_evaluate())
     delivery = wait_on(db, pull, lambda: pull.attempt(db, emit), lambda: until - time.monotonic())
     return delivery or pull.nothing()
