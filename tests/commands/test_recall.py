@@ -1,5 +1,6 @@
 """`recall` as it prints. Which items it picks is in the API's tests."""
 
+from support import schema_1
 from support.printed import ids
 
 
@@ -36,3 +37,9 @@ def test_it_needs_a_binding_and_a_budget_that_a_pull_would_take(user):
     assert "w2 holds no subscription" in user.fails(2, "recall", "--as", "w2")
     assert "tundish subscribe inbox --as w2" in user.fails(2, "recall", "inbox", "--as", "w2")
     assert "at least 400" in user.fails(2, "recall", "--as", "w1", "--max-bytes", 399)
+
+
+def test_from_before_there_was_a_record_it_knows_what_still_awaits_an_ack(anyone):
+    schema_1.load(anyone)
+    assert ids(anyone("recall", "each", "--as", "ann", "--unacked")) == [2, 3]
+    assert "each\tann\tunknown\n" in anyone("why", 2, "--as", "ann")
