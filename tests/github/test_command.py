@@ -87,10 +87,10 @@ def test_only_origins_on_github_are_polled(user, github, start_agent):
 
 
 @pytest.mark.parametrize(("flags", "span"), [([], "15m"), (["--every", "1h"], "5h")])
-def test_doctor_learns_of_a_poller_that_has_stopped(user, main, flags, span):
+def test_doctor_learns_of_a_poller_that_has_stopped(user, github, main, flags, span):
     user.set_time(1000)
     user.start("github", *flags)
-    wait_until(lambda: user.database.exists() and every_row(user.database).get("expectations"))
+    wait_until(lambda: github.requests and every_row(user.database)["expectations"])
     user.set_time(100_000)
     assert f"promised a run every {span};" in user.run("doctor").out
 
