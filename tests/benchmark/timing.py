@@ -62,14 +62,6 @@ class Job:
         """The median ratio of CPU times within a round, since a machine's speed drifts."""
         return statistics.median(a / b for (a, _), (b, _) in zip(self.samples, other.samples))
 
-    def against(self, other):
-        """The median ratio of CPU times within a round, with that of wall times in brackets.
-
-        A shared machine's speed shifts from second to second, which would upset a ratio of medians.
-        """
-        rounds = [(a / c, b / d) for (a, b), (c, d) in zip(self.samples, other.samples)]
-        return "{:.2f} ({:.2f})".format(*map(statistics.median, zip(*rounds)))
-
 
 def interleave(jobs, rounds, warm_up=True):
     """Run each job once unmeasured, then all in each round, so that drift falls on them alike."""
