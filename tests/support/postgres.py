@@ -20,6 +20,14 @@ _NOBODY = 65534
 _OUR_SESSIONS = (
     "pg_stat_activity WHERE application_name = 'tundish' AND datname = current_database()"
 )
+_AS_NEW = r"""ALTER DATABASE {old} ALLOW_CONNECTIONS false;
+    SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{old}';
+    ALTER DATABASE {old} RENAME TO {new};
+    ALTER DATABASE {new} ALLOW_CONNECTIONS true CONNECTION LIMIT -1;
+    ALTER DATABASE {new} RESET ALL;
+    \connect {new}
+    DROP SCHEMA IF EXISTS tundish, public CASCADE;
+    CREATE SCHEMA public"""
 
 
 def find_programs():
@@ -56,6 +64,7 @@ class Server:
             **settings,
         }
         self._numbers = itertools.count(1)
+        self.spare_databases = []
         self._process = None
         # The server refuses to run as root.
         self.account = {"user": _NOBODY, "group": _NOBODY} if os.geteuid() == 0 else {}
@@ -131,7 +140,10 @@ class Server:
 
     def new_database(self, options=""):
         name = f"inbox{next(self._numbers)}"
-        self.sql(f"CREATE DATABASE {name} {options}")
+        if self.spare_databases and not options:
+            self.sql(_AS_NEW.format(old=self.spare_databases.pop(), new=name))
+        else:
+            self.sql(f"CREATE DATABASE {name} {options}")
         return Database(self, name)
 
     def _is_ready(self):
@@ -149,8 +161,8 @@ class Database:
         return self.server.sql(statement, self.name)
 
     def drop(self):
-        """Files that have not yet reached the disk are much quicker to remove."""
-        self.server.sql(f"DROP DATABASE {self.name} WITH (FORCE)")
+        """Emptying a database for the next test takes half as long as making one."""
+        self.server.spare_databases.append(self.name)
 
     def inbox(self, config=None, **options):
         return Inbox(self.url, config=config or NO_SETTINGS, **options)
