@@ -15,7 +15,7 @@ from benchmark.timing import print_table
 
 PGMQ = "pgmq==1.1.4"  # Its makers' Python client, which holds the SQL and brings psycopg.
 PAYLOAD = {"job": "test"}
-SECONDS = 1
+SECONDS = 0.75
 WARM_UP = 10  # items, after which both sides have prepared their statements
 
 

@@ -18,6 +18,7 @@ from tundish.deadline import Deadline
 from tundish.errors import DatabaseError, DeadlineError
 from tundish.store import schema
 from tundish.store.engines import engine_for
+from tundish.store.schema import version_2
 
 NEW_WAYS_TO_LOOK = [("subscriptions",), ("why", 2), ("recall", "--as", "ann")]
 
@@ -78,6 +79,14 @@ def test_upgraded_equals_fresh(old, tmp_path):
     for db in (old.server, new) if new else ():
         db.set_time(0)
     assert layout(location(old), old.server) == layout(fresh, new)
+
+
+def test_a_migration_may_hold_braces_of_its_own(database, monkeypatch):
+    extra = "ALTER TABLE queues ADD COLUMN extra {text} DEFAULT '{}'"
+    monkeypatch.setattr(version_2, "SHARED", (*version_2.SHARED, extra))
+    with Inbox(database, NO_SETTINGS) as inbox:
+        inbox.publish("q", 1)
+    assert contents.every_row(database)["queues"] == [("q", 1, "{}")]
 
 
 def test_many_race_to_migrate(old):

@@ -1,10 +1,14 @@
 """PgBouncer in transaction mode, where clients take turns on a few sessions."""
 
+import contextlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.pooler import PGBOUNCER, Pooler
 from support.user import PATIENCE, wait_until
+
+from tundish.deadline import Deadline
+from tundish.store.engines import base, engine_for
 
 pytestmark = pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
 
@@ -39,6 +43,15 @@ def test_a_waiter_is_served_and_nothing_stays_on_the_session(db):
         inbox.publish("jobs", 1)
         assert pull.result(PATIENCE / 2).batches[0].ids == [1]
         assert pooler.sql(LEFT_BEHIND) == ""
+
+
+def test_a_direct_waiter_hears_what_is_published_through_the_pooler(db, monkeypatch):
+    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 3600)
+    waiter = engine_for(db.url)
+    with Pooler(db, sessions=1) as pooler, pooler.inbox() as inbox, contextlib.closing(waiter):
+        waiter.watch(["jobs"], Deadline())
+        inbox.publish("jobs", 1)
+        assert waiter.wait_for_change(PATIENCE)
 
 
 def test_commands_leave_the_poolers_session_for_the_next(user, db):
