@@ -5,6 +5,7 @@ Paths and names are bytes, as they are to git. $GIT_DIR is ignored, since the fo
 
 from __future__ import annotations
 
+import stat
 import sys
 
 from tundish import system
@@ -14,7 +15,6 @@ from tundish.records import Record
 _BRANCHES = b"refs/heads/"
 _REFTABLE_HEAD = _BRANCHES + b".invalid"
 _ORIGIN_SECTIONS = (b'remote "origin"', b"remote.origin")
-_MOST_LINKS = 40
 _PATIENCE = 5
 
 
@@ -168,24 +168,22 @@ def _joined(folder: bytes, path: bytes) -> bytes:
 
 
 def _real_path(path: bytes) -> bytes:
-    """`os.path.realpath`, since `os` is slow to import. The root is empty."""
+    """The root is empty. `os` is slow to import, so only a link calls for its `realpath`."""
     real = b"" if path.startswith(b"/") else system.getcwdb().rstrip(b"/")
-    parts, links = path.split(b"/"), 0
-    while parts:
-        part = parts.pop(0)
+    for part in path.split(b"/"):
         if part == b"..":
             real = real.rpartition(b"/")[0]
         elif part not in (b"", b"."):
-            target = _link_target(real + b"/" + part) if links < _MOST_LINKS else b""
-            if target:
-                parts, real, links = _joined(real, target).split(b"/") + parts, b"", links + 1
-            else:
-                real += b"/" + part
+            real += b"/" + part
+            if _is_link(real):
+                from os.path import realpath
+
+                return realpath(path).rstrip(b"/")
     return real
 
 
-def _link_target(path: bytes) -> bytes:
+def _is_link(path: bytes) -> bool:
     try:
-        return system.readlink(path)
+        return stat.S_ISLNK(system.lstat(path).st_mode)
     except OSError:
-        return b""
+        return False

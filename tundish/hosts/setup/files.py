@@ -13,6 +13,7 @@ from tundish.errors import TundishError, UsageError
 from tundish.hosts.setup.commands import MARK, Commands, Hook
 from tundish.system import home
 from tundish.system.files import replace_file
+from tundish.text.encoding import decode
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def up_to_checkout(folder: Path) -> list[Path]:
 
 def text_if_readable(path: Path) -> str:
     is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
-    return path.read_text(errors="replace") if is_readable else ""
+    return decode(path.read_bytes(), errors="replace") if is_readable else ""
 
 
 class HooksFile:
