@@ -59,6 +59,20 @@ def test_an_idle_hook(user, size):
     assert costs(user, "hook", "claude", "--as", "agent", stdin=event) == set()
 
 
+@pytest.mark.parametrize(
+    ("host", "name"),
+    [
+        ("copilot", "PostToolUse"),
+        ("qwen", "UserPromptSubmit"),
+        ("opencode", "tool.execute.after"),
+        ("pi", "turn_end"),
+    ],
+)
+def test_an_idle_hook_of_another_host(user, host, name):
+    event = json.dumps({**EVENT, "hook_event_name": name, "prompt": ""})
+    assert costs(user, "hook", host, "--as", "agent", "--receipts", stdin=event) == set()
+
+
 def test_an_idle_hook_as_install_writes_it_for_every_branch(user):
     assert user.shell("git init --quiet && git remote add origin git@host:acme/widgets").code == 0
     user("subscribe", "ci", "--queue", "ci", "--auto", "--start", "new")
