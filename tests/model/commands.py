@@ -7,7 +7,7 @@ import json
 from unittest import mock
 
 import pytest
-from hypothesis import note
+from hypothesis import assume, note
 from model import reference_pull
 from model.expressions import FILTERS, TEMPLATES
 from model.reference import Model, RefusedError, Rules
@@ -124,6 +124,8 @@ class Commands:
             command = sometimes(dice, 0.1, [command]) or "pull"
         getattr(self, command)()
         self.follow_the_sweep()
+        # A pull deals with 1000 lapsed leases at a time, and which of equals come first is open.
+        assume(all(len(s.leases) <= 1000 for s in self.model.subscriptions.values()))
 
     def follow_the_sweep(self):
         """A retired binding may go, but not before it has been retired for as long again."""
