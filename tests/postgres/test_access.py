@@ -4,6 +4,7 @@ import json
 import shutil
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ import pytest
 from support.postgres import NO_SETTINGS, PASSWORD, url_at
 from support.program import ROOT
 from support.proxy import Proxy
-from support.user import wait_until
+from support.user import PATIENCE, wait_until
 
 from tundish import Inbox
 
@@ -154,18 +155,23 @@ def test_tls_carries_large_items_and_checks_the_server(user, own_db, tmp_path):
 def test_tls_records_larger_than_libpq_reads_do_not_hang(db, inbox, tmp_path):
     payloads = ["x" * size for size in range(5000, 70_000, 2500)]
     ids = [inbox.publish("jobs", payload) for payload in payloads]
-    for _ in range(200):
-        inbox.publish("small", "x" * 300)
+    inbox.publish_many("small", ["x" * 300] * 200)
     key, certificate = make_certificate(tmp_path, "endpoint")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     # The server behind the endpoint knows nothing of its certificate.
     options = "?sslmode=require&channel_binding=disable"
-    with Proxy(db, tls=tls) as endpoint, Inbox(endpoint.url + options, NO_SETTINGS) as far:
-        for limit in range(10, 200, 10):
-            assert len(list(far.items("small", limit=limit))) == limit
-            far.close()  # A new connection has the smallest buffer.
-        assert [far.show(item_id).payload for item_id in ids] == payloads
+
+    def read_all(url):
+        with Inbox(url, NO_SETTINGS) as far:
+            for limit in range(10, 200, 10):
+                assert len(list(far.items("small", limit=limit))) == limit
+                far.close()  # A new connection has the smallest buffer.
+            return [far.show(item_id).payload for item_id in ids]
+
+    # Each hang would end by itself, after more than half of this patience.
+    with ThreadPoolExecutor(1) as pool, Proxy(db, tls=tls) as endpoint:
+        assert pool.submit(read_all, endpoint.url + options).result(PATIENCE) == payloads
 
 
 def test_without_libpq_the_error_says_what_to_install_and_sqlite_works(user, refusing_port):

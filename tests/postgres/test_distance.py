@@ -23,13 +23,14 @@ def hook(user, link):
 @pytest.mark.parametrize(
     ("count", "rules"), [(10, {"share": "one", "consume": "on-ack"}), (20, {})]
 )
-def test_each_hook_delivers_from_many_subscriptions(inbox, hook, count, rules):
+def test_each_hook_delivers_from_many_subscriptions(inbox, link, hook, count, rules):
     for n in range(count):
         inbox.subscribe(f"s{n}", "w1", f"q{n}", **rules)
     for _ in range(2):
         tags = [f"[q{n}#{inbox.publish(f'q{n}', 1)}]" for n in range(count)]
         printed = hook()
         assert [tag for tag in tags if tag not in printed] == []
+    assert len(link.trips) <= 2 * 6
 
 
 def test_only_what_is_printed_of_a_large_item_is_fetched(inbox, link, hook):

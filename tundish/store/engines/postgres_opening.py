@@ -27,11 +27,10 @@ _SAFETY = """set_config('search_path', 'tundish', $1),
     set_config('synchronous_commit',
         replace(current_setting('synchronous_commit'), 'off', 'on'), $1)"""
 # With statistics that lag behind a queue, the planner would choose scans that get slower as tables
-# grow. Each statement here has its index whatever its values, and its joins in the right order.
+# grow. Every statement here has an index that was made for it, whatever its values.
 _PLANNING = """set_config('plan_cache_mode', 'force_generic_plan', $1),
     set_config('enable_seqscan', 'off', $1), set_config('enable_bitmapscan', 'off', $1),
     set_config('enable_hashjoin', 'off', $1), set_config('enable_mergejoin', 'off', $1),
-    set_config('join_collapse_limit', '1', $1),
     set_config('max_parallel_workers_per_gather', '0', $1), set_config('jit', 'off', $1)"""
 _SET_ALL = f"SELECT pg_backend_pid(), concat({_LIMITS}, {_SAFETY}, {_PLANNING})"
 _SET_LIMITS = f"SELECT concat({_LIMITS})"
