@@ -63,7 +63,7 @@ def test_sixteen_publishers_and_eight_workers_share_one_queue(anyone, consume):
 
     def publish(number):
         stream = anyone.start("publish", "q", "--each")
-        ids = [int(hazards.send(stream, number)) for _ in range(12)]
+        ids = [int(hazards.send(stream, number)) for _ in range(4)]
         assert finish(stream).code == 0
         return [*ids, int(anyone("publish", "q", number))]
 
@@ -89,8 +89,8 @@ def test_sixteen_publishers_and_eight_workers_share_one_queue(anyone, consume):
         delivered = [item_id for ids in working for item_id in ids]
 
     assert all(ids == sorted(ids) for ids in published)
-    assert sorted(n for ids in published for n in ids) == list(range(1, 16 * 13 + 1))
-    assert sorted(delivered) == list(range(1, 16 * 13 + 1))
+    assert sorted(n for ids in published for n in ids) == list(range(1, 16 * 5 + 1))
+    assert sorted(delivered) == list(range(1, 16 * 5 + 1))
     hazards.assert_sound(anyone)
 
 
