@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from tundish.config.values import MAX_INTEGER
+from itertools import accumulate
+
 from tundish.records import Status
 from tundish.store import items, leases, standings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from tundish.store.engines.base import Engine
     from tundish.store.standings import Standing
 
@@ -44,16 +47,27 @@ def status(db: Engine, subscriber: str | None) -> list[Status]:
 
 
 def _backlogs(db: Engine, rows: list[Standing]) -> dict[tuple[str, int], int]:
-    """The items past each position. Only the gaps between positions are counted, each once."""
-    marks = sorted({(row.queue, row.cursor.position) for row in rows}, reverse=True)
-    gaps = []
-    ends: dict[str, int] = {}
-    for queue, position in marks:
-        gaps.append(items.count_between(db, queue, position, ends.get(queue, MAX_INTEGER)))
-        ends[queue] = position
-    backlogs = {}
-    totals = dict.fromkeys(ends, 0)
-    for (queue, position), gap in zip(marks, gaps):
-        totals[queue] += gap()
-        backlogs[queue, position] = totals[queue]
-    return backlogs
+    """The items past each position."""
+    positions: dict[str, set[int]] = {}
+    for row in rows:
+        positions.setdefault(row.queue, set()).add(row.cursor.position)
+    extents = {queue: items.extent(db, queue) for queue in positions}
+    asked = {q: _count_past(db, q, positions[q], *extent()) for q, extent in extents.items()}
+    return {(queue, at): count for queue, past in asked.items() for at, count in past().items()}
+
+
+def _count_past(
+    db: Engine, queue: str, positions: set[int], total: int, oldest: int, newest: int
+) -> Callable[[], dict[int, int]]:
+    """Positions cut the queue into gaps. The widest is not counted: it holds what is left."""
+    edges = sorted({*positions, oldest - 1, newest}, reverse=True)
+    gaps = list(zip(edges[1:], edges))
+    widest = max(gaps, key=lambda gap: min(gap[1], newest) - max(gap[0], oldest - 1))
+    counts = {gap: items.count_between(db, queue, *gap) for gap in gaps if gap != widest}
+
+    def past() -> dict[int, int]:
+        sizes = {gap: count() for gap, count in counts.items()}
+        sizes[widest] = total - sum(sizes.values())
+        return dict(zip(edges, accumulate([sizes[gap] for gap in gaps], initial=0)))
+
+    return past

@@ -69,6 +69,17 @@ def count_between(db: Engine, queue: str, after: int, through: int) -> Callable[
     return lambda: int(rows()[0][0])
 
 
+def extent(db: Engine, queue: str) -> Callable[[], Row]:
+    """The queue's count, and its oldest and newest ids. All are 0 if it is empty."""
+    rows = db.later(
+        """SELECT (SELECT item_count FROM queues WHERE name = :queue),
+        (SELECT MIN(id) FROM items WHERE queue = :queue),
+        (SELECT MAX(id) FROM items WHERE queue = :queue)""",
+        queue=queue,
+    )
+    return lambda: tuple(value or 0 for value in rows()[0])
+
+
 def newest_id(db: Engine, queue: str) -> int:
     return db.value("SELECT MAX(id) FROM items WHERE queue = :queue", queue=queue) or 0
 
