@@ -62,6 +62,8 @@ def everyday_calls(inbox):
         yield f"pull {name}"
     assert inbox.pull("behind", "slow").batches[0].ids
     yield "pull far behind"
+    assert inbox.status("slow")[0].unread >= SHORT
+    yield "status far behind"
     first, second = [lease.id for lease in inbox.leases("pool")[-2:]]
     yield None
     inbox.extend(first, "w1", "pool")
