@@ -70,15 +70,15 @@ def _delays(inbox, waiters):
     """Every twentieth gets its item alone, and then all the rest get theirs."""
     delays = []
     for name in list(waiters)[::20]:
+        began = time.perf_counter()
         inbox.publish(name, 1)
-        committed = time.perf_counter()
         assert waiters[name].stdout.read(1)
-        delays.append(time.perf_counter() - committed)
+        delays.append(time.perf_counter() - began)
         finish(waiters.pop(name))
     for name in waiters:
         inbox.publish(name, 1)
     assert all("delivered=1" in finish(waiter).out for waiter in waiters.values())
     return {
-        "From a commit to the output, median": milliseconds(statistics.median(delays)),
+        "From a call of `publish` to the output, median": milliseconds(statistics.median(delays)),
         "The same, longest": milliseconds(max(delays)),
     }

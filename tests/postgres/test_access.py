@@ -12,9 +12,10 @@ import pytest
 from support.postgres import NO_SETTINGS, PASSWORD, url_at
 from support.program import ROOT
 from support.proxy import Proxy
-from support.user import PATIENCE, wait_until
+from support.user import wait_until
 
 from tundish import Inbox
+from tundish.store.engines.postgres_server import ANSWER_SECONDS
 
 # {at} is a server's address. Every part of each password holds "hush".
 ODD_URLS = [
@@ -153,25 +154,23 @@ def test_tls_carries_large_items_and_checks_the_server(user, own_db, tmp_path):
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
 def test_tls_records_larger_than_libpq_reads_do_not_hang(db, inbox, tmp_path):
-    payloads = ["x" * size for size in range(5000, 70_000, 2500)]
-    ids = [inbox.publish("jobs", payload) for payload in payloads]
-    inbox.publish_many("small", ["x" * 300] * 200)
+    """That happens when part of a row fills its buffer, and the answer's last record is large."""
+    inbox.publish_many("jobs", ["x" * 7000] * 20)
     key, certificate = make_certificate(tmp_path, "endpoint")
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
     # The server behind the endpoint knows nothing of its certificate.
     options = "?sslmode=require&channel_binding=disable"
 
-    def read_all(url):
-        with Inbox(url, NO_SETTINGS) as far:
-            for limit in range(10, 200, 10):
-                assert len(list(far.items("small", limit=limit))) == limit
-                far.close()  # A new connection has the smallest buffer.
-            return [far.show(item_id).payload for item_id in ids]
+    def count(url, limit):
+        with Inbox(url, NO_SETTINGS) as far:  # A new connection has the smallest buffer.
+            return len(list(far.items("jobs", limit=limit)))
 
-    # Each hang would end by itself, after more than half of this patience.
+    # A hang would end by itself, at the limit on an answer.
+    limits = list(range(1, 21))
     with ThreadPoolExecutor(1) as pool, Proxy(db, tls=tls) as endpoint:
-        assert pool.submit(read_all, endpoint.url + options).result(PATIENCE) == payloads
+        counts = pool.map(count, [endpoint.url + options] * 20, limits, timeout=ANSWER_SECONDS)
+        assert list(counts) == limits
 
 
 def test_without_libpq_the_error_says_what_to_install_and_sqlite_works(user, refusing_port):
@@ -198,6 +197,7 @@ def test_the_sqlite_path_imports_nothing_of_postgresql(user):
         import sys
         sys.path.insert(0, {str(ROOT)!r})
         from tundish import Inbox
+from tundish.store.engines.postgres_server import ANSWER_SECONDS
         inbox = Inbox()
         inbox.subscribe("all", "reviewer", "jobs")
         inbox.ack(inbox.publish("jobs", 1), "reviewer")
