@@ -66,8 +66,9 @@ class Item(Record):
         return json.loads(self.payload_json)
 
     def to_json(self) -> str:
-        from tundish.text.jsontext import quote
+        import tundish.text.jsontext  # This runs for every item, and `from` is much slower.
 
+        quote = tundish.text.jsontext.quote
         key = "null" if self.key is None else quote(self.key)
         acks = f',"acks":[{",".join(map(Ack.to_json, self.acks))}]' if self.acks else ""
         return (
