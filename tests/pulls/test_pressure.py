@@ -190,6 +190,33 @@ def test_a_delivery_while_the_clock_is_years_ahead_silences_nobody(inbox, clock,
     assert pulled(inbox) == [2]
 
 
+@pytest.mark.parametrize(("extension", "seconds"), [(None, 600), ("1s", 600), ("30d", 30 * 86400)])
+def test_a_lease_dated_years_ahead_lasts_only_its_length(inbox, clock, extension, seconds):
+    inbox.subscribe("s", "ann", "q", max_held=1, **LEASED)
+    publish(inbox, 1)
+    clock.now += YEARS
+    assert pulled(inbox) == [1]
+    if extension:
+        inbox.extend(1, "ann", duration=extension)
+    clock.now -= YEARS
+    inbox.extend(1, "ann")  # This must not make the wrong date pass for a right one.
+    assert pulled(inbox) == []
+    clock.now += seconds - 1
+    assert inbox.is_idle("ann")
+    clock.now += 1
+    assert pulled(inbox) == [1]
+
+
+def test_a_lease_released_years_ahead_is_offered_at_once(inbox, clock):
+    inbox.subscribe("s", "ann", "q", **LEASED)
+    publish(inbox, 1)
+    clock.now += YEARS
+    assert pulled(inbox) == [1]
+    inbox.release(1, "ann")
+    clock.now -= YEARS
+    assert pulled(inbox) == [1]
+
+
 def test_a_pull_that_is_short_of_time_commits_its_turns_and_the_rest_come_first(inbox):
     names = [f"s{number:03}" for number in range(130)]
     for name in names:

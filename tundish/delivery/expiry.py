@@ -1,6 +1,9 @@
-"""When a subscriber that stays away retires."""
+"""When a subscriber that stays away retires, and which dates to believe."""
 
 from __future__ import annotations
+
+# What is dated further ahead than this was written by a wrong clock, and its date says nothing.
+FUTURE_SECONDS = 86400
 
 
 def retire_at(now: int, expire: int | None) -> int | None:

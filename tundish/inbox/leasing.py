@@ -102,9 +102,10 @@ def extend(
                 f"the lease on item {item_id} has run out, and {subscriber} is at --max-held {cap}"
                 f" in {name}: ack or release another item first"
             )
-        until = max(lease.until, now + (seconds or rules.lease))
-        leases.set_expiry(db, name, item_id, until)
-        return until
+        until = now + (seconds or rules.lease)
+        if until > lease.until:
+            leases.set_expiry(db, name, item_id, until)
+        return max(until, lease.until)
 
 
 def retry(db: Engine, name: str, item_ids: Iterable[int] | None) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.delivery.expiry import retire_at
 from tundish.errors import DatabaseError, DeadlineError
-from tundish.store import outcomes, pending, places, subscriptions
+from tundish.store import lapsed_leases, outcomes, pending, places, subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _CONFIRM_WAIT_SECONDS = 0.3
 
 
 def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
-    """Returns whether the subscriber may have joined something."""
+    """Returns whether that may have changed what is pending."""
     kinds = {kind for kind, _ in chores}
     joins, confirms = pending.JOIN in kinds, pending.CONFIRM in kinds
     must = joins and not pull.peek
@@ -38,7 +38,7 @@ def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
         from tundish.inbox.sweeping import sweep
 
         sweep(db, pull.deadline)
-    return joins
+    return joins or pending.REDATE in kinds
 
 
 def confirm(db: Engine, session: str, deadline: Deadline | None) -> None:
@@ -56,6 +56,9 @@ def _do(db: Engine, pull: Pull, kind: str, names: list[str]) -> None:
     if kind == pending.CONFIRM:
         for name in names:
             outcomes.confirm(db, name, pull.session)
+    elif kind == pending.REDATE:
+        for name in names:
+            lapsed_leases.redate(db, name)
     elif kind == pending.PLACE:
         places.record(db, who.name, who.host, who.repo, who.branch, db.now())
     elif kind == pending.REFRESH:

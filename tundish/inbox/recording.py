@@ -59,7 +59,7 @@ def _record_claims(db: Engine, turn: Turn, claimed: list[int], now: int) -> None
     if ended:
         leases.remove(db, name, *ended)
     if offer.rules.takes_leases:
-        leases.grant(db, name, claimed, offer.subscriber, now + offer.rules.lease)
+        leases.grant(db, name, claimed, offer.subscriber, now, offer.rules.lease)
     elif claimed:
         acks.add(db, name, sorted(claimed), offer.subscriber, now)
     if decided := {o.item_id for o in turn.outcomes if o.source == POSTPONED}.intersection(claimed):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.store import lapsed, trimming
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ class Trimmer:
         excess = count + added - retention.max_items if retention.max_items else 0
         is_over = excess > 0 and (self._floor is None or self._floor() >= oldest_id)
         age = retention.max_age
-        is_aged = age is not None and not now - age <= oldest_time <= now + trimming.FUTURE_SECONDS
+        is_aged = age is not None and not now - age <= oldest_time <= now + FUTURE_SECONDS
         if not is_over and not is_aged:
             return
         trimming.lock_readers(db, queue)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tundish.deadline import Deadline
+from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.errors import DatabaseError, DeadlineError
 from tundish.inbox.subscribing import unbind
 from tundish.store import lapsed, subscriptions
-from tundish.store.trimming import FUTURE_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ deletes it. So no single reading of the clock, however wrong, removes one that i
 
 from __future__ import annotations
 
+from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.store.expectations import REPORTED_SECONDS
-from tundish.store.trimming import FUTURE_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,6 +2,7 @@
 
 A stored lease is `open`, `parked`, or `reported`: parked, and a pull has said so. An open lease
 whose last attempt has run out is parked too, from that second on, before any write records it.
+`dated_at` is what the clock read when `expires_at` was set.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ _HELD_BY = f"{_OPEN} AND expires_at > :now AND owner = :owner"
 _EXHAUSTED = f"{_OPEN} AND expires_at <= :now AND attempts >= {_ALLOWED}"
 _UNREPORTED = "subscription = :name AND state = 'parked'"
 _ONE = "subscription = :name AND item_id = :item_id"
+_ENDING = "expires_at = :until, dated_at = :now"
 OPEN_THROUGH = f"""SELECT item_id FROM leases WHERE {_OPEN} AND item_id <= :last_id
     AND (expires_at > :now OR attempts < {_ALLOWED})"""
 
@@ -61,23 +63,24 @@ def count_unreported(db: Engine, name: str, now: int, through: int) -> int:
     return int(db.value(sql, name=name, now=now, through=through))
 
 
-def grant(db: Engine, name: str, item_ids: list[int], owner: str, until: int) -> None:
+def grant(db: Engine, name: str, item_ids: list[int], owner: str, now: int, seconds: int) -> None:
     db.insert(
-        "leases (subscription, item_id, owner, attempts, expires_at, state)",
-        [(name, item_id, owner, 1, until, "open") for item_id in item_ids],
+        "leases (subscription, item_id, owner, attempts, expires_at, dated_at, state)",
+        [(name, item_id, owner, 1, now + seconds, now, "open") for item_id in item_ids],
         """ON CONFLICT (subscription, item_id) DO UPDATE SET owner = excluded.owner,
-        attempts = leases.attempts + 1, expires_at = excluded.expires_at""",
+        attempts = leases.attempts + 1, expires_at = excluded.expires_at,
+        dated_at = excluded.dated_at""",
     )
 
 
 def set_expiry(db: Engine, name: str, item_id: int, until: int, reason: str | None = None) -> None:
-    sql = f"UPDATE leases SET expires_at = :until, reason = COALESCE(:why, reason) WHERE {_ONE}"
-    db.send(sql, name=name, item_id=item_id, until=until, why=reason)
+    sql = f"UPDATE leases SET {_ENDING}, reason = COALESCE(:why, reason) WHERE {_ONE}"
+    db.send(sql, name=name, item_id=item_id, until=until, now=db.now(), why=reason)
 
 
 def reopen(db: Engine, name: str, item_id: int, until: int) -> None:
-    sql = f"UPDATE leases SET state = 'open', attempts = 0, expires_at = :until WHERE {_ONE}"
-    db.send(sql, name=name, item_id=item_id, until=until)
+    sql = f"UPDATE leases SET state = 'open', attempts = 0, {_ENDING} WHERE {_ONE}"
+    db.send(sql, name=name, item_id=item_id, until=until, now=db.now())
 
 
 def record_parked(db: Engine, name: str, now: int) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
+from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.delivery.rules import RULES, Rules
 
 TYPE_CHECKING = False
@@ -29,6 +30,13 @@ def lapsed_leases(name: str) -> str:
 def unreported_leases(name: str) -> str:
     return f"""(SELECT item_id FROM leases WHERE subscription = {name} AND state = 'parked'
         ORDER BY state, item_id, expires_at LIMIT {LEASES_AT_A_TIME}) AS unreported"""
+
+
+def misdated_leases(name: str, seconds: str) -> str:
+    """Those dated by a clock that was ahead. The test of `expires_at` lets an index find them."""
+    return f"""(SELECT item_id FROM leases WHERE subscription = {name} AND state = 'open'
+        AND expires_at > :now + {FUTURE_SECONDS} + {seconds} AND dated_at > :now + {FUTURE_SECONDS}
+        ORDER BY expires_at LIMIT {LEASES_AT_A_TIME}) AS misdated"""
 
 
 _POSTPONED = """outcomes WHERE subscriber = c.reader AND subscription = s.name
@@ -109,7 +117,7 @@ def survey(
     return db.later(sql, subscriber=subscriber, name=name, session=session, again=again)
 
 
-JOIN, REFRESH, CONFIRM, PLACE = "join", "refresh", "confirm", "place"
+JOIN, REFRESH, REDATE, CONFIRM, PLACE = "join", "refresh", "redate", "confirm", "place"
 SEEN_EVERY_SECONDS = 3600
 
 _TO_JOIN = """subscriptions s WHERE auto = 1
@@ -123,6 +131,10 @@ _CHORES = f"""
     SELECT '{REFRESH}', s.name FROM bindings b JOIN subscriptions s ON s.name = b.subscription
     WHERE b.subscriber = :subscriber AND (b.delete_at IS NOT NULL
         OR b.retire_at - s.expire_seconds NOT BETWEEN :now + 1 AND :now + {SEEN_EVERY_SECONDS})
+    UNION ALL
+    SELECT '{REDATE}', s.name FROM bindings b JOIN subscriptions s ON s.name = b.subscription
+    WHERE b.subscriber = :subscriber AND s.share = 'one'
+        AND (SELECT 1 FROM {misdated_leases("s.name", "s.lease_seconds")} LIMIT 1) = 1
     UNION ALL
     SELECT DISTINCT '{CONFIRM}', subscription FROM outcomes WHERE session = :confirming
     UNION ALL

@@ -6,15 +6,13 @@ Those that return a function cost no round trip until it is called.
 from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
+from tundish.delivery.expiry import FUTURE_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from tundish.store.engines.base import Engine
-
-# An item dated further ahead than this was published by a wrong clock, and its date says nothing.
-FUTURE_SECONDS = 86400
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 _UNSETTLED = "subscription = s.name AND (retry_at IS NOT NULL OR session IS NOT NULL)"

@@ -8,6 +8,7 @@ SHARED = (
     "CREATE INDEX subscriptions_to_join ON subscriptions (auto, name) WHERE auto = 1",
     "ALTER TABLE acks ADD COLUMN result {text}",
     "ALTER TABLE leases ADD COLUMN reason {text}",
+    "ALTER TABLE leases ADD COLUMN dated_at BIGINT",
     "CREATE INDEX leases_by_owner ON leases (owner, subscription, expires_at) WHERE state = 'open'",
     "CREATE INDEX awaited_from ON awaited_acks (subscriber, subscription, item_id)",
     # An empty key counts as none.
