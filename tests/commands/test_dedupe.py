@@ -36,6 +36,12 @@ def test_each_sighting_starts_the_duration_again(anyone):
         assert poll(anyone, "1") == item_id
 
 
+def test_a_sighting_dated_years_ahead_holds_nothing_back(anyone):
+    for now, item_id in [(2_000_000_000, 1), (1000, 2), (900, 2)]:
+        anyone.set_time(now)
+        assert poll(anyone, "1") == item_id
+
+
 def test_the_duration_is_that_of_the_publish_that_asks(anyone):
     anyone.set_time(1000)
     assert poll(anyone, "1", within="1d") == 1

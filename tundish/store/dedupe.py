@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.store import items
 
 TYPE_CHECKING = False
@@ -20,9 +21,10 @@ _PER_QUERY = 100
 def recall(
     db: Engine, queue: str, fingerprints: Sequence[str], seconds: int
 ) -> dict[str, Sighting]:
-    """Those that were last seen less than so long ago."""
-    sql = """SELECT fingerprint, item_id, payload_hash FROM sightings
-        WHERE queue = :queue AND fingerprint IN ({}) AND seen_at > :now - :seconds"""
+    """Those that were last seen less than so long ago, by a clock that can be believed."""
+    sql = f"""SELECT fingerprint, item_id, payload_hash FROM sightings
+        WHERE queue = :queue AND fingerprint IN ({{}})
+        AND seen_at > :now - :seconds AND seen_at <= :now + {FUTURE_SECONDS}"""
     rows = _rows_among(db, sql, fingerprints, queue=queue, seconds=seconds)
     return {fingerprint: (item_id, payload_hash) for fingerprint, item_id, payload_hash in rows}
 
