@@ -5,15 +5,17 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.hazards import ENDLESS, busy_for, on_payload
+from support.hazards import ENDLESS, MIB, busy_for, on_payload
 from support.pulls import locked, publish, pulled, verdict
 from support.stopwatches import short_of_time
 from support.user import PATIENCE, wait_until
 
 from tundish import DeadlineError, EvaluatorError, LockedError
 from tundish.deadline import Deadline
+from tundish.delivery.offer import OutOfTimeError
 from tundish.evaluator.rule_program import RuleProgram
 from tundish.inbox import waiting
+from tundish.inbox.evaluating import Evaluation
 
 LEASED = {"share": "one", "consume": "on-ack"}
 YEARS = 10 * 365 * 86400
@@ -81,6 +83,19 @@ def test_what_latest_had_no_time_for_waits_unless_a_later_match_comes(inbox, lat
     ids = publish(inbox, *later)
     assert (pulled(inbox), pulled(inbox)) == (ids or [1], [])
     assert verdict(inbox, 1) == ("skipped" if later else "delivered")
+
+
+def test_the_extra_time_for_a_large_item_goes_to_no_other(inbox, monkeypatch):
+    inbox.subscribe("s", "ann", "q", filter="true", template=".id")
+    publish(inbox, "x" * 4 * MIB, 2, 3, 4, 5)
+    render = RuleProgram.render
+
+    def slowly(self, item):
+        inbox.pool.stopwatch.now += 3 if item.id == 1 else 0.9
+        return render(self, item)
+
+    monkeypatch.setattr(RuleProgram, "render", slowly)
+    assert pulled(inbox) == [1, 2, 3]
 
 
 def test_no_lock_is_held_while_an_expression_runs(inbox, other, monkeypatch):
@@ -154,6 +169,29 @@ def test_a_match_far_behind_mismatches_takes_one_pull(inbox, options):
     inbox.subscribe("s", "ann", "q", filter=".payload")
     publish(inbox, *[False] * 3000, True)
     assert pulled(inbox, **options) == [3001]
+
+
+@pytest.mark.parametrize("options", [{"thorough": True}, {"wait": PATIENCE}], ids=["hook", "wait"])
+def test_latest_finds_a_match_far_behind_newer_mismatches(inbox, options):
+    inbox.subscribe("s", "ann", "q", filter=".payload", select="latest", limit=2)
+    publish(inbox, True, True, *[False] * 1500)
+    assert pulled(inbox, **options) == [2]
+    assert (verdict(inbox, 1), inbox.is_idle("ann")) == ("skipped", True)
+
+
+def test_latest_that_runs_out_of_time_past_the_limit_skips_the_rest(inbox, monkeypatch):
+    inbox.subscribe("s", "ann", "q", filter=".payload", select="latest", limit=1)
+    publish(inbox, *[False] * 1500)
+    judge = Evaluation.judge
+
+    def tiring(self, items):
+        if items[0].id < 400:
+            raise OutOfTimeError
+        return judge(self, items)
+
+    monkeypatch.setattr(Evaluation, "judge", tiring)
+    assert not inbox.pull(None, "ann", thorough=True)
+    assert (verdict(inbox, 1), verdict(inbox, 400)) == ("skipped", "filtered")
 
 
 def test_a_thorough_pull_that_runs_out_of_time_says_nothing(inbox):

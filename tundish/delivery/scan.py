@@ -6,7 +6,7 @@ from tundish.delivery.offer import FILTERED, UNREAD, Outcome, OutOfTimeError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Iterator, Sequence
 
     from tundish.delivery.offer import Candidate, Evaluation, Pages
 
@@ -33,9 +33,9 @@ class Scan:
         position: int,
         sources: Sequence[Pages],
         evaluation: Evaluation,
-        goes_on: Callable[[], bool] = lambda: False,
+        goes_on: bool,
     ) -> None:
-        """`goes_on` says whether to look past the limit."""
+        """`goes_on` says whether to look past the limit, as far as a first match."""
         self.outcomes: list[Outcome] = []
         self.decided = 0
         self.last_unread = 0  # the id of the unread item that was decided last
@@ -72,7 +72,7 @@ class Scan:
         for item in page:
             # Each outcome is a row to write, so their number is limited however far the scan goes.
             if self.decided >= SCAN_LIMIT and (
-                len(self.outcomes) >= SCAN_LIMIT or not self._goes_on()
+                len(self.outcomes) >= SCAN_LIMIT or not self._goes_on
             ):
                 self.hit_limit = True
                 return
@@ -81,6 +81,7 @@ class Scan:
             if item.source == UNREAD:
                 self.last_unread = item.id
             if verdict is True:
+                self._goes_on = False
                 yield item
             elif verdict is not False:
                 self.note(Outcome.of_failure(item, verdict))

@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 
 def plan(offer: Offer, evaluation: Evaluation, budget: Budget, thorough: bool = False) -> Turn:
-    """A `thorough` turn looks past the scan's limit until it has something to deliver."""
+    """A `thorough` turn looks past the scan's limit until it finds something to deliver."""
     draft = Draft(offer, evaluation, budget)
     if offer.rules.select == "latest":
-        return _newest_first(draft)
+        return _newest_first(draft, thorough)
     return _oldest_first(draft, thorough)
 
 
@@ -42,11 +42,9 @@ def plan_fault(offer: Offer, fault: str, budget: Budget) -> Turn:
 
 def _oldest_first(draft: Draft, thorough: bool) -> Turn:
     offer = draft.offer
-    sources = (offer.postponed, offer.unread)
-    scan = Scan(
-        draft.start.position, sources, draft.evaluation, lambda: thorough and not draft.chosen
-    )
     passed, more = _give_again(draft)
+    goes_on = thorough and not draft.chosen
+    scan = Scan(draft.start.position, (offer.postponed, offer.unread), draft.evaluation, goes_on)
     # If a match is left, the position goes no further than the last item delivered.
     is_match_left = next(scan.matches, None) is not None if more else _take_matches(draft, scan)
     progress = draft.last_progress() if is_match_left else scan.progress()
@@ -103,7 +101,7 @@ def _take_matches(draft: Draft, scan: Scan) -> bool:
     return False
 
 
-def _newest_first(draft: Draft) -> Turn:
+def _newest_first(draft: Draft, thorough: bool) -> Turn:
     offer = draft.offer
     passed, more = _give_again(draft)
     if draft.chosen or more:
@@ -112,7 +110,7 @@ def _newest_first(draft: Draft) -> Turn:
             return draft.refuse()
         return draft.finish(draft.start, more or offer.has_unread, passed)
 
-    scan = Scan(draft.start.position, (offer.unread, offer.postponed), draft.evaluation)
+    scan = Scan(draft.start.position, (offer.unread, offer.postponed), draft.evaluation, thorough)
     left_out = _take_newest(draft, scan)
     if scan.out_of_time and not scan.decided:
         turn = draft.finish(draft.start, True, passed)
@@ -120,7 +118,7 @@ def _newest_first(draft: Draft) -> Turn:
         return turn
     skipped_through = scan.last_unread - 1
     if scan.out_of_time and not draft.chosen:
-        for item_id in offer.unread_before(scan.last_unread, SCAN_LIMIT - scan.decided):
+        for item_id in offer.unread_before(scan.last_unread, max(SCAN_LIMIT - scan.decided, 0)):
             scan.note(Outcome(item_id, UNREAD, POSTPONED, UNSEEN))
             skipped_through = item_id - 1
     progress = scan.progress(past=draft.chosen[0][0].item_id if draft.chosen else 0)

@@ -34,7 +34,7 @@ class Evaluation(Fetcher):
         self._pull = pull
         self._evaluator: Evaluator | None = None
         self._variables: Callable[[], Variables] | None = None
-        self._has_stretched = False
+        self._giant: Candidate | None = None  # the one item whose time is not the pull's
 
     def __enter__(self) -> Evaluation:
         return self
@@ -99,11 +99,12 @@ class Evaluation(Fetcher):
         from tundish.evaluator import guard, protocol
 
         began, loaded, is_first = time.process_time(), self.load(item), self._is_first(item)
-        if is_first and item.size > LARGE_ITEM and not self._has_stretched:
-            # Or the largest legal payload could be postponed by every pull.
-            self._allow(protocol.cpu_seconds(item.size))
-            self._has_stretched = True
         evaluator, program = self._ready()
+        if is_first and item.size > LARGE_ITEM and self._giant is None:
+            self._giant = item  # Or the largest legal payload could be postponed by every pull.
+        if item is self._giant:
+            evaluator.until = self._later_by(protocol.cpu_seconds(item.size))
+        started = self._stopwatch()
         try:
             return run(program, loaded)
         except guard.CutShortError:
@@ -118,6 +119,8 @@ class Evaluation(Fetcher):
         finally:
             if is_first:
                 self._first_seconds += evaluator.cpu_seconds
+            if item is self._giant:
+                self._until = self._later_by(self._stopwatch() - started)
 
     def _ready(self) -> tuple[Evaluator, RuleProgram]:
         from tundish.evaluator.guard import Evaluator

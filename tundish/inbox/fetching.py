@@ -72,8 +72,8 @@ class Fetcher:
             self._first_id, self._has_begun = item.id, True
         return self._first_id == item.id
 
-    def _allow(self, seconds: float) -> None:
-        self._until = min(self._until + seconds, self._deadline.evaluate_by)
+    def _later_by(self, seconds: float) -> float:
+        return min(self._until + seconds, self._deadline.evaluate_by)
 
     def _fetch(self, item: Candidate, wanted: int) -> str:
         began = self._stopwatch()
@@ -92,8 +92,8 @@ class Fetcher:
                 raise
             cause = f"item {item.id}: too large to fetch by the pull's deadline"
             raise TooSlowError(cause) from None
-        if self._first_id is None:
-            self._allow(self._stopwatch() - began)  # Or a slow link could leave jq no time, ever.
+        if self._first_id is None:  # Or a slow link could leave jq no time, ever.
+            self._until = self._later_by(self._stopwatch() - began)
         return payload
 
     def _seconds_to_fetch(self, item: Candidate, wanted: int) -> float:
