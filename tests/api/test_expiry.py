@@ -41,6 +41,23 @@ def test_a_branch_joins_at_its_next_pull_under_the_start_rule(inbox, start, firs
         inbox.take("ann")
 
 
+@pytest.mark.parametrize("name", [None, "all"])
+def test_a_peek_prints_what_joining_would_bring_and_joins_nothing(inbox, name):
+    inbox.subscribe("all", None, "q", auto=True, template="$branch")
+    inbox.subscribe("new", None, "q", auto=True, start="new")
+    inbox.fill(1, 2)
+    peeked = inbox.pull(name, branch("a"), peek=True).text
+    assert (present(inbox), inbox.rows("places")) == ([], 0)
+    assert peeked.endswith("\na\na\n") and peeked == inbox.pull(name, branch("a")).text
+
+
+def test_a_peek_brings_back_no_retired_subscriber(inbox):
+    inbox.subscribe("s", "ann", "q", expire=DAY)
+    inbox.fill(1)
+    inbox.now = START + 2 * DAY
+    assert (inbox.take("ann", peek=True), present(inbox)) == ([1], [])
+
+
 def test_one_that_has_left_does_not_join_again_until_it_is_subscribed(inbox):
     main = branch("main")
     for name in ("ci", "reviews"):

@@ -70,6 +70,14 @@ def test_one_subscriber_is_shown_moved_and_unsubscribed_alone(user):
     assert user("status").startswith("b\tw2\t")
 
 
+def test_why_tells_a_queue_that_waits_for_branches_from_one_that_nobody_reads(user):
+    user("subscribe", "ci", "--queue", "q", "--auto", "--start", "new")
+    user.publish("q", "task")
+    assert "no subscriber has joined ci; a branch does" in user.run("why", 1).err
+    assert "has not joined ci" in user.run("why", 1, "--as", "@here").err
+    assert "nobody reads" in user.run("why", 1, "--as", "ann").err
+
+
 def test_why_and_leases_print_a_reason_as_one_json_string(user):
     user.set_time(1000)
     user.publish("q", "task")

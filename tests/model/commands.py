@@ -289,7 +289,6 @@ class Commands:
 
     def peek(self):
         args = (*self.any_pull()[:3], None)
-        self.model.see(args[1])
         self.agree(
             f"peek{args}",
             lambda: self.real_pull(*args, peek=True),

@@ -22,16 +22,15 @@ def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
     """Returns whether that may have changed what is pending."""
     kinds = {kind for kind, _ in chores}
     joins, confirms = pending.JOIN in kinds, pending.CONFIRM in kinds
-    must = joins and not pull.peek
     patience = _CONFIRM_WAIT_SECONDS if confirms else _SEEN_WAIT_SECONDS
     try:
-        with db.write(pull.deadline, lock_wait=pull.lock_wait if must else patience):
+        with db.write(pull.deadline, lock_wait=pull.lock_wait if joins else patience):
             db.lock_subscriptions(list({name for _, name in chores if name}))
             for kind in sorted(kinds):
                 _do(db, pull, kind, [name for its_kind, name in chores if its_kind == kind])
             db.commit_at_once()
     except (DatabaseError, DeadlineError):
-        if must:
+        if joins:
             raise
         return False
     if kinds != {pending.CONFIRM}:

@@ -81,7 +81,7 @@ class Pull:
     def look(self, db: Engine) -> list[Pending]:
         """The subscriptions that may have something for this pull, in its order."""
         chores = self._glance(db)
-        if chores:
+        if chores and not self.peek:
             from tundish.inbox.presence import do_chores
 
             if do_chores(db, self, chores):
@@ -110,9 +110,14 @@ class Pull:
         return [each for each in self.held if self.has_work(each)]
 
     def survey(self, db: Engine) -> Callable[[], list[Pending]]:
-        rows = queries.survey(db, self.subscriber, self.name, self.session, self.again)
+        asked = [queries.survey(db, self.subscriber, self.name, self.session, self.again)]
+        if self.peek:  # It joins nothing, but prints what a pull that did would.
+            who = self.who
+            asked.append(queries.survey_as_if_joined(db, who.name, self.name, who.is_here))
         is_named = self.name is not None
-        return lambda: sorted([Pending(row, is_named) for row in rows()], key=lambda p: p.order)
+        return lambda: sorted(
+            [Pending(row, is_named) for rows in asked for row in rows()], key=lambda p: p.order
+        )
 
     def has_work(self, pending: Pending) -> bool:
         reports = pending.has_counts and not self.only_items

@@ -93,7 +93,6 @@ def _yet_to_leave(db: Engine, who: Subscriber) -> set[str]:
 def _leave(db: Engine, name: str, who: Subscriber) -> None:
     rules = rules_of(db, name)
     unbind(db, name, who.name, rules)
-    db.announce(rules.queue)
     if rules.auto:
         _record_place(db, who)
         departures.add(db, name, who.name)

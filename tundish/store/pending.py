@@ -124,9 +124,15 @@ _TO_JOIN = """subscriptions s WHERE auto = 1
     AND (SELECT 1 FROM bindings WHERE subscriber = :subscriber AND subscription = s.name) IS NULL
     AND (SELECT 1 FROM departures WHERE subscriber = :subscriber AND subscription = s.name)
         IS NULL"""
+_IS_A_BRANCH = "(:is_here = 1 OR (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1)"
+_NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
+_SURVEY_AS_IF_JOINED = f"""
+    SELECT s.name, 0, 0, 0, {_NEWEST}, NULL, NULL, NULL, {", ".join("0" for _ in _LEASE_FIGURES)},
+        CASE s.start WHEN 'new' THEN {_NEWEST} ELSE 0 END, 0, 0, 0, NULL,
+        {", ".join(f"s.{rule.column}" for rule in RULES)}, :now
+    FROM {_TO_JOIN} AND {_IS_A_BRANCH}"""
 _CHORES = f"""
-    SELECT '{JOIN}', name FROM {_TO_JOIN}
-        AND (:is_here = 1 OR (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1)
+    SELECT '{JOIN}', name FROM {_TO_JOIN} AND {_IS_A_BRANCH}
     UNION ALL
     SELECT '{REFRESH}', s.name FROM bindings b JOIN subscriptions s ON s.name = b.subscription
     WHERE b.subscriber = :subscriber AND (b.delete_at IS NOT NULL
@@ -152,12 +158,20 @@ def chores(
     return db.later(_CHORES, subscriber=subscriber, is_here=int(is_here), confirming=confirming)
 
 
+def survey_as_if_joined(
+    db: Engine, subscriber: str, name: str | None, is_here: bool
+) -> Callable[[], list[Row]]:
+    """The rows that `survey` would have in addition, once the subscriber had joined by itself."""
+    sql = _SURVEY_AS_IF_JOINED if name is None else f"{_SURVEY_AS_IF_JOINED} AND s.name = :name"
+    return db.later(sql, subscriber=subscriber, name=name, is_here=int(is_here))
+
+
 def joinable(db: Engine, subscriber: str) -> dict[str, tuple[Rules, int]]:
     """The rules of each subscription that it may join by itself, and the queue's newest id."""
-    sql = f"""SELECT name, (SELECT MAX(id) FROM items WHERE queue = s.queue),
-        {", ".join(rule.column for rule in RULES)} FROM {_TO_JOIN}"""
+    sql = f"""SELECT name, {_NEWEST}, {", ".join(rule.column for rule in RULES)}
+        FROM {_TO_JOIN}"""
     rows = db.query(sql, subscriber=subscriber)
-    return {name: (Rules.from_row(rules), newest or 0) for name, newest, *rules in rows}
+    return {name: (Rules.from_row(rules), newest) for name, newest, *rules in rows}
 
 
 def refresh(db: Engine, name: str, subscriber: str, retire_at: int | None) -> None:

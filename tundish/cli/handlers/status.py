@@ -6,6 +6,8 @@ from tundish.inbox.identity import identify
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.cli.call import Call
+    from tundish.inbox import Inbox
+    from tundish.inbox.identity import Subscriber
 
 
 def status(call: Call) -> None:
@@ -16,7 +18,19 @@ def why(call: Call) -> None:
     who = None if call["as"] is None else identify(call["as"])
     fates = call.inbox.why(call["id"], who)
     print_rows(call, [fate.fields() for fate in fates], unlabelled=3)
-    if not fates and who is None:
-        call.warn(f"nobody reads the queue of item {call['id']}; see tundish subscriptions")
-    elif not fates and who is not None:
-        call.warn(f"nobody reads the queue of item {call['id']} as {who.name}; see tundish status")
+    if not fates:
+        call.warn(_why_no_reader(call.inbox, call["id"], who))
+
+
+def _why_no_reader(inbox: Inbox, item_id: int, who: Subscriber | None) -> str:
+    queue = inbox.show(item_id).queue
+    automatic = [s.name for s in inbox.subscriptions() if s.rules.auto and s.rules.queue == queue]
+    if automatic and (who is None or who.is_here):
+        absent = f"{who.name} has not" if who else "no subscriber has"
+        return (
+            f"{absent} joined {' or '.join(automatic)}; "
+            "a branch does at its next pull, unless it was unsubscribed"
+        )
+    if who is None:
+        return f"nobody reads the queue of item {item_id}; see tundish subscriptions"
+    return f"nobody reads the queue of item {item_id} as {who.name}; see tundish status"
