@@ -132,6 +132,7 @@ def start_agent(user):
 
     def start(folder):
         event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(folder)}
-        return user("hook", "claude", "--as", "@here", stdin=json.dumps(event))
+        reply = user("hook", "claude", "--as", "@here", stdin=json.dumps(event))
+        return reply and json.loads(reply)["hookSpecificOutput"]["additionalContext"]
 
     return start

@@ -1,4 +1,4 @@
-"""What the guide shows is what happens."""
+"""What the guide and the README show is what happens."""
 
 import configparser
 import plistlib
@@ -7,29 +7,35 @@ from pathlib import Path
 
 import pytest
 from support.program import ROOT
+from support.repositories import new_worktree
 from support.user import wait_until
 
 pytestmark = pytest.mark.usefixtures("real_gh")
 
 
-def blocks(language):
-    guide = (ROOT / "docs/how-to-github.md").read_text(encoding="utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
+def blocks(language, page="docs/how-to-github.md"):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
 
 
-def test_the_sample_is_what_an_agent_reads_and_a_pass_can_be_let_through(user, main):
-    def poll_and_read():
-        user("github")
-        return user("pull", "--due", "--as", "@here").partition("\n")[2]
-
+def test_the_sample_is_what_an_agent_reads_and_a_pass_can_be_let_through(
+    user, widgets, start_agent
+):
+    folder, branch = new_worktree(user.work, "feat/a"), widgets.branch("feat/a")
     log = """FAILED tests/test_price.py::test_rounding - assert 10.0 == 10.01
 ##[error]Process completed with exit code 1."""
-    check = main.check("unit", "FAILURE", log=log)
-    main.open_pull_request().thread("Round once, at the end.", path="price.py", line=42)
-    assert [poll_and_read()] == blocks("text")
+    check = branch.check("unit", "FAILURE", log=log)
+    branch.open_pull_request().thread("Round once, at the end.", path="price.py", line=42)
+    start_agent(folder)
+    user("github")
+    (sample,) = blocks("text", "README.md")
+    assert start_agent(folder).endswith(sample)
+    assert blocks("text") == [sample.partition("\n")[2]]
+
     assert user.shell(blocks("sh")[1]).code == 0
     check.conclusion = "SUCCESS"
-    assert poll_and_read() == "[github#4] All checks passed on a1b2c3d\n"
+    user("github")
+    assert start_agent(folder).endswith("\n[github#4] All checks passed on a1b2c3d\n")
 
 
 def of_cron(_home):
