@@ -43,6 +43,14 @@ def test_a_new_run_or_commit_is_news_but_not_a_late_log_or_a_pull_request(main, 
     assert poll() == ["Check unit (CI, push) timed out on e4f5a6b"]
 
 
+def test_other_words_are_news_where_the_agent_reads_them(main, poll):
+    cover = main.check("cover", "FAILURE", workflow=None, title="62%")
+    job = main.check("unit", "FAILURE", log=LOG)
+    poll()
+    cover.title = job.title = "48%"
+    assert poll() == ["Check cover failed on a1b2c3d: 48%"]
+
+
 def test_only_the_newest_run_of_each_name_workflow_and_event_counts(main, poll):
     main.check("unit", "SUCCESS", minute=15)
     main.check("unit", "FAILURE", minute=12)

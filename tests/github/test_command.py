@@ -35,7 +35,7 @@ def test_the_subscription_is_made_once_and_then_left_alone(user, main):
     [
         (["--trust", "ann,,bob"], "--trust takes logins"),
         (["--queue", "my queue"], "--queue also names the queue's subscription"),
-        (["--every", "0"], "positive duration"),
+        (["--every", ""], "positive duration"),
     ],
 )
 def test_a_bad_flag_changes_nothing(user, github, flags, cause):

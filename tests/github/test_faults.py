@@ -150,4 +150,4 @@ def test_fifty_busy_branches_take_few_requests_and_points(github, inbox, poll):
     assert len(poll()) == 50 * 11
     github.requests.clear()
     assert poll() == []
-    assert (len(github.requests), sum(request.points for request in github.requests)) == (5, 10)
+    assert (len(github.requests), sum(request.points for request in github.requests)) == (5, 11)

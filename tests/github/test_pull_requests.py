@@ -76,6 +76,24 @@ def test_a_conflict_outlasts_the_time_when_github_does_not_know(main, pr, poll):
     assert heard == [[], [conflict], [], [], [f"Closed: {conflict}"]]
 
 
+def test_a_conflict_whose_item_has_gone_comes_again_while_github_does_not_know(pr, poll, inbox):
+    pr.mergeable = "CONFLICTING"
+    conflict = poll()
+    pr.mergeable = "UNKNOWN"
+    inbox.purge("github")
+    assert (poll(), poll()) == (conflict, [])
+
+
+def test_one_that_ended_before_the_first_poll_has_no_facts(widgets, main, pr, poll, inbox):
+    reused = widgets.branch(inbox.arrive("reused").branch)
+    pr.state = reused.open_pull_request(8).state = "MERGED"
+    reused.push("e4f5a6b", 30)
+    main.status("ci", "FAILURE"), reused.status("ci", "FAILURE")
+    assert (poll(), poll()) == (["Check ci failed on e4f5a6b"], [])
+    main.status("ci", "FAILURE", minute=40)
+    assert poll() == ["Check ci failed on a1b2c3d"]
+
+
 @pytest.mark.parametrize("end", ["MERGED", "CLOSED"])
 def test_its_end_closes_everything_but_a_later_run_is_news(main, pr, poll, inbox, end):
     main.check("unit", "FAILURE")

@@ -25,7 +25,7 @@ _PARTICULARS = re.compile(r"\b[0-9A-Fa-f]{4,}\b|\b\d\d:\d\d:\d\d\b")
 
 
 def github(call: Call) -> int:
-    every = call["every"] and values.parse_duration("--every", call["every"])
+    every = None if call["every"] is None else values.parse_duration("--every", call["every"])
     trusted = _logins(call["trust"])
     queue = values.check_queue("github" if call["queue"] is None else call["queue"])
     try:

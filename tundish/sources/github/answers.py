@@ -9,8 +9,8 @@ from typing import Any
 
 Node = dict[str, Any]  # as `queries` selects it
 
-_OBJECTS = """app associatedPullRequests author baseRepository checkSuite commit commits page
-    pageInfo parent ref repository statusCheckRollup target workflow workflowRun"""
+_OBJECTS = """app associatedPullRequests author baseRepository checkSuite commit commits ended
+    page pageInfo parent ref repository statusCheckRollup target workflow workflowRun"""
 _TYPES: dict[str, type] = {  # Any other field is text.
     **dict.fromkeys(_OBJECTS.split(), dict),
     **dict.fromkeys(("databaseId", "line", "number", "originalLine"), int),
@@ -25,7 +25,8 @@ class Answer:
     branch: str
     fault: str | None = None  # With one, the rest is not whole and must not be believed.
     head: Node | None = None  # None if the branch is not on GitHub
-    pull_request: Node | None = None
+    pull_request: Node | None = None  # an open one
+    is_head_of_ended_pr: bool = False
     checks: list[Node] = field(default_factory=list)
     threads: list[Node] = field(default_factory=list)  # the unresolved ones have `comments`
     reviews: list[Node] = field(default_factory=list)

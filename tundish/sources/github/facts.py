@@ -79,9 +79,10 @@ def _of_checks(checks: list[Node], head: Node) -> Iterator[Fact]:
     newest = {run.name: run for run in sorted(runs, key=lambda run: run.order)}.values()
     for run in newest:
         if run.outcome in _FAILED:
-            version = digest(commit, run.id, run.order[0], run.outcome)
             text = f"{headline(run.label)} {_FAILED[run.outcome]} on {commit[:7]}"
             words = (run.words or "").strip()
+            shown = "" if run.job else words  # A job's text is from its log.
+            version = digest(commit, run.id, run.order[0], run.outcome, shown)
             yield Fact(run.name, "failure", version, text, run.url, None, words, run.job)
     if newest and all(run.outcome in _FINE for run in newest):
         yield Fact("passed", "passed", commit, f"All checks passed on {commit[:7]}", head["url"])

@@ -67,12 +67,13 @@ def compare(
         before.history_ends or (str(answer.head["committedDate"]) if answer.head else None),
         answer.pull_request["number"] if answer.pull_request else None,
     )
-    ended = {} if after.pr else dict(before.ended)
-    if before.pr and not after.pr:
-        ended.update((name, told.version) for name, told in before.open.items())
+    facts = facts_of(answer, after.history_ends or "", trusted)
+    if is_conflict_undecided(answer) and after.pr == before.pr and CONFLICT in before.open:
+        facts.append(Fact(CONFLICT, *before.open[CONFLICT]))
+    ended = _ended(before, answer, facts)
 
     opened, strangers = [], set()
-    for fact in facts_of(answer, after.history_ends or "", trusted):
+    for fact in facts:
         told = before.open.get(fact.name)
         if fact.is_from_stranger:
             after.left_out.append(fact.name)
@@ -89,7 +90,17 @@ def compare(
             after.open[fact.name] = Told(
                 fact.kind, fact.version, fact.headline, fact.url, fact.author
             )
-    if CONFLICT in before.open and is_conflict_undecided(answer) and after.pr == before.pr:
-        after.open[CONFLICT] = before.open[CONFLICT]
     closed = {name: told for name, told in before.open.items() if name not in after.open}
     return News(after, opened, closed, strangers)
+
+
+def _ended(before: Known, answer: Answer, facts: list[Fact]) -> dict[str, str]:
+    """The checks of a pull request that has ended stay on its commit. A later run is news."""
+    if answer.pull_request:
+        return {}
+    if before.pr:
+        return {name: told.version for name, told in before.open.items()}
+    is_first_poll = before.history_ends is None
+    if is_first_poll and answer.is_head_of_ended_pr:
+        return {fact.name: fact.version for fact in facts}
+    return before.ended

@@ -13,13 +13,14 @@ Query = tuple[str, dict[str, object]]
 
 _BRANCH = """
 fragment head on Commit { oid url committedDate statusCheckRollup { id } }
+fragment base on PullRequest { isCrossRepository baseRepository { nameWithOwner isFork } }
 fragment branch on Ref {
   target { ...head }
   associatedPullRequests(states: OPEN, last: 5) { nodes {
-    id number url mergeable baseRefName isCrossRepository
-    baseRepository { nameWithOwner isFork }
+    id number url mergeable baseRefName ...base
     commits(last: 1) { nodes { commit { ...head } } }
   } }
+  ended: associatedPullRequests(states: [MERGED, CLOSED], last: 1) { nodes { headRefOid ...base } }
 }"""
 
 
