@@ -26,6 +26,7 @@ def test_the_sample_is_what_an_agent_reads_and_a_pass_can_be_let_through(
 ##[error]Process completed with exit code 1."""
     check = branch.check("unit", "FAILURE", log=log)
     branch.open_pull_request().thread("Round once, at the end.", path="price.py", line=42)
+    user("github")  # It makes the subscription, which the agent then joins.
     start_agent(folder)
     user("github")
     (sample,) = blocks("text", "README.md")

@@ -197,7 +197,6 @@ def test_the_sqlite_path_imports_nothing_of_postgresql(user):
         import sys
         sys.path.insert(0, {str(ROOT)!r})
         from tundish import Inbox
-from tundish.store.engines.postgres_server import ANSWER_SECONDS
         inbox = Inbox()
         inbox.subscribe("all", "reviewer", "jobs")
         inbox.ack(inbox.publish("jobs", 1), "reviewer")
