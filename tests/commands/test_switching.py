@@ -94,9 +94,11 @@ def test_each_expression_that_does_not_compile_is_named(user):
     assert (result.code, result.out) == (0, "copied 7 items to new.db\n")
     for line, rule in zip(result.err.splitlines(), ["filter", "template"]):
         assert line.startswith(f"tundish: subscription odd: --{rule} does not compile: ")
-        assert f"no_such_{rule}" in line
+        assert f"no_such_{rule}" in line and f"tundish change odd --{rule} " in line
     assert result.err.count("\n") == 2
     assert "no_such_filter" in user("--db", "new.db", "subscribe", "odd", "--as", "ann")
+    user("--db", "new.db", "change", "odd", "--filter", "true", "--template", ".id")
+    assert user("--db", "new.db", "pull", "odd", "--as", "ann").endswith("[q#6] 6\n[q#7] 7\n")
 
 
 @pytest.mark.parametrize("crash", [False, True], ids=["closed", "with its log"])
@@ -110,8 +112,11 @@ def test_other_commands_name_it_and_give_steps_that_work(user, crash):
     assert doctor.code == 1 and message in doctor.out
     assert contents.files(path.parent) == before
 
+    neighbour = path.with_name("tundish.db.notes")
+    neighbour.touch()
     assert user.shell(message.partition("run: ")[2].partition(" (see")[0]).code == 0
     assert user("--db", path, "list") == "other\t1\nq\t6\n"
+    assert neighbour.exists()
 
 
 @pytest.mark.parametrize("command", [("status",), ("copy-to", "new.db")])

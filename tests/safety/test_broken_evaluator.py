@@ -109,7 +109,8 @@ def test_a_due_pull_without_jq_serves_the_others_and_reports_once(user, wheel):
 def test_rules_that_no_longer_compile_blame_no_item(user, stored):
     subscribe(user, "--filter", "true", name="t")
     hazards.sql(user.database, "UPDATE subscriptions SET filter_jq = ? WHERE name = 's'", stored)
-    assert "no longer compiles" in user.fails(1, "pull", "s", "--as", "reviewer")
+    message = user.fails(1, "pull", "s", "--as", "reviewer")
+    assert "no longer compiles" in message and "column" not in message
     output = user("pull", "--due", "--as", "reviewer")
     assert (item_lines(output), total("errors", output)) == (["[q#1] 1"], 1)
     assert user("pull", "--due", "--as", "reviewer") == ""

@@ -102,8 +102,9 @@ class Evaluator:
         try:
             return self._compile(program)
         except ExpressionError as error:
+            cause = str(error).partition(" at line ")[0]  # The place is in the wrapped program.
             raise EvaluatorError(
-                f"an expression no longer compiles ({error}); replace it with tundish subscribe"
+                f"an expression no longer compiles ({cause}); replace it with tundish change"
             ) from None
         except CutShortError:
             if self.cpu_seconds < FAIR_CPU_SECONDS:

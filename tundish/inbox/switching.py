@@ -48,7 +48,8 @@ class RustInbox:
         try:
             check_rules(evaluator, filter, template)
         except ExpressionError as error:
-            remedy = f"set its rules again with tundish subscribe {name}"
+            rule = "filter" if template is None else "template"
+            remedy = f"it delivers nothing until you run tundish change {name} --{rule} <jq>"
             self.faults.append(str(ExpressionError(f"subscription {name}: {error}; {remedy}")))
             return False
         return True

@@ -36,9 +36,13 @@ def recognise(db: Connection, name: str, to_copy: bool) -> bool:
 
 
 def _steps(name: str) -> str:
-    """It moves first, and with its log, which would otherwise be applied to the new file."""
+    """It moves first, and with its log, which would otherwise be applied to the new file.
+
+    `touch` makes the log, which comes and goes, safe to name. A `*` would move other files too.
+    """
     path = os.path.realpath(name)
     folder = os.path.join(os.path.dirname(path), "from-rust")
     moved = os.path.join(folder, os.path.basename(path))
-    path, folder, moved = map(shlex.quote, (path, folder, moved))
-    return f"mkdir {folder} && mv {path}* {folder} && tundish --db {moved} copy-to {path}"
+    path, log, folder, moved = map(shlex.quote, (path, f"{path}-wal", folder, moved))
+    move = f"mkdir {folder} && touch {log} && mv {path} {log} {folder}"
+    return f"{move} && tundish --db {moved} copy-to {path}"
