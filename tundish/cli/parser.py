@@ -39,18 +39,22 @@ def parse(argv: list[str]) -> tuple[Command | None, dict[str, Any]]:
     return command, arguments
 
 
-def intended_command(argv: list[str]) -> str | None:
-    """The word that stands for the command, even in a line that `parse` refuses."""
+def means_hook(argv: list[str]) -> bool:
+    """Whether the command is `hook`, even in a line that `parse` refuses."""
+    from tundish.hosts import HOOK_HOSTS
+
     try:
-        command, _ = parse(argv)
-        return command.name if command else None
+        return parse(argv)[0] is COMMANDS["hook"]
     except UsageError:
         pass
     for before, word in zip(["", *argv], argv):
-        may_be_a_value = _is_flag(before) and "=" not in before and word not in COMMANDS
-        if not _is_flag(word) and not may_be_a_value:
-            return word
-    return None
+        may_be_a_value = _is_flag(before) and "=" not in before
+        if word == "hook" and may_be_a_value:
+            # `--db $UNSET hook claude` is a hook, and `--as hook pull` is not.
+            return any(host in argv for host in HOOK_HOSTS)
+        if word in COMMANDS or not (_is_flag(word) or may_be_a_value):
+            return word == "hook"
+    return False
 
 
 def find_command(name: str) -> Command:

@@ -7,7 +7,7 @@ import sys
 from tundish import __version__
 from tundish.cli.call import Call
 from tundish.cli.commands import COMMANDS
-from tundish.cli.parser import intended_command, parse
+from tundish.cli.parser import means_hook, parse
 from tundish.errors import ClosedError, ConflictError, OutputError, TundishError, UsageError
 from tundish.system import stdio
 from tundish.system.signals import set_up_for_a_command
@@ -31,7 +31,7 @@ def main() -> int:
         error = explain(failure)
     stdio.complain(error)
     # To a host, a hook's failure means "block the user's prompt".
-    return 0 if intended_command(argv) == "hook" else error.exit_code
+    return 0 if means_hook(argv) else error.exit_code
 
 
 def explain(failure: Exception) -> TundishError:
