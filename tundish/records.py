@@ -99,8 +99,13 @@ class Delivery(Record):
     __slots__ = ("_items",)  # Not among the attributes that print, as `output` says the same.
 
     def __init__(
-        self, output: bytes, batches: list[Batch], is_json: bool, items: Sequence[Item] = ()
+        self,
+        output: bytes,
+        batches: list[Batch],
+        is_json: bool,
+        items: Sequence[Item] | None = None,
     ) -> None:
+        """`items` are those in `output`, and spare reading them back."""
         self.output = output
         self.batches = batches
         self.is_json = is_json
@@ -118,7 +123,21 @@ class Delivery(Record):
         """The whole items of a pull that was made with `json=True`."""
         if not self.is_json:
             raise AttributeError("only a pull with json=True holds whole items")
-        return [Item(i.id, i.queue, i.key, i.payload_json, i.created_at) for i in self._items]
+        if self._items is not None:
+            return [Item(i.id, i.queue, i.key, i.payload_json, i.created_at) for i in self._items]
+        from tundish.text.jsontext import compact, parse
+
+        return [
+            Item(
+                int(compact(item["id"])),
+                item["queue"],
+                item["key"],
+                compact(item["payload"]),
+                int(compact(item["created_at"])),
+            )
+            for line in self.output.splitlines()
+            for item in parse(line.decode())["items"]
+        ]
 
 
 class Status(Record):

@@ -159,3 +159,10 @@ def test_an_inbox_stays_where_it_was_opened_when_the_program_changes_folder(tmp_
         monkeypatch.chdir("elsewhere")
         inbox.publish("q", 1)
     assert (tmp_path / "a.db").exists()
+
+
+def test_a_delivery_made_again_from_its_attributes_has_the_same_items(inbox):
+    inbox.subscribe("s", "w1", "q")
+    inbox.publish("q", {"n": 1.5, "text": "é"}, key="k")
+    delivery = inbox.pull("s", "w1", json=True)
+    assert type(delivery)(**vars(delivery)).items == delivery.items == [inbox.show(1)]
