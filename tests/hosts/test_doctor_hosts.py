@@ -78,8 +78,25 @@ def test_a_hook_whose_program_is_gone_is_a_fault(reviewer):
     reviewer("install", "claude", "--as", "reviewer", program=copy)
     copy.unlink()
     assert faults(reviewer)["claude"].endswith(
-        f"runs {copy}, which is gone: tundish install claude again, with the same flags"
+        f"runs {copy}, which is gone: run tundish install claude --as=reviewer"
     )
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ("claude", "--as", "@here", "--wake", "--max-wakes", 3, "--quiet", "--db", "my inbox.db"),
+        ("codex", "--as", "reviewer", "--project", "--max-bytes", 2000),
+        ("pi", "--as", "reviewer", "--wake"),
+    ],
+    ids=lambda flags: flags[0],
+)
+def test_the_install_that_it_advises_keeps_the_hooks_flags(reviewer, flags):
+    copy = Path(shutil.copy(reviewer.program, reviewer.work))
+    reviewer("install", *flags, program=copy)
+    copy.unlink()
+    assert reviewer.shell(faults(reviewer)[flags[0]].partition(": run ")[2]).code == 0
+    assert reviewer("install", *flags).startswith("the hooks are already in")
 
 
 def test_settings_that_cannot_be_parsed_are_a_fault_only_if_tundish_is_in_them(user):

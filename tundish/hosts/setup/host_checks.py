@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from pathlib import Path
 from tundish.errors import NotFoundError, TundishError
 from tundish.hosts.adapter import Host
 from tundish.hosts.setup.commands import Hook, flag_value, is_in_virtualenv
-from tundish.hosts.setup.files import host_home, text_if_readable, user_path
+from tundish.hosts.setup.files import HooksFile, host_home, text_if_readable, user_path
 from tundish.hosts.setup.findings import ADVICE, FAULT, OK, Finding, path_fault
 from tundish.hosts.setup.wiring import Wiring
 from tundish.inbox import Inbox
@@ -45,8 +46,8 @@ class HostChecks:
                 hooks = {(h.subscriber, h.inbox): h for h in file.hooks() if not h.is_waker}
                 for hook in hooks.values():
                     has_hooks = True
-                    yield self._finding(*self._hook(file.path, hook))
-                    yield from (self._finding(ADVICE, a) for a in self._advice(file.path, hook))
+                    yield self._finding(*self._hook(file, hook))
+                    yield from (self._finding(ADVICE, a) for a in self._advice(file, hook))
                 yield from (self._bare_pull(file.path, event) for event in file.bare_pulls())
             faults = self._wiring.clashes()
             if has_hooks:
@@ -80,8 +81,22 @@ class HostChecks:
             f"never sees: take it out, and run tundish install {self._host.name} --as {HERE}",
         )
 
-    def _launch_fault(self, path: Path, hook: Hook) -> str | None:
-        remedy = f"tundish install {self._host.name} again, with the same flags"
+    def _install_again(self, file: HooksFile, hook: Hook) -> str:
+        """With the flags that the hooks have now, as `install` keeps none that it is not given."""
+        words = ["tundish", "install", self._host.name]
+        waker = next((each.words for each in file.hooks() if each.is_waker), [])
+        for flag in ("--as", "--db", "--config", "--max-bytes", "--max-wakes"):
+            if value := flag_value(waker if flag == "--max-wakes" else hook.words, flag):
+                words.append(f"{flag}={value}")
+        switches = {
+            "--wake": bool(waker),
+            "--quiet": "--receipts" in hook.words and "--notify" not in hook.words,
+            "--project": file.path != user_path(self._host),
+        }
+        return f"run {shlex.join([*words, *filter(switches.get, switches)])}"
+
+    def _launch_fault(self, file: HooksFile, hook: Hook) -> str | None:
+        path, remedy = file.path, self._install_again(file, hook)
         for program in hook.programs:
             if program.startswith("/") and not os.path.exists(program):
                 return f"{path} runs {program}, which is gone: {remedy}"
@@ -92,9 +107,9 @@ class HostChecks:
             )
         return None
 
-    def _hook(self, path: Path, hook: Hook) -> tuple[str, str]:
-        database, config = hook.inbox
-        if fault := path_fault(database, f"a hook in {path}") or self._launch_fault(path, hook):
+    def _hook(self, file: HooksFile, hook: Hook) -> tuple[str, str]:
+        path, (database, config) = file.path, hook.inbox
+        if fault := path_fault(database, f"a hook in {path}") or self._launch_fault(file, hook):
             return FAULT, fault
         name = hook.subscriber
         if not name:
@@ -116,8 +131,8 @@ class HostChecks:
             return FAULT, f"{said}, but {error}"
         return OK, f"{said}, who is bound"
 
-    def _advice(self, path: Path, hook: Hook) -> Iterator[str]:
-        again = f"run tundish install {self._host.name} again"
+    def _advice(self, file: HooksFile, hook: Hook) -> Iterator[str]:
+        path, again = file.path, self._install_again(file, hook)
         if hook.was_installed and "hook" in hook.words and "--receipts" not in hook.words:
             yield f"an older install wrote the hooks in {path}; for receipts and notices, {again}"
         if BOOT in hook.words and is_in_virtualenv(hook.words[0]):
