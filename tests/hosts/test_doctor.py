@@ -59,6 +59,14 @@ def test_a_relative_database_is_a_fault_wherever_it_is_stored(user, path, cause)
     )
 
 
+def test_a_tilde_that_reached_install_unexpanded_is_warned_of_and_is_a_fault(user):
+    path = f"{user.work}/~/x.db"
+    assert f"--db '{path}'" in user("install", "claude", "--as", "a", "--db=~/x.db")
+    made = user.run("subscribe", "s", "--as", "a", "--queue", "q", "--db", path)
+    assert made.err.startswith("tundish: made a folder named ~, ")
+    assert "~ is not expanded" in faults(user)["claude"]
+
+
 def test_a_held_lock_is_a_fault(reviewer):
     with contextlib.closing(sqlite3.connect(reviewer.database)) as writer:
         writer.execute("BEGIN IMMEDIATE")

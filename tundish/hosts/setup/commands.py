@@ -7,14 +7,11 @@ import shlex
 import sys
 from dataclasses import dataclass
 
-from tundish.errors import UsageError
 from tundish.hosts import HOOK_HOSTS
 from tundish.hosts.identity import find_subscriber
 from tundish.hosts.options import Options
 from tundish.hosts.protocol import WAKE_EXIT
 from tundish.inbox.identity import HERE
-from tundish.store.engines import engine_for, is_server
-from tundish.store.engines.postgres_url import holds_secret
 from tundish.system import program
 
 TYPE_CHECKING = False
@@ -67,15 +64,9 @@ class Commands:
         if (name := options.subscriber) is not None:
             words += [f"--as={name}"] if name.startswith("-") else ["--as", name]
         if options.config is not None:
-            words += ["--config", os.path.abspath(options.config)]
-        if (database := options.database) is not None:
-            engine_for(database)  # Refuses a mistyped URL.
-            if is_server(database) and holds_secret(database):
-                raise UsageError(
-                    "a hook's command must not hold a password; "
-                    "put it in ~/.pgpass, or put the URL in the config file"
-                )
-            words += ["--db", database if is_server(database) else os.path.abspath(database)]
+            words += ["--config", options.config]
+        if options.database is not None:
+            words += ["--db", options.database]
         if options.max_bytes is not None:
             words += ["--max-bytes", str(options.max_bytes)]
         return words

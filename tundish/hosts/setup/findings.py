@@ -22,8 +22,12 @@ class Finding(NamedTuple):
 
 def path_fault(path: str | None, source: object) -> str | None:
     """A relative path gives each working folder an inbox of its own."""
-    if not path or is_server(path) or os.path.isabs(path):
+    if not path or is_server(path):
         return None
+    if os.path.isabs(path):
+        if "/~/" not in path:  # as `install --db=~/x.db` writes it
+            return None
+        return f"{source} names {path}; ~ is not expanded there: write the home folder's path"
     cause = f"{path[0]} is not expanded, so that is" if path[0] in "~$" else "that is"
     return (
         f"{source} names {path}; {cause} a relative path, "

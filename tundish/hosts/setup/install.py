@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tundish.hosts.setup.wiring import Wiring, worktrees
 from tundish.inbox import Inbox
 from tundish.inbox.identity import HERE
 from tundish.inbox.pulling import check_budget
+from tundish.store.engines import engine_for, is_server
+from tundish.store.engines.postgres_url import holds_secret
 
 DEFAULT_MAX_WAKES = 10
 
@@ -23,6 +26,7 @@ def install(host: Host, options: Options, *, project: bool, only_print: bool) ->
     """Returns what to tell the user."""
     file = _file(host, project)
     _check(host, options)
+    _pin_inbox(options)
     if options.wake and options.max_wakes is None:
         options.max_wakes = DEFAULT_MAX_WAKES
     commands = Commands(host, options)
@@ -64,6 +68,22 @@ def _check(host: Host, options: Options) -> None:
         raise UsageError(f"{host.title} has no way to be woken; leave out --wake")
     if options.max_wakes is not None and not options.wake:
         raise UsageError("--max-wakes applies only with --wake")
+
+
+def _pin_inbox(options: Options) -> None:
+    """Name the inbox in a way that holds from any folder, and that a settings file may keep."""
+    if options.config is not None:
+        options.config = os.path.abspath(options.config)
+    if options.database is None:
+        return
+    engine_for(options.database)  # Refuses a mistyped URL.
+    if not is_server(options.database):
+        options.database = os.path.abspath(options.database)
+    elif holds_secret(options.database):
+        raise UsageError(
+            "a hook's command must not hold a password; "
+            "put it in ~/.pgpass, or put the URL in the config file"
+        )
 
 
 def _steps_left(host: Host, options: Options) -> list[str]:

@@ -182,9 +182,8 @@ class DatabaseFile:
         return None
 
     def _create(self) -> Identity:
-        first, slash, _ = self.name.partition("/")
-        is_unexpanded = slash and first.startswith(("~", "$"))
-        must_warn = is_unexpanded and not system.access(first, system.F_OK)
+        unexpanded = _unexpanded_folder(self.name)
+        must_warn = unexpanded and not system.access(unexpanded, system.F_OK)
         try:
             if folder := self.real_path.rpartition("/")[0]:
                 home.make_private_folders(folder)
@@ -194,5 +193,14 @@ class DatabaseFile:
         except OSError as error:
             raise unusable(self.name, error.strerror) from None
         if must_warn:
-            stdio.complain(unexpanded_warning(first, self.location))
+            stdio.complain(unexpanded_warning(unexpanded.rpartition("/")[2], self.location))
         return status.st_dev, status.st_ino
+
+
+def _unexpanded_folder(path: str) -> str:
+    """The path as far as a folder that was surely meant for a shell to expand, if it has one."""
+    first, slash, _ = path.partition("/")
+    if slash and first.startswith(("~", "$")):
+        return first
+    before, tilde, _ = path.partition("/~/")
+    return tilde and f"{before}/~"
