@@ -43,9 +43,9 @@ def test_console_examples_print_what_the_page_shows(user, page):
     user.set_time(1000)
     for step in re.split(r"^\$ ", "".join(blocks(page.read_text(), "console")), flags=re.M)[1:]:
         command, output = re.fullmatch(r"(.*\n(?:> .*\n)*)((?:.*\n)*)", step).groups()
-        result = user.shell(command.replace("\n> ", "\n"))
-        assert re.fullmatch(as_pattern(output), result.out + result.err), (command, result)
-        assert result.code == 0 or result.err, (command, result)
+        result = user.shell("exec 2>&1\n" + command.replace("\n> ", "\n"))
+        assert re.fullmatch(as_pattern(output), result.out), (command, result)
+        assert result.code == 0 or "tundish: " in result.out, (command, result)
 
 
 def test_python_examples(user):
