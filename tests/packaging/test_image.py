@@ -96,3 +96,8 @@ def test_an_image_that_cannot_be_checked_gives_way_to_the_source(user, built):
     script = f"import _imp; _imp.source_hash = None\n{BOOT}"
     filtered_round_trip(user, "python3", "-ISc", script, built)
     assert list(user.cache.glob("image-*"))
+
+
+def test_a_handler_under_gaff_spends_no_time_on_caching_the_image(user):
+    user("--version", env={"GAFF_TIMEOUT_MS": "300"})
+    assert not user.cache.exists()

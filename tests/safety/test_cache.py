@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import hazards
 from support.hazards import item_lines, pull, subscribe
+from support.user import finish
 
 NOBODY = 65534
 
@@ -99,10 +100,10 @@ def test_everything_works_when_the_cache_is_gone(user, library, instead):
 
 
 class TestBytecode:
-    """A file that was built by another Python keeps its bytecode in the cache."""
-
-    @pytest.fixture
-    def user(self, make_user, built, tmp_path):
+    @pytest.fixture(params=["built-by-this-python", "built-by-another"])
+    def user(self, request, make_user, built, tmp_path):
+        if request.param == "built-by-this-python":
+            return make_user(built)
         program = hazards.copy_of(built, tmp_path / "copy")
         tag = sys.implementation.cache_tag.encode()
         assert tag in program.read_bytes()[:4096]
@@ -114,6 +115,14 @@ class TestBytecode:
         assert user.publish("q", 1) == [1]
         (image,) = user.cache.glob("image-*")
         return image
+
+    def test_a_running_command_outlives_the_image_that_it_mapped(self, user, image):
+        stream = user.start("publish", "q", "--each")
+        assert hazards.send(stream, 1) == "2"
+        assert str(image) in Path(f"/proc/{stream.pid}/maps").read_text()
+        shutil.rmtree(user.cache)
+        result = finish(stream, "2\n{oops}")
+        assert result.out == "3\n" and "line 3" in result.err
 
     @damages
     def test_a_damaged_image_is_replaced(self, user, image, damage):

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import marshal
-import posix
 import sys
 import zipfile
 from types import CodeType
 
-from tundish.system import cache
+from tundish.launcher.caching import can_keep
 from tundish.system.signals import set_up_for_a_command
 
 _IMPORTER = "tundish/launcher/importer.py"
@@ -21,19 +20,13 @@ _LEFT_OUT = (
 )
 
 
-def prepare(archive: str, cached_name: str) -> bytes:
-    """An image for a Python that has none yet. It is cached for the next run."""
+def prepare(archive: str) -> bytes:
+    """An image for a Python that has none yet."""
     set_up_for_a_command()
     with zipfile.ZipFile(archive) as bundle:
         paths = [path for path in bundle.namelist() if path.startswith("tundish/")]
         sources = {path: bundle.read(path).decode() for path in paths if path.endswith(".py")}
-    folder = cache.folder()
-    # Compiling everything would spend a handler's deadline, and is wasted if it cannot be kept.
-    if b"GAFF_TIMEOUT_MS" in posix.environ or not (folder and posix.access(folder, posix.W_OK)):
-        image = link(sources, compiled=False)
-    else:
-        image = link(sources, compiled=True)
-        cache.store(cached_name, image)
+    image = link(sources, compiled=can_keep())  # Compiling everything is wasted on one run.
     # These came through zipimport, and the image has its own.
     for name in [name for name in sys.modules if name.partition(".")[0] == "tundish"]:
         del sys.modules[name]
@@ -50,7 +43,8 @@ def link(sources: dict[str, str], compiled: bool) -> bytes:
         places[name] = (len(tail), len(packed))
         if path.endswith("/__init__.py"):
             packages.append(name)
-    importer = f"{sources[_IMPORTER]}\nrun(archive, image, {places}, set({packages}))"
+    call = f"run(archive, image, {'name' if compiled else None}, {places}, set({packages}))"
+    importer = f"{sources[_IMPORTER]}\n{call}"
     return marshal.dumps(_compile(importer, _IMPORTER)) + tail
 
 

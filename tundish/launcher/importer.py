@@ -1,6 +1,7 @@
 """The code of an image, which ends by calling `run`. It serves tundish's modules from memory.
 
-That way, a new file copied over this one cannot change the modules of a running command.
+That way, a new file copied over this one cannot change the modules of a running command. An image
+in the cache is only mapped, which is as safe: it is replaced or deleted, but never written to.
 """
 
 from __future__ import annotations
@@ -13,15 +14,17 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
+    from mmap import mmap
     from types import ModuleType
 
+    Image = bytes | mmap
     Places = dict[str, tuple[int, int]]  # each module's distance from the image's end, and its size
 else:
     ModuleSpec = type(sys.__spec__)
 
 
 class ImageImporter:
-    def __init__(self, archive: str, image: bytes, places: Places, packages: set[str]) -> None:
+    def __init__(self, archive: str, image: Image, places: Places, packages: set[str]) -> None:
         self.archive = archive  # Python 3.9's `importlib.resources` looks for this name.
         self._image = image
         self._places = places
@@ -52,10 +55,15 @@ class ImageImporter:
         return zipimporter(parent).get_resource_reader(package)
 
 
-def run(archive: str, image: bytes, places: Places, packages: set[str]) -> None:
+def run(archive: str, image: Image, name: str | None, places: Places, packages: set[str]) -> None:
+    """`name` is the image's in the cache, unless it is not worth keeping."""
     gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     sys.meta_path.insert(0, ImageImporter(archive, image, places, packages))
     from tundish.cli.router import main
 
+    if name and isinstance(image, bytes):
+        from tundish.launcher.caching import keep
+
+        keep(name, image)
     # Output is unbuffered and the database is closed, so Python's own shutdown has nothing to do.
     posix._exit(main())

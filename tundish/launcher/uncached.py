@@ -22,4 +22,4 @@ if not image:
     sys.path.insert(0, archive)
     from tundish.launcher.image import prepare
 
-    image = prepare(archive, name)
+    image = prepare(archive)
