@@ -107,6 +107,29 @@ def test_its_end_closes_everything_but_a_later_run_is_news(main, pr, poll, inbox
     assert poll() == ["Check unit (CI, push) failed on a1b2c3d"]
 
 
+@pytest.mark.parametrize("end", ["MERGED", "CLOSED"])
+def test_a_run_from_before_its_end_is_no_news_however_late_it_fails(main, pr, poll, end):
+    run = main.check("unit", None)
+    assert poll() == []
+    pr.state, run.conclusion = end, "FAILURE"
+    assert (poll(), poll()) == ([], [])
+
+
+def test_one_that_came_and_went_between_polls_closes_its_failures(main, poll):
+    main.status("ci", "FAILURE")
+    assert poll() == ["Check ci failed on a1b2c3d"]
+    main.open_pull_request().state = "CLOSED"
+    assert poll() == ["Closed: Check ci failed on a1b2c3d"]
+
+
+def test_an_end_with_no_date_closes_only_what_the_first_poll_finds(main, pr, poll):
+    pr.state, pr.closedAt = "MERGED", None
+    main.status("ci", "FAILURE")
+    assert (poll(), poll()) == ([], [])
+    main.status("ci", "FAILURE", minute=12)
+    assert poll() == ["Check ci failed on a1b2c3d"]
+
+
 def test_whose_words_get_through(pr, poll, inbox):
     for role in ("OWNER", "MEMBER", "COLLABORATOR"):
         pr.comment(role, role=role)

@@ -83,7 +83,7 @@ class PullRequest(Node):
         self.baseRefName, self.baseRepository = "main", base
         self.isCrossRepository = base is not branch.repository
         self.reviewThreads, self.reviews, self.comments = [], [], []
-        self.headRefOid = branch.target.oid
+        self.headRefOid, self.closedAt = branch.target.oid, at(30)  # for once it has ended
         self.head = Commit(base, branch.target.oid, 10) if self.isCrossRepository else None
         self.commits = lambda: [{"commit": self.head or branch.target}]
 

@@ -26,7 +26,7 @@ class Answer:
     fault: str | None = None  # With one, the rest is not whole and must not be believed.
     head: Node | None = None  # None if the branch is not on GitHub
     pull_request: Node | None = None  # an open one
-    is_head_of_ended_pr: bool = False
+    ended_pull_request: Node | None = None  # a merged or closed one whose head this still is
     checks: list[Node] = field(default_factory=list)
     threads: list[Node] = field(default_factory=list)  # the unresolved ones have `comments`
     reviews: list[Node] = field(default_factory=list)

@@ -37,6 +37,7 @@ class Fact(NamedTuple):
     words: str = ""
     job: tuple[str, int] | None = None  # the repository and id of an Actions log
     is_from_stranger: bool = False
+    started_at: str = ""  # of a check's run, or the last of them
 
 
 def facts_of(answer: Answer, history_ends: str, trusted: Collection[str]) -> list[Fact]:
@@ -83,9 +84,11 @@ def _of_checks(checks: list[Node], head: Node) -> Iterator[Fact]:
             words = (run.words or "").strip()
             shown = "" if run.job else words  # A job's text is from its log.
             version = digest(commit, run.id, run.order[0], run.outcome, shown)
-            yield Fact(run.name, "failure", version, text, run.url, None, words, run.job)
+            fact = Fact(run.name, "failure", version, text, run.url, None, words, run.job)
+            yield fact._replace(started_at=run.order[0])
     if newest and all(run.outcome in _FINE for run in newest):
-        yield Fact("passed", "passed", commit, f"All checks passed on {commit[:7]}", head["url"])
+        text, started_at = f"All checks passed on {commit[:7]}", max(r.order[0] for r in newest)
+        yield Fact("passed", "passed", commit, text, head["url"], started_at=started_at)
 
 
 def _check_run(check: Node) -> _Run:

@@ -58,10 +58,9 @@ class _Branch:
             if pr["isCrossRepository"]:  # Its checks run in the repository that it goes into.
                 commits += [last["commit"] for last in pr["commits"]["nodes"]]
         answer.head = head = commits[-1]
-        answer.is_head_of_ended_pr = any(
-            pr["headRefOid"] == head["oid"] and _is_upstream(pr, node)
-            for pr in ref["ended"]["nodes"]
-        )
+        for pr in ref["ended"]["nodes"]:
+            if pr["headRefOid"] == head["oid"] and _is_upstream(pr, node):
+                answer.ended_pull_request = pr
         rollups = [
             commit["statusCheckRollup"] for commit in commits if commit["oid"] == head["oid"]
         ]

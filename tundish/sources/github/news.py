@@ -98,9 +98,12 @@ def _ended(before: Known, answer: Answer, facts: list[Fact]) -> dict[str, str]:
     """The checks of a pull request that has ended stay on its commit. A later run is news."""
     if answer.pull_request:
         return {}
-    if before.pr:
-        return {name: told.version for name, told in before.open.items()}
-    is_first_poll = before.history_ends is None
-    if is_first_poll and answer.is_head_of_ended_pr:
-        return {fact.name: fact.version for fact in facts}
-    return before.ended
+    told = {name: told.version for name, told in before.open.items()}
+    ended = dict(told if before.pr else before.ended)
+    if pr := answer.ended_pull_request:
+        # GitHub may give no date. Then only what a first poll finds is surely from before the end.
+        end, is_first_poll = pr["closedAt"], before.history_ends is None
+        for fact in facts:
+            if fact.started_at <= end if end else is_first_poll:
+                ended[fact.name] = fact.version
+    return ended

@@ -20,7 +20,9 @@ fragment branch on Ref {
     id number url mergeable baseRefName ...base
     commits(last: 1) { nodes { commit { ...head } } }
   } }
-  ended: associatedPullRequests(states: [MERGED, CLOSED], last: 1) { nodes { headRefOid ...base } }
+  ended: associatedPullRequests(states: [MERGED, CLOSED], last: 1) {
+    nodes { headRefOid closedAt ...base }
+  }
 }"""
 
 
