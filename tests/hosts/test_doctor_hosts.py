@@ -145,6 +145,15 @@ def test_hooks_that_are_turned_off_are_a_fault(reviewer, host, settings, name):
     assert name in faults(reviewer)[host]
 
 
+@pytest.mark.parametrize("name", [".github/copilot/settings.json", ".claude/settings.local.json"])
+def test_a_project_that_turns_copilots_hooks_off_is_a_fault(reviewer, name):
+    path = new_checkout(reviewer.work) / name
+    path.parent.mkdir(parents=True)
+    path.write_text('{"disableAllHooks": true}')
+    reviewer("install", "copilot", "--as", "reviewer")
+    assert faults(reviewer)["copilot"].endswith(f"disableAllHooks is true: take it out of {path}")
+
+
 @pytest.mark.parametrize("host", ["codex", "gemini"])
 def test_a_shell_that_prints_as_it_starts_is_a_fault(reviewer, host):
     reviewer("install", host, "--as", "reviewer")

@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 # A prompt and a stop, in both of its spellings.
 _ONE_ANSWER_EVENTS = ("UserPromptSubmit", "userPromptSubmitted", "Stop", "agentStop")
+# A project's files in which `disableAllHooks` reaches the user's hooks too.
+_SETTINGS = [
+    f"{folder}/settings{kind}.json"
+    for folder in (".github/copilot", ".claude")
+    for kind in ("", ".local")
+]
 
 
 class Copilot(Host):
@@ -64,6 +70,15 @@ class Copilot(Host):
 
     def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
         return [user_file.parents[1] / "mcp-config.json", folder / ".github/mcp.json"]
+
+    def faults(self, files: list[HooksFile]) -> Iterator[str]:
+        from tundish.hosts.setup.files import text_if_readable
+        from tundish.hosts.setup.settings import Settings, switched
+
+        top = files[-1].path.parents[2]
+        for path in [*(file.path for file in files), *(top / name for name in _SETTINGS)]:
+            if "disableAllHooks" in text_if_readable(path):
+                yield from switched([Settings(self, path)], "disableAllHooks", to=True)
 
     def advice(self, files: list[HooksFile]) -> Iterator[str]:
         from tundish.hosts.setup.files import text_if_readable
