@@ -9,7 +9,11 @@ import sqlite3
 
 import pytest
 from support.hooks import event, installed
+from support.postgres import NO_SETTINGS
 from support.repositories import git, new_checkout, new_worktree
+
+from tundish import Inbox
+from tundish.inbox.sessions import Session
 
 
 def reply(user, name, *flags, host="claude", to="reviewer", **fields):
@@ -65,6 +69,26 @@ def test_an_idle_hook_of_a_new_session_does_not_wait_for_a_writer(user):
     with contextlib.closing(sqlite3.connect(user.database)) as writer:
         writer.execute("BEGIN IMMEDIATE")
         assert reply(user, "UserPromptSubmit", "--receipts", to="@here", cwd=str(user.work)) == {}
+
+
+@pytest.mark.parametrize("change", [{"folder": "/b"}, {"wakes": 0}, {"needs_greeting": 1}])
+def test_what_no_later_event_would_make_up_for_outlasts_a_writer(tmp_path, change):
+    database, waited = tmp_path / "inbox.db", [0.0]
+    with Inbox(database, NO_SETTINGS) as inbox:
+        inbox.publish("q", 1)
+        Session(inbox, "s").note(folder="/a", wakes=3)
+    with contextlib.closing(sqlite3.connect(database)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+
+        def stopwatch():
+            waited[0] += 0.02
+            if waited[0] > 0.5:
+                writer.rollback()
+            return waited[0]
+
+        with Inbox(database, NO_SETTINGS, stopwatch=stopwatch) as inbox:
+            Session(inbox, "s").note(**change)
+            assert change.items() <= vars(Session(inbox, "s")).items()
 
 
 @pytest.mark.parametrize("origin", ["git@github.com:acme/w.git", "https://github.com/acme/w", ""])

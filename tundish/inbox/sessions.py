@@ -11,8 +11,9 @@ if TYPE_CHECKING:
     from tundish.inbox import Inbox
 
 _KEPT_SECONDS = 14 * 86400
-# An idle hook never waits for a writer. What it cannot note now, a later event will.
-_LOCK_WAIT_SECONDS = 0.05
+# An idle hook hardly waits for a writer over a renewal or a first folder, as a later event makes up
+# for those. Nothing makes up for a lost move, prompt or greeting, and they are rare.
+_ROUTINE_WAIT_SECONDS, _CHANGE_WAIT_SECONDS = 0.05, 1.0
 
 
 class Session:
@@ -32,13 +33,15 @@ class Session:
         )
 
     def note(self, **columns: str | int | None) -> None:
-        """Store those that differ, unless a writer is in the way."""
+        """Store those that differ, unless a writer stays in the way."""
         changed = {name: value for name, value in columns.items() if getattr(self, name) != value}
+        is_routine = all(getattr(self, name) is None for name in changed)
+        lock_wait = _ROUTINE_WAIT_SECONDS if is_routine else _CHANGE_WAIT_SECONDS
         vars(self).update(changed)
         if self._id is None or not (changed or self._needs_renewal):
             return
         try:
-            with self._pool.borrow() as db, db.write(self._deadline, lock_wait=_LOCK_WAIT_SECONDS):
+            with self._pool.borrow() as db, db.write(self._deadline, lock_wait=lock_wait):
                 sessions.put(db, self._id, {**changed, "expires_at": db.now() + _KEPT_SECONDS})
             self._needs_renewal = False
         except LockedError:
