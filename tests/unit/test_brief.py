@@ -140,10 +140,11 @@ def numbered(words, count):
         "",
         "   \n" * 900,
         "retrying\n" * 900,
+        "".join(f'\r\x1b[32m{n}/9000\x1b[0m C:\\run "up"' for n in range(9000)) + "\r\n",
         f"{'=' * 300} summary {'=' * 300}\n",
         numbered("cleaning up error.log, 0 failed, step", 40),
     ],
-    ids=["nothing", "blank lines", "one line again", "a rule", "tidying up"],
+    ids=["nothing", "blank lines", "one line again", "a progress bar", "a rule", "tidying up"],
 )
 @pytest.mark.parametrize("steps", [200, 40_000])
 def test_a_log_keeps_its_start_its_failure_and_its_end(steps, after):

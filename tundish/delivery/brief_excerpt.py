@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 
 _LONGEST_WHOLE = 256 * 1024
 _END = 32 * 1024
+_SEARCHED_FOR_REDRAWS = 1024 * 1024
+# In a JSON string: from a carriage return to the next, if that one goes on to write over it.
+_OVERDRAWN = r'\\r[^\\"]*(?:\\[^nr][^\\"]*)*(?=\\r(?!\\[nr]|"))'
 # No JSON text holds these, so they can hide the two escapes that make a string's end hard to find.
 _BACKSLASH, _QUOTE = "\0", "\1"
 _TOKEN = re.compile(r'"[^"]*"|[][{}]|[^][{}",:]+')
@@ -23,6 +26,10 @@ def read(payload: str) -> tuple[list[Any], bool]:
     """One value, or one for each end; and whether that is the whole payload."""
     if len(payload) <= _LONGEST_WHOLE:
         return [jsontext.parse(payload)], True
+    if "\\r" in payload[-_END:]:
+        payload = _with_fewer_redraws(payload)
+        if len(payload) <= _LONGEST_WHOLE:
+            return [jsontext.parse(payload)], False
     head = re.sub(r"\\(u[0-9a-f]{0,3})?$", "", _hide_escapes(payload[:_END]))
     # After any character but a backslash, no quote or backslash is the second half of an escape.
     tail = _hide_escapes(payload[-_END:].lstrip("\\")[1:] or payload[-1])
@@ -32,6 +39,13 @@ def read(payload: str) -> tuple[list[Any], bool]:
     head = f'{head}{GAP}"' if head_ends_in_string else head.rstrip(_LITERAL)
     tail = f'"{GAP}{tail}' if tail_starts_in_string else tail.lstrip(_LITERAL)
     return [_assemble(head), _assemble(tail)], False
+
+
+def _with_fewer_redraws(payload: str) -> str:
+    """A progress bar would fill the end that is read, though a terminal shows one line of it."""
+    end = payload[-_SEARCHED_FOR_REDRAWS:].lstrip("\\")[1:]
+    shorter = re.sub(_OVERDRAWN, "", end.replace("\\\\", _BACKSLASH))
+    return payload[: len(payload) - len(end)] + shorter.replace(_BACKSLASH, "\\\\")
 
 
 def _hide_escapes(text: str) -> str:
