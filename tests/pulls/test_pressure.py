@@ -172,6 +172,14 @@ def test_a_match_far_behind_mismatches_takes_one_pull(inbox, options):
 
 
 @pytest.mark.parametrize("options", [{"thorough": True}, {"wait": PATIENCE}], ids=["hook", "wait"])
+def test_an_item_far_behind_acked_ones_takes_one_pull(inbox, options):
+    inbox.subscribe("s", "ann", "q", **LEASED)
+    *acked, last = publish(inbox, *range(2500))
+    inbox.ack_many(acked, "ann")
+    assert pulled(inbox, **options) == [last]
+
+
+@pytest.mark.parametrize("options", [{"thorough": True}, {"wait": PATIENCE}], ids=["hook", "wait"])
 def test_latest_finds_a_match_far_behind_newer_mismatches(inbox, options):
     inbox.subscribe("s", "ann", "q", filter=".payload", select="latest", limit=2)
     publish(inbox, True, True, *[False] * 1500)

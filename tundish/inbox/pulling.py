@@ -75,6 +75,13 @@ class Pull:
             conflicts += 1
         return self.nothing()
 
+    def persist(self, db: Engine, emit: Emit | None) -> Delivery:
+        """A turn writes only so many outcomes, so getting past more takes several attempts."""
+        while True:
+            delivery = self.attempt(db, emit)
+            if delivery or not self.has_advanced or self.deadline.left_to_evaluate() <= 0:
+                return delivery
+
     def nothing(self) -> Delivery:
         return Delivery(b"", [], self.is_json)
 

@@ -59,7 +59,7 @@ class Pulling(Base):
         seconds = None if wait is None else values.parse_duration("--wait", wait)
         with self.pool.borrow() as db:
             if seconds is None:
-                return pull.attempt(db, emit)
+                return pull.persist(db, emit) if thorough else pull.attempt(db, emit)
             from tundish.inbox.waiting import wait_to_pull
 
             return wait_to_pull(db, pull, emit, seconds)
