@@ -166,3 +166,9 @@ def test_a_delivery_made_again_from_its_attributes_has_the_same_items(inbox):
     inbox.publish("q", {"n": 1.5, "text": "é"}, key="k")
     delivery = inbox.pull("s", "w1", json=True)
     assert type(delivery)(**vars(delivery)).items == delivery.items == [inbox.show(1)]
+
+
+def test_one_string_is_not_taken_for_a_list_of_rules(inbox):
+    inbox.subscribe("s", "w1", "q", priority=1)
+    with pytest.raises(tundish.UsageError, match=r'a list of rules, such as \["priority"\]'):
+        inbox.change("s", unset="priority")

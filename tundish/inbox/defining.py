@@ -102,6 +102,8 @@ def _changes(given: dict[str, object], unset: Iterable[str], spell: Spell) -> di
     changes = {rule: value for rule, value in given.items() if value is not None}
     if "queue" in changes:
         raise UsageError("a change keeps the queue; to move a subscription, subscribe again")
+    if isinstance(unset, str):
+        raise UsageError(f"unset must be a list of rules, such as [{quoted(unset)}]")
     known = [rule.name for rule in RULES if rule.name != "queue"]
     for word in unset:
         rule = word.replace("-", "_")
