@@ -66,6 +66,7 @@ def make_user(tmp_path, built, pretence):
     yield make
     for user in users:
         user.end_processes()
+        shutil.rmtree(user.cache, ignore_errors=True)  # They would add up to gigabytes.
 
 
 @pytest.fixture
