@@ -83,9 +83,11 @@ def _of_checks(checks: list[Node], head: Node) -> Iterator[Fact]:
             text = f"{headline(run.label)} {_FAILED[run.outcome]} on {commit[:7]}"
             words = (run.words or "").strip()
             shown = "" if run.job else words  # A job's text is from its log.
-            version = digest(commit, run.id, run.order[0], run.outcome, shown)
-            fact = Fact(run.name, "failure", version, text, run.url, None, words, run.job)
-            yield fact._replace(started_at=run.order[0])
+            start = run.order[0]
+            version = digest(commit, run.id, start, run.outcome, shown)
+            yield Fact(
+                run.name, "failure", version, text, run.url, None, words, run.job, started_at=start
+            )
     if newest and all(run.outcome in _FINE for run in newest):
         text, started_at = f"All checks passed on {commit[:7]}", max(r.order[0] for r in newest)
         yield Fact("passed", "passed", commit, text, head["url"], started_at=started_at)

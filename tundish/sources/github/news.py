@@ -98,12 +98,15 @@ def _ended(before: Known, answer: Answer, facts: list[Fact]) -> dict[str, str]:
     """The checks of a pull request that has ended stay on its commit. A later run is news."""
     if answer.pull_request:
         return {}
-    told = {name: told.version for name, told in before.open.items()}
-    ended = dict(told if before.pr else before.ended)
+    if before.pr:
+        ended = {name: told.version for name, told in before.open.items()}
+    else:
+        ended = dict(before.ended)
     if pr := answer.ended_pull_request:
         # GitHub may give no date. Then only what a first poll finds is surely from before the end.
         end, is_first_poll = pr["closedAt"], before.history_ends is None
         for fact in facts:
-            if fact.started_at <= end if end else is_first_poll:
+            is_before_end = (fact.started_at <= end) if end else is_first_poll
+            if is_before_end:
                 ended[fact.name] = fact.version
     return ended
