@@ -6,7 +6,7 @@ The work is SQLite's virtual machine steps, which show a walk along an index as 
 from support import contents
 from support.clocked import HOUR, POOL, START, ClockedInbox, branch
 
-from tundish.inbox.feeding import Feed, Update
+from tundish.inbox.feeds import Feed, Update
 from tundish.inbox.sessions import Session
 
 SHORT, LONG = 300, 3000

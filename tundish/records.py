@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from tundish.delivery.rules import Rules
+    from tundish.rules import Rules
 
 
 class Record:

@@ -9,7 +9,7 @@ from support.pulls import locked
 from support.user import PATIENCE
 
 from tundish import NotFoundError, UsageError
-from tundish.store.engines import base
+from tundish.store import engine
 
 OWN_BRANCH = ".key == $branch"
 
@@ -126,7 +126,7 @@ def test_idle_pulls_count_and_expiry_is_never_early_nor_an_hour_late(inbox, expi
 
 
 def test_a_waiter_is_seen_for_as_long_as_it_waits(inbox, monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 0.001)
+    monkeypatch.setattr(engine, "SLOW_LOOK_SECONDS", 0.001)
     inbox.stopwatch.tick = 0.001
     inbox.subscribe("s", "ann", "q", expire="1d")
     seen = []
@@ -149,7 +149,7 @@ def test_an_idle_pull_does_not_wait_for_a_writer_to_say_that_it_was_seen(inbox):
     with locked(inbox):
         began = time.monotonic()
         assert inbox.take("ann") == []
-        assert time.monotonic() - began < base.LOCK_WAIT_SECONDS / 2
+        assert time.monotonic() - began < engine.LOCK_WAIT_SECONDS / 2
     assert present(inbox) == []
     inbox.take("ann")
     assert present(inbox) == ["ann"]

@@ -3,7 +3,7 @@
 import pytest
 from support.clocked import DAY, HOUR, POOL, START, YEAR, ClockedInbox, branch
 
-from tundish.inbox import losses, purging
+from tundish.inbox import losses, purge
 
 
 @pytest.fixture
@@ -130,7 +130,7 @@ def test_others_write_between_the_slices_of_a_purge_and_keep_what_they_add(make_
         other.fill(0)
         rehearse(self, last_id)
 
-    monkeypatch.setattr(purging, "SLICE_ITEMS", 600)
+    monkeypatch.setattr(purge, "SLICE_ITEMS", 600)
     monkeypatch.setattr(losses.Losses, "rehearse", rehearse_beside_a_publisher)
     assert inbox.purge("q") == 1500
     assert seen == [1500, 901, 302]
@@ -143,7 +143,7 @@ def test_a_slice_is_smaller_the_more_readers_have_a_filter(make_inbox, monkeypat
     for name in "abc":
         inbox.take(branch(name))
     inbox.fill(*"aabaaba")
-    monkeypatch.setattr(purging, "SLICE_VERDICTS", 8)
+    monkeypatch.setattr(purge, "SLICE_VERDICTS", 8)
     monkeypatch.setattr(losses.Losses, "rehearse", lambda _, last_id: ends.append(last_id))
     inbox.purge("q")
     assert ends == [3, 6, 7]

@@ -3,7 +3,7 @@
 from support import contents
 from support.clocked import DAY, START, ClockedInbox, branch
 
-from tundish.inbox.feeding import Feed, Update
+from tundish.inbox.feeds import Feed, Update
 from tundish.inbox.sessions import Session
 
 LONGEST_MEMORY = 30  # days, of a poller's states and of `--if-changed`

@@ -7,7 +7,7 @@ from support import repositories
 
 from benchmark import inboxes
 from benchmark.timing import Job, interleave, milliseconds
-from tundish.inbox.identity import identify
+from tundish.inbox.subscribers import identify
 
 FLOOR = "import _sqlite3,sys;_sqlite3.connect(sys.argv[1]).execute('SELECT * FROM t').fetchall()"
 MAKE_FLOOR = (

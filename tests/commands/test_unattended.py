@@ -8,7 +8,7 @@ import pytest
 from support.printed import listed
 
 from tundish import Inbox, LockedError
-from tundish.store.engines.base import Engine
+from tundish.store.engine import Engine
 
 
 def lines_named(stderr):

@@ -17,8 +17,8 @@ from support.clocked import ClockedInbox
 from support.mock_github import SCHEMA, MockGitHub, pieces
 from support.repositories import TOOLS, new_checkout
 
-from tundish.inbox.feeding import Feed
-from tundish.inbox.identity import Subscriber
+from tundish.inbox.feeds import Feed
+from tundish.inbox.subscribers import Subscriber
 from tundish.sources.github import gh, polling
 
 GH = {"debian": TOOLS / "debian/usr/bin/gh", "newest": TOOLS / "newest/bin/gh"}

@@ -6,7 +6,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tundish.hosts.setup.json_editor import JsonEditor
+from tundish.setup.json_editor import JsonEditor
 
 KEYS = st.sampled_from(["a", "b", "//", '",]'])
 VALUES = st.recursive(

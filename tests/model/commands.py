@@ -15,7 +15,7 @@ from support.printed import ids
 from support.stopwatches import Stopwatch
 
 from tundish import ConflictError, Inbox, TundishError
-from tundish.inbox.planning import Planner
+from tundish.inbox.pull.plan import Planner
 from tundish.store import subscriptions
 
 QUEUES = {"ci": 6, "logs": 1}

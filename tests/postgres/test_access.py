@@ -15,7 +15,7 @@ from support.proxy import Proxy
 from support.user import wait_until
 
 from tundish import Inbox
-from tundish.store.engines.postgres_server import ANSWER_SECONDS
+from tundish.store.postgres.server import ANSWER_SECONDS
 
 # {at} is a server's address. Every part of each password holds "hush".
 ODD_URLS = [
@@ -204,8 +204,8 @@ def test_the_sqlite_path_imports_nothing_of_postgresql(user):
         inbox.copy_to("backup.db")
         print(*sys.modules)"""
     modules = set(user("-c", script, program="python3").split())
-    assert "tundish.store.engines.sqlite" in modules
-    assert not modules & {"tundish.store.engines.postgres", "tundish.store.engines.libpq"}
+    assert "tundish.store.sqlite.engine" in modules
+    assert not modules & {"tundish.store.postgres.engine", "tundish.store.postgres.libpq"}
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from support.user import PATIENCE
 from tundish import Inbox
 from tundish.errors import DatabaseError, UnreachableError, UsageError
 from tundish.store import tables
-from tundish.store.engines import engine_for
-from tundish.store.engines.postgres import PostgresEngine
+from tundish.store.databases import engine_for
+from tundish.store.postgres.engine import PostgresEngine
 
 ENGINES = ["sqlite", "postgresql"]
 NOW = 1_700_000_000

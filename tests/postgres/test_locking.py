@@ -11,7 +11,7 @@ from support.user import PATIENCE, wait_until
 
 from tundish.deadline import Deadline
 from tundish.errors import ConflictError, DeadlineError, UsageError
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 
 WAITS_FOR_A_LOCK = "wait_event_type = 'Lock'"
 
@@ -46,7 +46,7 @@ FAULTS = {
 @pytest.fixture(autouse=True)
 def _patient_server(monkeypatch):
     """A stalled client keeps its locks for as long as a test needs, however busy the machine."""
-    monkeypatch.setattr("tundish.store.engines.postgres_opening._STALL_SECONDS", PATIENCE)
+    monkeypatch.setattr("tundish.store.postgres.opening._STALL_SECONDS", PATIENCE)
 
 
 @contextlib.contextmanager

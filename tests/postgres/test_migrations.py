@@ -17,7 +17,7 @@ from tundish import Inbox
 from tundish.deadline import Deadline
 from tundish.errors import DatabaseError, DeadlineError
 from tundish.store import schema
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 from tundish.store.schema import version_2
 
 NEW_WAYS_TO_LOOK = [("subscriptions",), ("why", 2), ("recall", "--as", "ann")]

@@ -132,7 +132,7 @@ def test_a_pull_with_an_unknown_outcome_fails_unless_gaff_would_drop_its_output(
 
 
 def test_a_client_that_stalled_believes_the_servers_last_words(db, one_unread, proxy, monkeypatch):
-    monkeypatch.setattr("tundish.store.engines.postgres_opening._STALL_SECONDS", 1)
+    monkeypatch.setattr("tundish.store.postgres.opening._STALL_SECONDS", 1)
     proxy.hides_hang_ups = True
 
     def stall(_):

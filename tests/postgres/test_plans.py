@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from tundish.inbox.identity import Subscriber
+from tundish.inbox.subscribers import Subscriber
 
 ROWS = int(os.environ.get("TUNDISH_TESTS_ROWS", 15_000))
 MOST_ROWS, MOST_PAGES = 100, 300

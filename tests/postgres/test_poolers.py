@@ -8,7 +8,8 @@ from support.pooler import PGBOUNCER, Pooler
 from support.user import PATIENCE, wait_until
 
 from tundish.deadline import Deadline
-from tundish.store.engines import base, engine_for
+from tundish.store import engine
+from tundish.store.databases import engine_for
 
 pytestmark = pytest.mark.skipif(not PGBOUNCER, reason="PgBouncer is not installed")
 
@@ -46,7 +47,7 @@ def test_a_waiter_is_served_and_nothing_stays_on_the_session(db):
 
 
 def test_a_direct_waiter_hears_what_is_published_through_the_pooler(db, monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 3600)
+    monkeypatch.setattr(engine, "SLOW_LOOK_SECONDS", 3600)
     waiter = engine_for(db.url)
     with Pooler(db, sessions=1) as pooler, pooler.inbox() as inbox, contextlib.closing(waiter):
         waiter.watch(["jobs"], Deadline())

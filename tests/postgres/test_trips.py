@@ -6,8 +6,9 @@ import json
 import pytest
 
 from tundish.errors import DatabaseError
-from tundish.inbox.identity import Subscriber
-from tundish.store.engines import engine_for, libpq
+from tundish.inbox.subscribers import Subscriber
+from tundish.store.databases import engine_for
+from tundish.store.postgres import libpq
 
 NOW, HOUR = 1_700_000_000, 3600
 COUNT = "SELECT count(*) FROM queues"

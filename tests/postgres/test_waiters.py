@@ -9,7 +9,8 @@ from support.user import PATIENCE, wait_until
 
 from tundish import Inbox
 from tundish.deadline import Deadline
-from tundish.store.engines import base, engine_for
+from tundish.store import engine
+from tundish.store.databases import engine_for
 
 LONG_NAME = "é" * 500
 CHANNELS = "SELECT count(*) FROM pg_listening_channels()"
@@ -17,7 +18,7 @@ CHANNELS = "SELECT count(*) FROM pg_listening_channels()"
 
 @pytest.fixture
 def no_slow_look(monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 3600)
+    monkeypatch.setattr(engine, "SLOW_LOOK_SECONDS", 3600)
 
 
 @pytest.fixture
@@ -71,7 +72,7 @@ def test_a_notification_that_comes_during_the_look_is_kept(inbox, waiter, no_slo
 
 
 def test_a_slow_look_finds_what_nobody_announced(db, inbox, proxy, monkeypatch):
-    monkeypatch.setattr(base, "SLOW_LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(engine, "SLOW_LOOK_SECONDS", 0.05)
     inbox.subscribe("all", "reviewer", "jobs")
     with ThreadPoolExecutor(1) as pool, proxy.inbox() as waiting:
         pull = pool.submit(waiting.pull, "all", "reviewer", wait=PATIENCE)

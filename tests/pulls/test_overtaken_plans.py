@@ -4,7 +4,7 @@ import pytest
 from support.pulls import publish, pulled
 
 from tundish import NotFoundError
-from tundish.inbox import planning
+from tundish.inbox.pull.plan import Planner
 
 LEASED = {"share": "one", "consume": "on-ack", "limit": 1, "filter": "true"}
 
@@ -12,7 +12,7 @@ LEASED = {"share": "one", "consume": "on-ack", "limit": 1, "filter": "true"}
 @pytest.fixture
 def meanwhile(monkeypatch):
     """Runs each action after one plan is made, and before it is locked."""
-    actions, plan = [], planning.Planner.plan
+    actions, plan = [], Planner.plan
 
     def plan_and_be_overtaken(self, *arguments):
         made = plan(self, *arguments)
@@ -23,7 +23,7 @@ def meanwhile(monkeypatch):
         return made
 
     running = []
-    monkeypatch.setattr(planning.Planner, "plan", plan_and_be_overtaken)
+    monkeypatch.setattr(Planner, "plan", plan_and_be_overtaken)
     return lambda *more: actions.extend(more)
 
 

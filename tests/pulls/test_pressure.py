@@ -14,8 +14,8 @@ from tundish import DeadlineError, EvaluatorError, LockedError
 from tundish.deadline import Deadline
 from tundish.delivery.offer import OutOfTimeError
 from tundish.evaluator.rule_program import RuleProgram
-from tundish.inbox import waiting
-from tundish.inbox.evaluating import Evaluation
+from tundish.inbox import waiters
+from tundish.inbox.pull.evaluation import Evaluation
 
 LEASED = {"share": "one", "consume": "on-ack"}
 YEARS = 10 * 365 * 86400
@@ -134,7 +134,7 @@ def test_a_waiter_evaluates_each_item_once_and_saves_its_progress(inbox, other, 
 
 @pytest.mark.parametrize("wait", ["pull", "news"])
 def test_a_waiter_outlives_a_lock(inbox, other, monkeypatch, wait):
-    monkeypatch.setattr(waiting, "PAUSE_SECONDS", 0.02)  # A server times its locks itself.
+    monkeypatch.setattr(waiters, "PAUSE_SECONDS", 0.02)  # A server times its locks itself.
     inbox.pool.stopwatch.tick = 0.1
     inbox.subscribe("s", "ann", "q")
     publish(inbox, 1)

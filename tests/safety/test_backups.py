@@ -12,13 +12,13 @@ from support import contents, hazards, read_only
 from support.user import finish, wait_until
 
 import tundish
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 
 # Reads a queue's count twice in one transaction, and waits for a line before the second.
 READER = """import sys
 sys.path.insert(0, sys.argv[1])
 from tundish.errors import DatabaseError
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 db = engine_for(sys.argv[2])
 while sys.stdin.readline():
     try:

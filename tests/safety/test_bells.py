@@ -13,7 +13,7 @@ from support.user import PATIENCE, wait_until
 
 from tundish import Inbox, system
 from tundish.deadline import Deadline
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 from tundish.system import bells
 
 

@@ -13,7 +13,7 @@ from support.postgres import NO_SETTINGS
 
 from tundish import Inbox
 from tundish.errors import LockedError
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 
 COMMANDS = [
     ("publish", "q", "1"),

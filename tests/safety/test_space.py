@@ -9,7 +9,7 @@ from support.hazards import MIB
 from support.postgres import NO_SETTINGS
 
 from tundish import Inbox
-from tundish.store.engines import sqlite_space
+from tundish.store.sqlite import space
 
 
 @pytest.fixture(params=["new", "released"])
@@ -57,7 +57,7 @@ def test_a_writer_gets_in_between_the_steps(path, monkeypatch):
 
 
 def test_a_reader_that_stays_does_not_fail_the_purge(path, monkeypatch):
-    monkeypatch.setattr(sqlite_space, "_TRIES", 2)
+    monkeypatch.setattr(space, "_TRIES", 2)
     with Inbox(path, NO_SETTINGS) as inbox:
         fill(inbox, "purged", 1)
         with contents.open_sqlite(path) as reader:

@@ -2,7 +2,7 @@
 
 from support.stopwatches import Stopwatch
 from tundish import Inbox
-from tundish.inbox.identity import Subscriber
+from tundish.inbox.subscribers import Subscriber
 
 HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
 START = 50 * YEAR

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 
 _TABLES = {
     "SQLITE": "SELECT name FROM sqlite_master WHERE type = 'table'",

@@ -1,11 +1,11 @@
 """Plans one subscription's turn from a sketch of its queue, with no database and no jq."""
 
 from tundish.delivery import offer as offers
-from tundish.delivery import selecting
+from tundish.delivery import selection
 from tundish.delivery.cursors import Cursor
 from tundish.delivery.offer import Budget, Candidate, Offer, OutOfTimeError, TooSlowError
-from tundish.delivery.rules import make_rules
 from tundish.errors import ExpressionError
+from tundish.rules import make_rules
 
 SKETCH = {
     "o": "an open delivery to repeat, which lies behind the position",
@@ -92,7 +92,7 @@ def make_budget(room, is_first=True):
 
 
 def plan(sketch, room=1024, is_first=True, thorough=False, **options):
-    return selecting.plan(*make_offer(sketch, **options), make_budget(room, is_first), thorough)
+    return selection.plan(*make_offer(sketch, **options), make_budget(room, is_first), thorough)
 
 
 def status(delivered=0, more=0, unacked=0, parked=0, errors=0, dropped=0, lease=0, name="s"):

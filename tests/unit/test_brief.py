@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.events import EVENTS, UUID, links
 from support.program import ROOT
 
-from tundish.delivery.brief import brief_form
+from tundish.delivery.brief.form import brief_form
 from tundish.records import Item
 
 WEBHOOKS = ROOT / ".tools/webhooks/node_modules/@octokit/webhooks-examples/api.github.com"

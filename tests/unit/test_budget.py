@@ -6,7 +6,7 @@ from support.properties import examples
 from support.turns import make_budget, make_offer, plan, status
 
 from tundish.config.values import MAX_INTEGER, MAX_SECONDS
-from tundish.delivery import selecting
+from tundish.delivery import selection
 from tundish.delivery.cursors import Cursor
 
 
@@ -53,7 +53,7 @@ def test_the_longest_status_line_still_leaves_room_to_name_the_first_item():
     rules = {"share": "one", "consume": "on-ack", "lease": MAX_SECONDS}
     offer, expressions = make_offer("m", {1: "x" * 400}, cursor, "s" * 64, **rules)
     offer.subscriber = "w" * 64
-    output = selecting.plan(offer, expressions, make_budget(400)).output
+    output = selection.plan(offer, expressions, make_budget(400)).output
     assert len(output) == 400
     assert output.decode().endswith("xxx … tundish show 1\n")
 
@@ -103,7 +103,7 @@ def drain(sketch, texts, room, limit):
     while not batches or batches[-1].more:
         assert len(batches) <= 2 * len(sketch), "the position is stuck"
         offer, expressions = make_offer(sketch, texts, cursor, limit=limit)
-        turn = selecting.plan(offer, expressions, make_budget(room))
+        turn = selection.plan(offer, expressions, make_budget(room))
         assert len(expressions.filtered) <= 1000
         cursor = turn.cursor()
         batches.append(turn.batch)

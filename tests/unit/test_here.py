@@ -10,7 +10,7 @@ from support.repositories import NO_SETTINGS, TOOLS, git, new_checkout, new_work
 
 from tundish.config.values import check_name
 from tundish.errors import TundishError
-from tundish.inbox.identity import identify
+from tundish.inbox.subscribers import identify
 
 MAIN = "widgets:main:610fcf78c9ee"
 

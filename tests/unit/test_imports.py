@@ -18,7 +18,7 @@ PACKAGE = Path(tundish.__file__).parent
 LAYERS = [
     {"__main__", "launcher"},
     {"cli"},
-    {"hosts", "sources", "docs"},
+    {"hosts", "setup", "sources", "docs"},
     {"__init__"},
     {"inbox"},
     {"store", "evaluator", "intake"},

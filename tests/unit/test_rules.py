@@ -4,7 +4,7 @@ import pytest
 
 from tundish import UsageError
 from tundish.delivery.cursors import Cursor, merge
-from tundish.delivery.rules import as_flag, make_rules
+from tundish.rules import as_flag, make_rules
 
 
 def test_defaults_leave_out_the_rules_that_are_unset():

@@ -5,7 +5,7 @@ import json
 import pytest
 from support.turns import make_budget, make_offer, plan, status
 
-from tundish.delivery import selecting
+from tundish.delivery import selection
 from tundish.delivery.cursors import Cursor
 from tundish.delivery.offer import Budget
 
@@ -107,13 +107,13 @@ def test_output(sketch, rules, output):
 
 def test_a_retry_does_not_run_the_filter_again():
     offer, expressions = make_offer("rrm", **LEASED)
-    selecting.plan(offer, expressions, make_budget(1024))
+    selection.plan(offer, expressions, make_budget(1024))
     assert expressions.filtered == [3]
 
 
 def test_a_full_batch_looks_no_further_than_the_next_match():
     offer, expressions = make_offer("m.m" + "m" * 500, limit=1)
-    selecting.plan(offer, expressions, make_budget(1024))
+    selection.plan(offer, expressions, make_budget(1024))
     assert expressions.filtered == [1, 2, 3]
 
 
@@ -121,13 +121,13 @@ def test_a_full_batch_looks_no_further_than_the_next_match():
 def test_unacked_is_not_reported_without_items(sketch, output):
     offer, expressions = make_offer(sketch, consume="on-ack")
     offer.unacked = 4
-    assert selecting.plan(offer, expressions, make_budget(1024)).output == output
+    assert selection.plan(offer, expressions, make_budget(1024)).output == output
 
 
 def test_reporting_resets_the_counts_but_not_the_last_error():
     offer, expressions = make_offer("me", cursor=Cursor(0, 1, 2, 3, "old"))
     offer.unacked, offer.newly_parked = 4, 5
-    turn = selecting.plan(offer, expressions, make_budget(1024))
+    turn = selection.plan(offer, expressions, make_budget(1024))
     assert turn.output == status(1, unacked=4, parked=6, errors=3, dropped=3) + b"item 1\n"
     assert turn.cursor() == Cursor(2, last_error="bad 2")
 
@@ -135,7 +135,7 @@ def test_reporting_resets_the_counts_but_not_the_last_error():
 def test_a_subscriber_at_its_cap_is_offered_nothing_but_hears_the_counts():
     offer, expressions = make_offer("r", cursor=Cursor(1, dropped=2), max_held=3, **LEASED)
     offer.free_leases, offer.retries = 0, ()
-    turn = selecting.plan(offer, expressions, make_budget(1024))
+    turn = selection.plan(offer, expressions, make_budget(1024))
     assert (turn.output, turn.cursor(), turn.passed_over) == (status(dropped=2), Cursor(1), False)
 
 
@@ -210,7 +210,7 @@ def test_a_json_batch_stops_once_it_passes_16_mib():
 @pytest.mark.parametrize(("known", "output"), [("other", status(errors=1)), ("no jq", b"")])
 def test_an_evaluator_that_cannot_start_is_reported_once_and_moves_nothing(known, output):
     offer, _ = make_offer("mm", cursor=Cursor(1, last_error=known))
-    turn = selecting.plan_fault(offer, "no jq", make_budget(1024))
+    turn = selection.plan_fault(offer, "no jq", make_budget(1024))
     assert (turn.output, turn.cursor()) == (output, Cursor(1, last_error="no jq"))
 
 
@@ -243,6 +243,6 @@ def test_a_thorough_turn_goes_past_the_limit_until_it_has_something(sketch, expe
 
 def test_a_json_budget_holds_whole_items_and_at_least_one():
     def ids(texts):
-        return selecting.plan(*make_offer("mmm", texts), Budget(2400, is_json=True)).batch.ids
+        return selection.plan(*make_offer("mmm", texts), Budget(2400, is_json=True)).batch.ids
 
     assert (ids({1: BIG * 2}), ids({1: BIG, 3: BIG})) == ([1], [1, 2])

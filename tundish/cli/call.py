@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 
 from tundish.deadline import Deadline
-from tundish.delivery.rules import as_flag
 from tundish.errors import OutputError
 from tundish.inbox import Inbox
+from tundish.rules import as_flag
 from tundish.system import getenv, stdio
 from tundish.system.alarm import Alarm
 

@@ -5,7 +5,7 @@ A default is only described here. The inbox applies it, and so can tell it from 
 
 from __future__ import annotations
 
-from tundish.delivery import rules
+from tundish import rules
 from tundish.hosts import HOOK_HOSTS, INSTALL_HOSTS
 
 # The kinds of value. A PATH keeps the locale's encoding, and the others are read as UTF-8.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from tundish.delivery.rules import (
+from tundish.records import Subscription
+from tundish.rules import (
     AUTO_EXPIRE_SECONDS,
     CHOICE,
     DURATION,
@@ -13,7 +14,6 @@ from tundish.delivery.rules import (
     Rules,
     as_flag,
 )
-from tundish.records import Subscription
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 

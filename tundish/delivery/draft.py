@@ -49,7 +49,7 @@ class Draft:
             whole = self._whole[item.id] = self.evaluation.whole(item)
             return whole.to_json().encode()
         if rules.brief:
-            from tundish.delivery.brief import brief_form
+            from tundish.delivery.brief.form import brief_form
 
             return brief_form(self.evaluation.load(item))
         if rules.template is None:

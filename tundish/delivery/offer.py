@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Protocol
 
     from tundish.delivery.cursors import Cursor
-    from tundish.delivery.rules import Rules
+    from tundish.rules import Rules
 
     Pages = Iterable[Sequence["Candidate"]]  # Reading the next may raise OutOfTimeError.
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.hosts.lifeline import Lifeline
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.files import HooksFile
 
 _STATUS_LINE = "tundish: subscription="
 _LONGEST_SESSION_ID = 256
@@ -94,7 +94,7 @@ class Host:
     wakes_on_exit_2 = False
 
     def hooks_file(self, path: Path) -> HooksFile:
-        from tundish.hosts.setup.settings import Settings
+        from tundish.setup.settings import Settings
 
         return Settings(self, path)
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from tundish.hosts.lifeline import Lifeline
     from tundish.hosts.protocol import Event
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.files import HooksFile
 
 
 class Claude(Host):
@@ -57,7 +57,7 @@ class Claude(Host):
         return [users / ".claude.json", folder / ".mcp.json"]
 
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup.settings import switched
+        from tundish.setup.settings import switched
 
         return switched(files, "disableAllHooks", to=True)
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
     from tundish.hosts.lifeline import Lifeline
     from tundish.hosts.protocol import Event
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.files import HooksFile
 
 _QUEUE_SECONDS = 30
 _LONGEST_FIRST_LINE = 1 << 20
@@ -81,12 +81,12 @@ class Codex(Host):
         return [shell for shell in (login_shell, os.environ.get("SHELL")) if shell]
 
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup import codex_checks
+        from tundish.setup import codex_checks
 
         return codex_checks.faults(files)
 
     def advice(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup import codex_checks
+        from tundish.setup import codex_checks
 
         return codex_checks.advice(files)
 

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.hosts.protocol import Event
-    from tundish.hosts.setup.commands import Commands
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.commands import Commands
+    from tundish.setup.files import HooksFile
 
 # A prompt and a stop, in both of its spellings.
 _ONE_ANSWER_EVENTS = ("UserPromptSubmit", "userPromptSubmitted", "Stop", "agentStop")
@@ -58,12 +58,12 @@ class Copilot(Host):
         return "\n".join(map(jsontext.compact, lines))
 
     def hooks_file(self, path: Path) -> HooksFile:
-        from tundish.hosts.setup.files import OwnedFile
+        from tundish.setup.files import OwnedFile
 
         return OwnedFile(path, self._hooks)
 
     def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
-        from tundish.hosts.setup.files import up_to_checkout
+        from tundish.setup.files import up_to_checkout
 
         top = up_to_checkout(folder)[-1]
         return [(top if (top / ".git").exists() else folder) / self.project_file]
@@ -72,8 +72,8 @@ class Copilot(Host):
         return [user_file.parents[1] / "mcp-config.json", folder / ".github/mcp.json"]
 
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup.files import text_if_readable
-        from tundish.hosts.setup.settings import Settings, switched
+        from tundish.setup.files import text_if_readable
+        from tundish.setup.settings import Settings, switched
 
         top = files[-1].path.parents[2]
         for path in [*(file.path for file in files), *(top / name for name in _SETTINGS)]:
@@ -81,7 +81,7 @@ class Copilot(Host):
                 yield from switched([Settings(self, path)], "disableAllHooks", to=True)
 
     def advice(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup.files import text_if_readable
+        from tundish.setup.files import text_if_readable
 
         for file in files:
             for path in sorted(set(file.path.parent.glob("*.json")) - {file.path}):
@@ -94,7 +94,7 @@ class Copilot(Host):
     def _hooks(self, commands: Commands) -> str:
         import json
 
-        from tundish.hosts.setup.commands import HOOK_TIMEOUT_SECONDS
+        from tundish.setup.commands import HOOK_TIMEOUT_SECONDS
 
         hook = {
             "type": "command",

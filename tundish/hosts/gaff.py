@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tundish.errors import UsageError
 from tundish.hosts.adapter import Host
-from tundish.hosts.setup.commands import Commands, Hook, flag_value
-from tundish.hosts.setup.files import HooksFile, text_if_readable
-from tundish.inbox.pulling import DEFAULT_MAX_BYTES
+from tundish.inbox.pull.request import DEFAULT_MAX_BYTES
+from tundish.setup.commands import Commands, Hook, flag_value
+from tundish.setup.files import HooksFile, text_if_readable
 from tundish.text import jsontext
 
 # Enough YAML to find a handler and its command: a list in brackets, or one word a line.

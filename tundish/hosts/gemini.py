@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.hosts.protocol import Event
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.files import HooksFile
 
 # What it makes the model say after the summary of a compacted context.
 _AFTER_A_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'
@@ -50,7 +50,7 @@ class Gemini(Host):
         return ["bash"]
 
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup.settings import switched
+        from tundish.setup.settings import switched
 
         yield from switched(files, "hooksConfig.enabled", to=False)
         for file in files:

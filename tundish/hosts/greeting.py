@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from tundish.hosts.adapter import Host
     from tundish.hosts.options import Options
     from tundish.inbox import Inbox
-    from tundish.inbox.identity import Subscriber
+    from tundish.inbox.subscribers import Subscriber
 
 _LONGEST_QUEUE = 80
 _ON_GITHUB = (

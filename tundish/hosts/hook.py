@@ -6,8 +6,8 @@ from tundish.deadline import Deadline
 from tundish.errors import InputError, NotFoundError, TundishError
 from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
 from tundish.inbox import Inbox
-from tundish.inbox.identity import HERE, identify
 from tundish.inbox.sessions import Session
+from tundish.inbox.subscribers import HERE, identify
 from tundish.system import stdio
 from tundish.system.alarm import Alarm
 from tundish.text import jsontext
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from tundish.hosts.adapter import Host
     from tundish.hosts.options import Options
     from tundish.hosts.protocol import Event
-    from tundish.inbox.identity import Subscriber
+    from tundish.inbox.subscribers import Subscriber
     from tundish.records import Batch, Delivery
 
     Deliver = Callable[[bytes, Deadline], None]  # prints before the commit, or raises

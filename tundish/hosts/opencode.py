@@ -25,7 +25,7 @@ class Opencode(ScriptedHost):
     last_step = "Start opencode again."
 
     def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
-        from tundish.hosts.setup.files import up_to_checkout
+        from tundish.setup.files import up_to_checkout
 
         return [each / self.project_file for each in up_to_checkout(folder)]
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.hosts.protocol import Event
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.files import HooksFile
 
 
 class Qwen(Host):
@@ -35,7 +35,7 @@ class Qwen(Host):
         return ["bash"]
 
     def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.hosts.setup.settings import switched
+        from tundish.setup.settings import switched
 
         return switched(files, "disableAllHooks", to=True)
 

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.hosts.protocol import Event
-    from tundish.hosts.setup.commands import Commands
-    from tundish.hosts.setup.files import HooksFile
+    from tundish.setup.commands import Commands
+    from tundish.setup.files import HooksFile
 
 
 class ScriptedHost(Host):
@@ -44,7 +44,7 @@ class ScriptedHost(Host):
         return 0
 
     def hooks_file(self, path: Path) -> HooksFile:
-        from tundish.hosts.setup.files import OwnedFile
+        from tundish.setup.files import OwnedFile
 
         return OwnedFile(path, self._script)
 
@@ -52,7 +52,7 @@ class ScriptedHost(Host):
         import json
         from importlib import resources
 
-        from tundish.hosts.setup.commands import HOOK_TIMEOUT_SECONDS
+        from tundish.setup.commands import HOOK_TIMEOUT_SECONDS
 
         heading = f"""\
 // Written by `tundish install {self.name}`, which replaces this file when it is run again.

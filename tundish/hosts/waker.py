@@ -13,8 +13,8 @@ from tundish.hosts.options import Options
 from tundish.hosts.posts import Post
 from tundish.hosts.protocol import Event
 from tundish.inbox import Inbox
-from tundish.inbox.identity import Subscriber, identify
 from tundish.inbox.sessions import Session
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.system import stdio
 
 # The ordinary hook runs at the same stop, and what it delivers needs no wake.

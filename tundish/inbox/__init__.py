@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tundish.inbox.api.leasing import Leasing
 from tundish.inbox.api.publishing import Publishing
-from tundish.inbox.api.pulling import Pulling
 from tundish.inbox.api.reading import Reading
 from tundish.inbox.api.storage import Storage
 from tundish.inbox.api.subscribing import Subscribing
 from tundish.inbox.api.upkeep import Upkeep
+from tundish.inbox.pull.part import Pulling
 
 
 class Inbox(Publishing, Subscribing, Pulling, Leasing, Reading, Upkeep, Storage):

@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from tundish.config.settings import Retention
-    from tundish.inbox.repeats import Repeats
-    from tundish.store.engines.base import Engine
+    from tundish.inbox.dedupe import Repeats
+    from tundish.store.engine import Engine
 
     Entry = tuple[str | None, str]  # a checked key, and a payload as compact JSON
 

@@ -10,9 +10,9 @@ from tundish.text import escape_controls
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.deadline import Deadline
-    from tundish.delivery.rules import Rules
-    from tundish.inbox.identity import Subscriber
-    from tundish.store.engines.base import Engine
+    from tundish.inbox.subscribers import Subscriber
+    from tundish.rules import Rules
+    from tundish.store.engine import Engine
 
 
 def held(db: Engine, name: str | None, who: Subscriber) -> dict[str, Rules]:

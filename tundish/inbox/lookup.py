@@ -7,8 +7,8 @@ from tundish.store import subscriptions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.rules import Rules
-    from tundish.store.engines.base import Engine
+    from tundish.rules import Rules
+    from tundish.store.engine import Engine
 
 
 def rules_of(db: Engine, name: str) -> Rules:

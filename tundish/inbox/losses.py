@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.errors import EvaluatorError
-from tundish.store import cursors, items, leases, unread
+from tundish.store import cursors, items, leases, losses
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from tundish.evaluator.guard import Evaluator
     from tundish.evaluator.rule_program import RuleProgram
     from tundish.records import Item
-    from tundish.store.engines.base import Engine, Row
-    from tundish.store.unread import Reader
+    from tundish.store.engine import Engine, Row
+    from tundish.store.losses import Reader
 
 FILTER_SECONDS = 0.1
 _START_SECONDS = 0.5  # enough to unpack the wheel
@@ -37,14 +37,14 @@ class Losses:
     def rehearse(self, last_id: int) -> None:
         """Evaluate now, with no lock held, what `count` is likely to ask about."""
         with self._db.read():
-            readers = unread.readers(self._db, self._queue, last_id)
+            readers = losses.readers(self._db, self._queue, last_id)
         for reader in readers:
             self._count_mismatches(reader)
 
     def count(self, last_id: int) -> None:
         """Move each cursor up to `last_id`, with the matches that it will now never get."""
         db = self._db
-        readers = unread.readers(db, self._queue, last_id)
+        readers = losses.readers(db, self._queue, last_id)
         counts = [[each.count(part) for part in each.undecided + each.matched] for each in readers]
         for reader, parts in zip(readers, counts):
             name, cursor = reader.subscription, reader.cursor

@@ -11,8 +11,8 @@ from tundish.store import acks, cursors, history, items, leases, outcomes, subsc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.rules import Rules
-    from tundish.store.engines.base import Engine
+    from tundish.rules import Rules
+    from tundish.store.engine import Engine
 
 
 def start(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from tundish.delivery.expiry import FUTURE_SECONDS
-from tundish.store import lapsed, trimming
+from tundish.store import retention as queries
+from tundish.store.sweep import probe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.config.settings import Retention
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 
 class Trimmer:
@@ -16,10 +17,10 @@ class Trimmer:
 
     def __init__(self, db: Engine, queue: str, retention: Retention) -> None:
         self._db, self._queue, self._retention = db, queue, retention
-        self._sweep_is_due = lapsed.probe(db)
-        self._head = trimming.head(db, queue)
+        self._sweep_is_due = probe(db)
+        self._head = queries.head(db, queue)
         # Only a publish that has something to remove is to wait for the locks of the readers.
-        self._floor = trimming.floor(db, queue) if db.needs_locks and retention.max_items else None
+        self._floor = queries.floor(db, queue) if db.needs_locks and retention.max_items else None
 
     def trim(self, added: int, now: int) -> None:
         db, queue, retention = self._db, self._queue, self._retention
@@ -30,12 +31,12 @@ class Trimmer:
         is_aged = age is not None and not now - age <= oldest_time <= now + FUTURE_SECONDS
         if not is_over and not is_aged:
             return
-        trimming.lock_readers(db, queue)
-        end_of_excess = trimming.end_of_excess(db, queue, excess) if is_over else None
-        traces = trimming.Traces(db, queue)
+        queries.lock_readers(db, queue)
+        end_of_excess = queries.end_of_excess(db, queue, excess) if is_over else None
+        traces = queries.Traces(db, queue)
         last_id = end_of_excess() if end_of_excess else 0
         if age is not None:
-            last_id = trimming.end_of_expired(db, queue, last_id, age, now)() or last_id
+            last_id = queries.end_of_expired(db, queue, last_id, age, now)() or last_id
         if not last_id:
             return
         if traces.are_losses(last_id):
@@ -43,11 +44,11 @@ class Trimmer:
 
             with Losses(db, queue) as losses:
                 losses.count(last_id)
-        trimming.remove_through(db, queue, last_id, traces.tables(last_id))
+        queries.remove_through(db, queue, last_id, traces.tables(last_id))
 
     def sweep(self) -> None:
         """For after the commit. It never fails."""
         if self._sweep_is_due():
-            from tundish.inbox.sweeping import sweep
+            from tundish.inbox.sweep import sweep
 
             sweep(self._db)

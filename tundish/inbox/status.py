@@ -5,25 +5,26 @@ from __future__ import annotations
 from itertools import accumulate
 
 from tundish.records import Status
-from tundish.store import items, leases, standings
+from tundish.store import items, leases
+from tundish.store import status as queries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engines.base import Engine
-    from tundish.store.standings import Standing
+    from tundish.store.engine import Engine
+    from tundish.store.status import Standing
 
 
 def status(db: Engine, subscriber: str | None) -> list[Status]:
     with db.read():
         now = db.now()
-        rows = standings.of_subscriber(db, subscriber) if subscriber else standings.everyones(db)
+        rows = queries.of_subscriber(db, subscriber) if subscriber else queries.everyones(db)
         rows = [row for row in rows if not row.is_retired]
         backlogs = _backlogs(db, rows)
         pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
         states = {name: leases.count_by_state(db, name, now) for name in pools}
-        claimed = {name: standings.count_claimed(db, name, at) for name, at in pools.items()}
+        claimed = {name: queries.count_claimed(db, name, at) for name, at in pools.items()}
     lines = []
     for row in rows:
         name, cursor = row.subscription, row.cursor

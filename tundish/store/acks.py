@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 
 def id_list(item_ids: Sequence[int]) -> str:

@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
     from tundish.store.pending import Pending
 
 # A larger payload is fetched on its own when its turn comes, so a page stays within megabytes.

@@ -9,7 +9,7 @@ from tundish.store.outcomes import UNSETTLED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
 _OF_ITEM = "subscription = s.name AND item_id = i.id"
 

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
     Sighting = tuple[int, str | None]  # an item's id, and for `--if-changed` its payload's hash
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 REPORTED_SECONDS = 7 * 86400  # for which a broken promise is a fault, before it is forgotten
 

@@ -6,7 +6,7 @@ from tundish.store.expectations import REPORTED_SECONDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 
 def broken_promises(db: Engine) -> list[tuple[str, int, int]]:

@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
 _POSTPONED = f"subscription = :name AND {UNSETTLED} AND retry_at IS NOT NULL"
 

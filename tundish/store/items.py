@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
 # A large payload is fetched on its own when its turn comes, so a page stays within megabytes.
 LARGEST_PAGE = 256

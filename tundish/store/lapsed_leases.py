@@ -6,7 +6,7 @@ from tundish.store.pending import lapsed_leases, misdated_leases, unreported_lea
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 
 def record_reported(db: Engine, name: str, max_attempts: int) -> None:

@@ -12,7 +12,7 @@ from tundish.store.acks import id_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 _ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"
 _OPEN = "subscription = :name AND state = 'open'"

@@ -12,9 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from tundish.delivery.rules import Rules
     from tundish.records import Item
-    from tundish.store.engines.base import Engine, Row
+    from tundish.rules import Rules
+    from tundish.store.engine import Engine, Row
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Sequence
 
     from tundish.delivery.offer import Outcome
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 MAX_REPEATS = 3  # An outcome with this many `repeats` was never confirmed.
 UNSETTLED = "(retry_at IS NOT NULL OR session IS NOT NULL)"

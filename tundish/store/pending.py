@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.expiry import FUTURE_SECONDS
-from tundish.delivery.rules import RULES, Rules
+from tundish.rules import RULES, Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
 LEASES_AT_A_TIME = 1000  # Any number can run out together, and a pull deals with this many.
 LONGEST_POSTPONEMENT = 86400

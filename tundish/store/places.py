@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 
 def variables(

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED, Cursor
-from tundish.delivery.rules import RULES, Rules
 from tundish.records import Item
+from tundish.rules import RULES, Rules
 from tundish.store import tables
-from tundish.store.engines.sqlite_faults import damaged
+from tundish.store.sqlite.faults import damaged
 from tundish.store.tables import Table
 
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 AS_VERSION = 1
 

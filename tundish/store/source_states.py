@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
 
 def get(db: Engine, queue: str, subjects: Iterable[str]) -> dict[str, tuple[int, str | None]]:

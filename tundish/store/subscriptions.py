@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tundish.delivery.rules import RULES, Rules
+from tundish.rules import RULES, Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine
+    from tundish.store.engine import Engine
 
 _RULES = ", ".join(rule.column for rule in RULES)
 _IS_ACTIVE = "(retire_at IS NULL OR retire_at > :now)"  # of a binding: it has not retired

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tundish.store import schema
 
 if TYPE_CHECKING:
-    from tundish.store.engines.base import Engine, Row
+    from tundish.store.engine import Engine, Row
 
 _PAGE_ROWS = 1000
 _PAGE_CHARACTERS = 4 << 20

@@ -11,7 +11,7 @@ from typing import NoReturn
 from tundish.cli.call import Call
 from tundish.config import values
 from tundish.errors import DatabaseError, UsageError
-from tundish.inbox.feeding import Feed
+from tundish.inbox.feeds import Feed
 from tundish.sources.github.gh import GitHubError
 from tundish.sources.github.polling import Outcome, Poller
 from tundish.text import escape_controls, quoted

@@ -18,7 +18,7 @@ def hook(call: Call) -> int:
 
 
 def install(call: Call) -> None:
-    from tundish.hosts.setup.install import install, remove, warnings
+    from tundish.setup.install import install, remove, warnings
 
     host, project = hosts.load(call["host"]), call.is_on("project")
     if not call.is_on("remove"):
@@ -33,8 +33,8 @@ def install(call: Call) -> None:
 
 
 def doctor(call: Call) -> None:
-    from tundish.hosts.setup.doctor import examine
-    from tundish.hosts.setup.findings import FAULT
+    from tundish.setup.doctor import examine
+    from tundish.setup.findings import FAULT
 
     findings = list(dict.fromkeys(examine(call["db"], call["config"])))
     call.print("\n".join(map(str, findings)))

@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from tundish.errors import UsageError
 from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT, DEFAULT_RECALL_LIMIT
-from tundish.inbox.identity import identify
-from tundish.inbox.reading import check_listing
+from tundish.inbox.items import check_listing
+from tundish.inbox.subscribers import identify
 from tundish.system import getenv
 from tundish.text import escape_controls
 
@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from tundish.cli.call import Call
-    from tundish.inbox.identity import Subscriber
-    from tundish.inbox.trying import Matches
+    from tundish.inbox.expressions import Matches
+    from tundish.inbox.subscribers import Subscriber
     from tundish.records import Item
 
 

@@ -3,7 +3,7 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.cli.mcp.server import Server
 from tundish.errors import UsageError
-from tundish.inbox.identity import identify
+from tundish.inbox.subscribers import identify
 from tundish.system import getenv
 
 

@@ -1,13 +1,13 @@
 from __future__ import annotations
 
 from tundish.cli.handlers.rows import print_rows
-from tundish.inbox.identity import identify
+from tundish.inbox.subscribers import identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.cli.call import Call
     from tundish.inbox import Inbox
-    from tundish.inbox.identity import Subscriber
+    from tundish.inbox.subscribers import Subscriber
 
 
 def status(call: Call) -> None:

@@ -1,9 +1,9 @@
 from __future__ import annotations
 
 from tundish import system
-from tundish.delivery.rules import RULES
 from tundish.errors import UsageError
-from tundish.inbox.identity import identify
+from tundish.inbox.subscribers import identify
+from tundish.rules import RULES
 from tundish.text import escape_controls
 
 TYPE_CHECKING = False
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.cli.call import Call
-    from tundish.delivery.rules import Rules
+    from tundish.rules import Rules
 
 
 def subscribe(call: Call) -> None:

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from tundish.store.engines import engine_for
+from tundish.store.databases import engine_for
 from tundish.text import escape_controls
 
 TYPE_CHECKING = False

@@ -9,7 +9,7 @@ from tundish import __version__
 from tundish.cli.mcp.calls import Result, ToolCall
 from tundish.cli.mcp.incoming import MAX_LINE_BYTES, Incoming
 from tundish.cli.mcp.tools import TOOLS, describe
-from tundish.inbox.identity import HERE
+from tundish.inbox.subscribers import HERE
 from tundish.system import stdio
 from tundish.text import jsontext
 

@@ -1,14 +1,14 @@
 from __future__ import annotations
 
-from tundish.inbox.api.base import Base
-from tundish.inbox.identity import Subscriber, identify
+from tundish.inbox.part import Base
+from tundish.inbox.subscribers import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from tundish.errors import ConflictError
-    from tundish.inbox.api.base import Duration
+    from tundish.inbox.part import Duration
     from tundish.records import Lease
 
 
@@ -39,7 +39,7 @@ class Leasing(Base):
         result_json: str | None = None,
     ) -> dict[int, ConflictError]:
         """Ack in one transaction. Returns the ids that were another's, each with its conflict."""
-        from tundish.inbox.leasing import ack, stored_result
+        from tundish.inbox.leases import ack, stored_result
 
         ids, name = list(item_ids), identify(subscriber).name
         stored = stored_result(result, result_json)
@@ -54,7 +54,7 @@ class Leasing(Base):
         *,
         reason: str | None = None,
     ) -> None:
-        from tundish.inbox.leasing import release
+        from tundish.inbox.leases import release
 
         with self.pool.borrow() as db:
             release(db, item_id, identify(subscriber).name, subscription, reason)
@@ -67,20 +67,20 @@ class Leasing(Base):
         duration: Duration | None = None,
     ) -> int:
         """Returns the time until which the lease now lasts."""
-        from tundish.inbox.leasing import extend
+        from tundish.inbox.leases import extend
 
         with self.pool.borrow() as db:
             return extend(db, item_id, identify(subscriber).name, subscription, duration)
 
     def retry(self, name: str, item_ids: Iterable[int] | None = None) -> list[int]:
         """Offer these parked items again, or all of them, and return their ids."""
-        from tundish.inbox.leasing import retry
+        from tundish.inbox.leases import retry
 
         with self.pool.borrow() as db:
             return retry(db, name, item_ids)
 
     def leases(self, name: str | None = None) -> list[Lease]:
-        from tundish.inbox.leasing import list_leases
+        from tundish.inbox.leases import list_leases
 
         with self.pool.borrow() as db:
             return list_leases(db, name)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.errors import UsageError
-from tundish.inbox.api.base import Base
+from tundish.inbox.part import Base
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from tundish.errors import DatabaseError, TundishError
-    from tundish.inbox.api.base import Duration
+    from tundish.inbox.part import Duration
 
 
 class Publishing(Base):
@@ -40,7 +40,7 @@ class Publishing(Base):
         expect_every: Duration | None = None,
     ) -> list[int]:
         """Publish all or none, and return their ids. `key` may be a function of the payload."""
-        from tundish.inbox.publishing import Publisher
+        from tundish.inbox.publish import Publisher
         from tundish.intake.objects import serialize
 
         retention = self.config.retention(values.check_queue(queue))
@@ -81,7 +81,7 @@ class Publishing(Base):
         an iterator is a stream, which outlasts locks and outages: `stalled` is given the error
         before every new try, and may raise it to give up.
         """
-        from tundish.inbox.publishing import Batcher, Publisher
+        from tundish.inbox.publish import Batcher, Publisher
         from tundish.intake import reader_for
 
         retention = self.config.retention(values.check_queue(queue))
@@ -94,7 +94,7 @@ class Publishing(Base):
         with self.pool.borrow() as db:
             publisher = Publisher(db, queue, retention, dedupe, if_changed, expect_every)
             if each and hasattr(chunks, "__next__"):
-                from tundish.inbox.outages import commit_patiently
+                from tundish.inbox.streams import commit_patiently
 
                 batcher = Batcher(
                     lambda batch: commit_patiently(publisher, stalled, batch),
@@ -107,7 +107,7 @@ class Publishing(Base):
                 for payloads in reader_for(each, text, keep_going).read(chunks):
                     batcher.take((key, payload) for payload in payloads)
             else:
-                from tundish.inbox.shaping import Shaper
+                from tundish.inbox.transforms import Shaper
 
                 Shaper(jq, key, key_from, batcher, keep_going).publish(chunks, each, text)
 

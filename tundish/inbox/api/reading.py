@@ -1,16 +1,16 @@
 from __future__ import annotations
 
 from tundish.config import values
-from tundish.inbox.api.base import Base
-from tundish.inbox.identity import Subscriber, identify
+from tundish.inbox.part import Base
+from tundish.inbox.subscribers import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from tundish.deadline import Deadline
-    from tundish.inbox.api.base import Duration
-    from tundish.inbox.trying import Matches
+    from tundish.inbox.expressions import Matches
+    from tundish.inbox.part import Duration
     from tundish.records import Item
 
 DEFAULT_LIST_LIMIT = 50
@@ -20,7 +20,7 @@ DEFAULT_RECALL_LIMIT = 10
 class Reading(Base):
     def show(self, item_id: int, *, wait: Duration | None = None) -> Item:
         """With `wait`, once the item has an ack. DeadlineError says that none came."""
-        from tundish.inbox.reading import show, show_once_acked
+        from tundish.inbox.items import show, show_once_acked
 
         values.check_number("an id", item_id)
         with self.pool.borrow() as db:
@@ -30,7 +30,7 @@ class Reading(Base):
 
     def query(self, item_id: int, jq: str, *, wait: Duration | None = None) -> str:
         """An expression's outputs for the item and its acks, printed as a template's are."""
-        from tundish.inbox.trying import check_query, query
+        from tundish.inbox.expressions import check_query, query
 
         if wait is not None:
             check_query(jq)  # Or a slip would show only after the wait.
@@ -38,7 +38,7 @@ class Reading(Base):
 
     def queues(self) -> dict[str, int]:
         """How many items each queue holds."""
-        from tundish.inbox.reading import count_queues
+        from tundish.inbox.items import count_queues
 
         with self.pool.borrow() as db:
             return count_queues(db)
@@ -53,7 +53,7 @@ class Reading(Base):
         limit: int = DEFAULT_LIST_LIMIT,
     ) -> Iterator[Item]:
         """The newest `limit` items, oldest first; -1 gives all. They are read as they are taken."""
-        from tundish.inbox.reading import check_listing, newest, select
+        from tundish.inbox.items import check_listing, newest, select
 
         check_listing(unacked, subscription, limit)
         return newest(self.pool, select(self.pool, queue, key, unacked, subscription), limit)
@@ -70,8 +70,8 @@ class Reading(Base):
         limit: int = DEFAULT_LIST_LIMIT,
     ) -> Matches:
         """Like `items`, but only those that pass the filter count towards `limit`."""
-        from tundish.inbox.reading import check_listing, select
-        from tundish.inbox.trying import find_matches
+        from tundish.inbox.expressions import find_matches
+        from tundish.inbox.items import check_listing, select
 
         check_listing(unacked, subscription, limit)
         who = None if subscriber is None else identify(subscriber)
@@ -82,14 +82,14 @@ class Reading(Base):
         self, items: Iterable[Item], template: str, *, subscriber: str | Subscriber | None = None
     ) -> Iterator[str]:
         """Each item's lines, as an on-read pull with this template prints them."""
-        from tundish.inbox.trying import render
+        from tundish.inbox.expressions import render
 
         who = None if subscriber is None else identify(subscriber)
         return map(bytes.decode, render(self.pool, items, template, who))
 
     def brief(self, item: Item) -> str:
         """The item's lines, as a pull with `brief` prints them."""
-        from tundish.delivery.brief import brief_form
+        from tundish.delivery.brief.form import brief_form
 
         return brief_form(item).decode()
 
@@ -103,8 +103,8 @@ class Reading(Base):
         max_bytes: int | None = None,
     ) -> str:
         """The newest items that one subscription gave, or with None any, printed again."""
-        from tundish.inbox.pulling import check_budget
-        from tundish.inbox.recalling import recall
+        from tundish.inbox.pull.request import check_budget
+        from tundish.inbox.recall import recall
 
         who, budget = identify(subscriber), check_budget(max_bytes)
         with self.pool.borrow() as db:

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from tundish import system
-from tundish.inbox.api.base import Base
+from tundish.inbox.part import Base
 from tundish.system import stdio
 
 TYPE_CHECKING = False
@@ -40,7 +40,7 @@ class Storage(Base):
 
         `warn` is told of each expression in the Rust program's inbox that does not compile here.
         """
-        from tundish.inbox.copying import copy
+        from tundish.inbox.copies import copy
 
         with self.pool.borrow() as db:
             return copy(db, system.fspath(database), warn)

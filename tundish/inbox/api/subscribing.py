@@ -1,17 +1,17 @@
 from __future__ import annotations
 
 from tundish.config import values
-from tundish.delivery.rules import make_rules
 from tundish.errors import UsageError
-from tundish.inbox.api.base import Base
-from tundish.inbox.identity import Subscriber, identify
+from tundish.inbox.part import Base
+from tundish.inbox.subscribers import Subscriber, identify
+from tundish.rules import make_rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from tundish.delivery.rules import Rules
     from tundish.records import Subscribed, Subscription
+    from tundish.rules import Rules
 
 
 class Subscribing(Base):
@@ -26,8 +26,8 @@ class Subscribing(Base):
 
         Only a subscription with `auto=True` can do without a subscriber.
         """
-        from tundish.inbox.defining import define
-        from tundish.inbox.subscribing import join
+        from tundish.inbox.bindings import join
+        from tundish.inbox.subscriptions import define
 
         spell = self.spell_rule
         values.check_name("subscription", name)
@@ -46,46 +46,46 @@ class Subscribing(Base):
 
     def change(self, name: str, *, unset: Iterable[str] = (), **rules: object) -> Rules:
         """Set some rules, put those named in `unset` back to their defaults, and keep the rest."""
-        from tundish.inbox.defining import change
+        from tundish.inbox.subscriptions import change
 
         with self.pool.borrow() as db:
             return change(db, name, rules, unset, self.spell_rule)
 
     def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> bool:
         """Start the next pull at this id. Returns whether that may pass over items yet to come."""
-        from tundish.inbox.subscribing import seek
+        from tundish.inbox.bindings import seek
 
         with self.pool.borrow() as db:
             return seek(db, name, item_id, identify(subscriber).name)
 
     def unsubscribe(self, name: str, subscriber: str | Subscriber) -> None:
-        from tundish.inbox.subscribing import unsubscribe
+        from tundish.inbox.bindings import unsubscribe
 
         with self.pool.borrow() as db:
             unsubscribe(db, name, identify(subscriber))
 
     def unsubscribe_all(self, subscriber: str | Subscriber) -> list[str]:
         """Leave every subscription, and return their names."""
-        from tundish.inbox.subscribing import unsubscribe_all
+        from tundish.inbox.bindings import unsubscribe_all
 
         with self.pool.borrow() as db:
             return unsubscribe_all(db, identify(subscriber))
 
     def delete(self, name: str, *, force: bool = False) -> None:
-        from tundish.inbox.defining import delete
+        from tundish.inbox.subscriptions import delete
 
         with self.pool.borrow() as db:
             delete(db, name, force)
 
     def subscriptions(self) -> list[Subscription]:
-        from tundish.inbox.defining import list_subscriptions
+        from tundish.inbox.subscriptions import list_subscriptions
 
         with self.pool.borrow() as db:
             return list_subscriptions(db)
 
     def check(self) -> list[str]:
         """What is wrong with the subscriptions' rules and expressions."""
-        from tundish.inbox.defining import check
+        from tundish.inbox.subscriptions import check
 
         with self.pool.borrow() as db:
             return check(db)

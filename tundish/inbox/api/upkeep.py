@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from tundish.inbox.api.base import Base
-from tundish.inbox.identity import Subscriber, identify
+from tundish.inbox.part import Base
+from tundish.inbox.subscribers import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.inbox.api.base import Duration
+    from tundish.inbox.part import Duration
     from tundish.records import Fate, Status
 
 
@@ -18,14 +18,14 @@ class Upkeep(Base):
 
     def why(self, item_id: int, subscriber: str | Subscriber | None = None) -> list[Fate]:
         """What became of an item, for each subscriber of its queue or for one."""
-        from tundish.inbox.explaining import why
+        from tundish.inbox.why import why
 
         with self.pool.borrow() as db:
             return why(db, item_id, None if subscriber is None else identify(subscriber).name)
 
     def purge(self, queue: str, older_than: Duration | None = None) -> int:
         """Remove a queue's items, and return how many there were."""
-        from tundish.inbox.purging import purge
+        from tundish.inbox.purge import purge
 
         with self.pool.borrow() as db:
             return purge(db, queue, older_than)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tundish.delivery.rules import Rules, make_rules
+from tundish.rules import Rules, make_rules
 from tundish.sources.github import wording
 from tundish.sources.github.answers import Answer
 from tundish.sources.github.facts import Fact

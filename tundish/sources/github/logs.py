@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from tundish.delivery.brief_text import as_on_a_terminal
+from tundish.delivery.brief.strings import as_on_a_terminal
 from tundish.sources.github.wording import cut
 
 MOST_LINES = 100

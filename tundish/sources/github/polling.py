@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from typing import NamedTuple
 
 from tundish.errors import TundishError
-from tundish.inbox.feeding import Feed, Update
-from tundish.inbox.identity import HERE, identify
+from tundish.inbox.feeds import Feed, Update
+from tundish.inbox.subscribers import HERE, identify
 from tundish.sources.github import items, logs
 from tundish.sources.github.answers import Answer
 from tundish.sources.github.facts import Fact

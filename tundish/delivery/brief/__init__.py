@@ -1,0 +1,1 @@
+"""`--brief`: an item in a few hundred bytes that tell what happened."""

@@ -1,0 +1,131 @@
+"""Trying filters and templates on stored items.
+
+No transaction is open while jq runs. The connection is borrowed before the evaluator starts, since
+a fork closes those that are idle.
+"""
+
+from __future__ import annotations
+
+from tundish.config import values
+from tundish.delivery import forms
+from tundish.errors import ExpressionError
+from tundish.evaluator.guard import Evaluator
+from tundish.evaluator.rule_program import RuleProgram, check_rules
+from tundish.inbox.items import with_ids
+from tundish.records import Item
+from tundish.store import places
+from tundish.store.items import LARGEST_PAGE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from tundish.evaluator.rule_program import Variables
+    from tundish.inbox.subscribers import Subscriber
+    from tundish.store.engine import Engine
+    from tundish.store.listing import Selection
+    from tundish.store.pool import Pool
+
+_FIRST_PAGE = 16
+
+
+class Matches:
+    """The items that passed a filter, oldest first, and what it took to find them."""
+
+    def __init__(self, pool: Pool, queue: str) -> None:
+        self._pool, self._queue = pool, queue
+        self.ids: list[int] = []
+        self.examined = 0
+        self.errors = 0
+        self.last_error: tuple[int, str] | None = None  # the newest failure's item and message
+        self.lacks_subscriber = False  # the filter uses variables, and they were all null
+
+    def __iter__(self) -> Iterator[Item]:
+        with self._pool.borrow() as db:
+            yield from with_ids(db, self._queue, self.ids, with_acks=True)
+
+
+def find_matches(
+    pool: Pool, selection: Selection, filter: str, who: Subscriber | None, limit: int
+) -> Matches:
+    """Look back from the newest item until `limit` have matched."""
+    values.check_expression("--filter", filter)
+    matches = Matches(pool, selection.queue)
+    with pool.borrow() as db, Evaluator() as evaluator:
+        matches.lacks_subscriber = check_rules(evaluator, filter, None) and who is None
+        program = RuleProgram(evaluator, filter, None, _variables(db, who))
+        verdicts = (
+            (item.id, verdict)
+            for page in _pages_backwards(db, selection)
+            for item, verdict in zip(page, program.matches(page))
+        )
+        for item_id, verdict in verdicts if limit else ():
+            matches.examined += 1
+            if isinstance(verdict, ExpressionError):
+                matches.errors += 1
+                matches.last_error = matches.last_error or (item_id, verdict.verbatim)
+            elif verdict:
+                matches.ids.append(item_id)
+                if len(matches.ids) == limit:
+                    break
+    matches.ids.reverse()
+    return matches
+
+
+def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
+    through, size = values.MAX_INTEGER, _FIRST_PAGE
+    while True:
+        with db.read():
+            page = selection.page(db, 0, through, size, newest_first=True)
+        if not page:
+            return
+        yield page
+        through, size = page[-1].id - 1, min(4 * len(page), LARGEST_PAGE)
+
+
+def render(
+    pool: Pool, items: Iterable[Item], template: str, who: Subscriber | None
+) -> Iterator[bytes]:
+    values.check_expression("--template", template)
+    with Evaluator() as evaluator:
+        with pool.borrow() as db:
+            check_rules(evaluator, None, template)
+            program = RuleProgram(evaluator, None, template, _variables(db, who))
+        for item in items:
+            # A pull's template sees no acks.
+            bare = Item(item.id, item.queue, item.key, item.payload_json, item.created_at)
+            yield form_through(program, bare, tagged=False)
+
+
+def form_through(program: RuleProgram, item: Item, tagged: bool) -> bytes:
+    try:
+        return forms.template_form(item, program.render(item), tagged)
+    except ExpressionError as error:
+        return forms.default_form(item, error.verbatim)
+
+
+def check_query(expression: str) -> None:
+    with Evaluator() as evaluator:
+        _compile_query(evaluator, expression)
+
+
+def query(item: Item, expression: str) -> bytes:
+    with Evaluator() as evaluator:
+        program = _compile_query(evaluator, expression)
+        try:
+            output = program.render(item)
+        except ExpressionError as error:
+            raise ExpressionError(f"--jq failed: {error.verbatim}") from None
+    return forms.template_form(item, output, tagged=False) if output else b""
+
+
+def _compile_query(evaluator: Evaluator, expression: str) -> RuleProgram:
+    check_rules(evaluator, None, values.check_expression("--jq", expression), lambda _: "--jq")
+    return RuleProgram(evaluator, None, expression, {})
+
+
+def _variables(db: Engine, who: Subscriber | None) -> Variables:
+    if who is None:
+        return {}
+    with db.read():
+        return places.variables(db, who.name, who.repo, who.branch)

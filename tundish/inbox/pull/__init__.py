@@ -1,0 +1,1 @@
+"""A pull. `docs/architecture.md` follows one through these modules."""

@@ -1,0 +1,121 @@
+"""A pull that has work: plan, lock, check that the plan stands, record, emit, and then commit.
+
+A plan that runs no expression is quick, so it is made under the lock, and always stands. That
+keeps workers who share a queue from all planning on the same item.
+"""
+
+from __future__ import annotations
+
+from tundish.delivery.offer import DELIVERED, UNREAD
+from tundish.errors import CommitUnknownError, UnreachableError
+from tundish.inbox.pull.pages import candidates_of, evaluates
+from tundish.inbox.pull.plan import Planner
+from tundish.inbox.pull.record import changes_anything, record
+from tundish.records import Delivery
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tundish.delivery.turn import Turn
+    from tundish.inbox.pull.plan import Plan
+    from tundish.inbox.pull.request import Emit, Pull
+    from tundish.store.engine import Engine
+    from tundish.store.pending import Pending
+
+# After this many plans were overtaken, a pull makes do with the turns that still stand.
+_FRESH_STARTS = 2
+
+
+def deliver(
+    db: Engine, pull: Pull, seen: list[Pending], emit: Emit | None, conflicts: int
+) -> Delivery | None:
+    """None means that another process got in between, and the caller should look again."""
+    plan = None
+    if pull.peek or any(evaluates(pull, pending) for pending in seen):
+        plan = _hush(pull, Planner(db, pull, seen).plan())
+        if pull.peek or not any(changes_anything(*planned) for planned in plan):
+            return _hand_over(pull, plan, emit)
+    delivery = None
+    try:
+        with db.write(pull.deadline, lock_wait=pull.lock_wait):
+            if plan is None:
+                standing, is_whole = _plan_under_the_lock(db, pull, seen)
+            else:
+                standing = lock_and_check(db, pull, plan)
+                is_whole = len(standing) == sum(changes_anything(*planned) for planned in plan)
+            has_time = pull.deadline.left_to_evaluate() > 0
+            if not is_whole and has_time and conflicts < _FRESH_STARTS:
+                return None
+            for pending, turn in _hush(pull, standing):
+                record(db, pull, pending, turn)
+            delivery = _hand_over(pull, standing, emit)
+    except CommitUnknownError as error:
+        if delivery:
+            raise
+        raise UnreachableError(error.verbatim) from None  # Either way, nothing was consumed.
+    return delivery if delivery or is_whole or not has_time else None
+
+
+def lock_and_check(db: Engine, pull: Pull, plan: Plan) -> Plan:
+    """Lock the subscriptions whose turns change anything, and return the turns that still stand."""
+    plan = [planned for planned in plan if changes_anything(*planned)]
+    db.lock_subscriptions([pending.name for pending, _ in plan])
+    survey = pull.survey(db)
+    checks = [_check_items(db, pull, *planned) for planned in plan]
+    bases = {pending.name: pending.basis for pending in survey()}
+    return [
+        (pending, turn)
+        for (pending, turn), items_stand in zip(plan, checks)
+        if bases.get(pending.name) == pending.basis and items_stand()
+    ]
+
+
+def _check_items(db: Engine, pull: Pull, pending: Pending, turn: Turn) -> Callable[[], bool]:
+    """Whether each item is still on offer, and those to be delivered have not been acked since."""
+    by_source: dict[str, dict[int, str]] = {}
+    for outcome in turn.outcomes:
+        if outcome.source != UNREAD or pending.rules.share == "one":
+            by_source.setdefault(outcome.source, {})[outcome.item_id] = outcome.verdict
+    candidates = candidates_of(db, pull, pending)
+    asked = [(ids, candidates.recheck(source, list(ids))) for source, ids in by_source.items()]
+    return lambda: all(
+        len(rows()) == len(ids) and not any(passed and ids[n] == DELIVERED for n, passed in rows())
+        for ids, rows in asked
+    )
+
+
+def _plan_under_the_lock(db: Engine, pull: Pull, seen: list[Pending]) -> tuple[Plan, bool]:
+    """Also returns whether that is all: a subscription whose rules have changed is left out."""
+    db.lock_subscriptions([pending.name for pending in seen])
+    survey = pull.survey(db)
+    planner = Planner(db, pull, seen)
+    planner.ask_ahead(from_the_cursor=True)
+    rules = {pending.name: pending.rules for pending in seen}
+    locked = [pending for pending in survey() if pending.name in rules]
+    same = [p for p in locked if p.rules == rules[p.name] and not evaluates(pull, p)]
+    return planner.plan([p for p in same if pull.has_work(p)]), len(same) == len(seen)
+
+
+def _hush(pull: Pull, plan: Plan) -> Plan:
+    """Take back an output that is not worth its reader's attention. Its counts stay owed."""
+    printed = [turn for _, turn in plan if turn.output]
+    has_items = any(turn.batch.ids for turn in printed)
+    has_counts = any(turn.has_counts for turn in printed)
+    if not has_items and (pull.only_items or (pull.thorough and not has_counts)):
+        for turn in printed:
+            turn.output = b""
+    return plan
+
+
+def _hand_over(pull: Pull, plan: Plan, emit: Emit | None) -> Delivery:
+    printed = [turn for _, turn in plan if turn.output]
+    output = b"".join([turn.output for turn in printed])
+    items = [item for turn in printed for item in turn.whole_items]
+    delivery = Delivery(output, [turn.batch for turn in printed], pull.is_json, items)
+    pull.has_advanced = not pull.peek and any(turn.has_advanced for _, turn in plan)
+    pull.deadline.check()
+    if delivery and emit is not None:
+        emit(delivery)
+        pull.deadline.check()
+    return delivery

@@ -1,0 +1,75 @@
+"""`recall`: printing again what a subscriber was given."""
+
+from __future__ import annotations
+
+import heapq
+from itertools import repeat
+
+from tundish.config import values
+from tundish.delivery import forms
+from tundish.delivery.brief.form import brief_form
+from tundish.evaluator.guard import Evaluator
+from tundish.evaluator.rule_program import RuleProgram
+from tundish.inbox import given
+from tundish.inbox.expressions import form_through
+from tundish.inbox.items import with_ids
+from tundish.store import places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from tundish.evaluator.rule_program import Variables
+    from tundish.inbox.subscribers import Subscriber
+    from tundish.records import Item
+    from tundish.rules import Rules
+    from tundish.store.engine import Engine
+
+_SHORTEST_FORM = len("[q#1] 1\n")
+
+
+def recall(
+    db: Engine, name: str | None, who: Subscriber, limit: int, unacked: bool, budget: int
+) -> bytes:
+    if name is not None:
+        values.check_name("subscription", name)
+    values.check_number("--limit", limit, least=-1)
+    count = min(budget // _SHORTEST_FORM, values.MAX_INTEGER if limit < 0 else limit)
+    with db.read():
+        held = given.held(db, name, who)
+        newest = given.newest_given(db, held, who.name, count, unacked)[:count]
+        variables = places.variables(db, who.name, who.repo, who.branch)
+    ids: dict[str, list[int]] = {}
+    for item_id, giver in newest:
+        ids.setdefault(giver, []).append(item_id)
+    found = [zip(repeat(giver), with_ids(db, held[giver].queue, ids[giver])) for giver in ids]
+    with Evaluator() as evaluator:
+        printed = (
+            (giver, item.id, _form(evaluator, held[giver], variables, item))
+            for giver, item in heapq.merge(*found, key=lambda pair: -pair[1].id)
+        )
+        return _within(budget, printed, who.name)
+
+
+def _form(evaluator: Evaluator, rules: Rules, variables: Variables, item: Item) -> bytes:
+    if rules.template is None:
+        return brief_form(item) if rules.brief else forms.default_form(item)
+    return form_through(RuleProgram(evaluator, None, rules.template, variables), item, tagged=True)
+
+
+def _within(room: int, newest_first: Iterable[tuple[str, int, bytes]], subscriber: str) -> bytes:
+    """The newest that fit, under their subscriptions' headings. As in a pull, one always does."""
+
+    def heading(name: str) -> bytes:
+        return f"tundish: recall subscription={name} subscriber={subscriber}\n".encode()
+
+    kept: dict[str, list[bytes]] = {}
+    for name, item_id, text in newest_first:
+        room -= 0 if name in kept else len(heading(name))
+        if len(text) > room:
+            if not kept:
+                return heading(name) + forms.cut(text, item_id, room)
+            break
+        kept.setdefault(name, []).append(text)
+        room -= len(text)
+    return b"".join(heading(name) + b"".join(reversed(kept[name])) for name in sorted(kept))

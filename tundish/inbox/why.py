@@ -1,0 +1,104 @@
+"""What became of an item, as the record tells it."""
+
+from __future__ import annotations
+
+from tundish.config import values
+from tundish.delivery.cursors import SHARED
+from tundish.inbox.lookup import no_item, rules_of
+from tundish.records import Fate
+from tundish.store import acks, history, items, leases, status, subscriptions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.store.engine import Engine
+
+    Verdict = tuple[str, dict[str, object]]  # with its details
+    Span = tuple[str | None, int | None]
+
+
+def why(db: Engine, item_id: int, subscriber: str | None) -> list[Fate]:
+    values.check_number("an id", item_id)
+    with db.read():
+        queue = items.queue_of(db, item_id)
+        if queue is None:
+            raise no_item(item_id)
+        names = subscriptions.names_on(db, queue)
+        return [fate for name in names for fate in _Story(db, name, item_id).fates(subscriber)]
+
+
+class _Story:
+    """One item in one subscription."""
+
+    def __init__(self, db: Engine, name: str, item_id: int) -> None:
+        self._db, self._name, self._item_id = db, name, item_id
+        self._shared_span = history.span_over(db, name, SHARED, item_id)
+        self._is_shared = rules_of(db, name).share == "one"
+        self._outcomes = history.outcomes_of(db, name, item_id)
+        self._ack = acks.get(db, name, item_id)
+        self._lease = leases.get(db, name, item_id, db.now())
+
+    def fates(self, subscriber: str | None) -> list[Fate]:
+        db, name = self._db, self._name
+        bound = status.in_subscription(db, name)
+        positions = {row.subscriber: row.cursor.position for row in bound}
+        takers = [who for who, outcome in self._outcomes.items() if outcome.times]
+        if subscriber is not None:
+            wanted = [subscriber] if subscriber in (*positions, *takers) else []
+        else:
+            # With nobody left to name them, those who took the item and went speak for themselves.
+            wanted = [row.subscriber for row in bound if not row.is_retired] or takers
+        spans = {who: history.span_over(db, name, who, self._item_id) for who in wanted}
+        fates = []
+        for who, span in spans.items():
+            verdict, details = self._verdict(who, positions.get(who, 0), span())
+            fates.append(Fate(name, who, verdict, {**details, **self._claims()}))
+        return fates
+
+    def _verdict(self, subscriber: str, position: int, span: Span) -> Verdict:
+        if subscriber in self._outcomes:
+            return self._from_outcome(self._outcomes[subscriber])
+        is_passed = self._item_id <= position
+        if span[0] == "shared" or (span[0] is None and self._is_shared):
+            # After `seek` back, an acked or leased item lies ahead, but is not offered again.
+            if (is_passed or self._ack or self._lease) and (taker := self._taker()):
+                return "taken", {"by": taker}
+            if SHARED in self._outcomes:
+                return self._from_outcome(self._outcomes[SHARED])
+            span = self._shared_span()
+        return self._from_span(*span) if is_passed else ("unread", {})
+
+    def _taker(self) -> str | None:
+        times = {who: each.delivered_at or 0 for who, each in self._outcomes.items() if each.times}
+        claim = self._lease or self._ack
+        holder = claim.owner if claim else None
+        return max(times, key=lambda who: (times[who], who == holder), default=None)
+
+    def _from_outcome(self, outcome: history.Outcome) -> Verdict:
+        details: dict[str, object] = {}
+        if outcome.verdict == "delivered":
+            details = {"at": outcome.delivered_at, "times": outcome.times}
+            if outcome.is_unconfirmed:
+                details["confirmed"] = False
+        elif outcome.verdict == "replaced":
+            details = {"by": history.next_with_its_key(self._db, self._item_id)}
+        elif outcome.verdict in ("error", "postponed"):
+            details = {"message": outcome.message or ""}
+        return outcome.verdict, details
+
+    def _from_span(self, verdict: str | None, newest_id: int | None) -> Verdict:
+        if verdict != "replaced":
+            return verdict or "filtered", {}
+        next_id = history.next_with_its_key(self._db, self._item_id)
+        if next_id is None or next_id > (newest_id or 0):
+            return "filtered", {}
+        return "replaced", {"by": next_id}
+
+    def _claims(self) -> dict[str, object]:
+        details: dict[str, object] = {}
+        if self._ack:
+            details["acked"] = self._ack.owner
+        if self._lease:
+            details.update(lease=self._lease.state, attempts=self._lease.attempts)
+            if self._lease.reason is not None:
+                details["reason"] = self._lease.reason
+        return details

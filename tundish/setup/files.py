@@ -1,0 +1,132 @@
+"""The files that hold a host's hooks, and where they are."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import stat
+from collections.abc import Callable
+from pathlib import Path
+
+from tundish.errors import TundishError, UsageError
+from tundish.setup.commands import MARK, Commands, Hook
+from tundish.system import home
+from tundish.system.files import replace_file
+from tundish.text.encoding import decode
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.hosts.adapter import Host
+
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_STRINGS_OR_STRING = re.compile(rf"\[{_STRING}(?:,\s*{_STRING})*\]|{_STRING}")
+
+
+def host_home() -> Path:
+    """Hosts go by $HOME, unlike tundish."""
+    found = os.environ.get("HOME") or home.find()
+    if found is None:
+        raise UsageError("there is no home folder to find the settings in; set $HOME")
+    return Path(found)
+
+
+def user_path(host: Host) -> Path:
+    moved = os.environ.get(host.folder_variable)
+    return Path(moved or host_home() / host.user_folder, host.user_file)
+
+
+def up_to_checkout(folder: Path) -> list[Path]:
+    """The folder and those above it, as far as the top of a checkout or else the root."""
+    is_top = (folder / ".git").exists() or folder == folder.parent
+    return [folder] if is_top else [folder, *up_to_checkout(folder.parent)]
+
+
+def text_if_readable(path: Path) -> str:
+    is_readable = os.path.isfile(path) and os.access(path, os.R_OK)
+    return decode(path.read_bytes(), errors="replace") if is_readable else ""
+
+
+class HooksFile:
+    """A file that may not exist yet."""
+
+    is_edited = True  # If not, `install` only prints.
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def render(self, commands: Commands) -> str:
+        """What `install --print` shows."""
+        raise NotImplementedError
+
+    def install(self, commands: Commands) -> bool:
+        """Make tundish's hooks these, and say whether that changed anything."""
+        raise NotImplementedError
+
+    def remove(self) -> bool:
+        raise NotImplementedError
+
+    def removal_advice(self) -> str:
+        """What to do by hand, if tundish does not edit the file."""
+        raise NotImplementedError
+
+    def hooks(self) -> list[Hook]:
+        raise NotImplementedError
+
+    def bare_pulls(self) -> list[str]:
+        """The events at which a pull prints straight to the host."""
+        return []
+
+    def setting(self, dotted_name: str) -> object:
+        return None
+
+    def _read(self) -> bytes:
+        try:
+            return self.path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return b""
+        except OSError as error:
+            raise TundishError(f"cannot read {self.path}: {error.strerror}") from None
+
+    def _write(self, content: bytes) -> None:
+        target = Path(os.path.realpath(self.path))  # A link into a dotfiles folder stays a link.
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
+            replace_file(str(target), content, mode)
+        except OSError as error:
+            raise TundishError(f"cannot write {self.path}: {error.strerror}") from None
+
+
+class OwnedFile(HooksFile):
+    """A file that is all tundish's, such as a script.
+
+    It holds each command as JSON: a string for a shell, or an array of words.
+    """
+
+    def __init__(self, path: Path, content: Callable[[Commands], str]) -> None:
+        super().__init__(path)
+        self._content = content
+
+    def render(self, commands: Commands) -> str:
+        return self._content(commands).rstrip("\n")
+
+    def install(self, commands: Commands) -> bool:
+        old, new = self._read(), f"{self.render(commands)}\n".encode()
+        if old.strip() and MARK.encode() not in old:
+            raise TundishError(f"tundish did not write {self.path}; move it away first")
+        if new != old:
+            self._write(new)
+        return new != old
+
+    def remove(self) -> bool:
+        is_ours = MARK.encode() in self._read()
+        if is_ours:
+            self.path.unlink()
+        return is_ours
+
+    def hooks(self) -> list[Hook]:
+        literals = _STRINGS_OR_STRING.findall(self._read().decode(errors="replace"))
+        commands = [json.loads(text) for text in dict.fromkeys(literals) if MARK in text]
+        hooks = [Hook(c) if isinstance(c, list) else Hook.parse(c) for c in commands]
+        return [hook for hook in hooks if hook]

@@ -1,0 +1,104 @@
+"""`install`: put tundish's hooks in a host's settings, or take them out."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from tundish.config import values
+from tundish.errors import NotFoundError, TundishError, UsageError
+from tundish.hosts.adapter import Host
+from tundish.hosts.options import Options
+from tundish.inbox import Inbox
+from tundish.inbox.pull.request import check_budget
+from tundish.inbox.subscribers import HERE
+from tundish.setup.commands import Commands
+from tundish.setup.files import HooksFile, user_path
+from tundish.setup.wiring import Wiring, worktrees
+from tundish.store.databases import engine_for, is_server
+from tundish.store.postgres.url import holds_secret
+
+DEFAULT_MAX_WAKES = 10
+
+
+def install(host: Host, options: Options, *, project: bool, only_print: bool) -> str:
+    """Returns what to tell the user."""
+    file = _file(host, project)
+    _check(host, options)
+    _pin_inbox(options)
+    if options.wake and options.max_wakes is None:
+        options.max_wakes = DEFAULT_MAX_WAKES
+    commands = Commands(host, options)
+    if only_print or not file.is_edited:
+        return file.render(commands)
+    done = "installed the hooks in" if file.install(commands) else "the hooks are already in"
+    steps = [f"- {step}" for step in _steps_left(host, options)]
+    return "\n".join([f"{done} {file.path}", "Left to do:", *steps, commands.on_names()])
+
+
+def warnings(host: Host) -> list[str]:
+    """What is wrong with the hooks that are now in place, taken together."""
+    try:
+        return Wiring(host, worktrees()).clashes()
+    except TundishError as error:
+        return [str(error)]
+
+
+def remove(host: Host, project: bool) -> str:
+    file = _file(host, project)
+    if not file.is_edited:
+        return file.removal_advice()
+    return f"{'removed the' if file.remove() else 'found no'} tundish hooks in {file.path}"
+
+
+def _file(host: Host, project: bool) -> HooksFile:
+    if project and not host.project_file:
+        raise UsageError(f"--project does not apply to {host.title}")
+    return host.hooks_file(Path.cwd() / host.project_file if project else user_path(host))
+
+
+def _check(host: Host, options: Options) -> None:
+    if options.subscriber not in (None, HERE):
+        values.check_name("subscriber", str(options.subscriber))
+    check_budget(options.max_bytes)
+    if options.wake and not host.moments:
+        raise UsageError(f"--wake does not apply to {host.title}")
+    if options.wake and not host.can_wake:
+        raise UsageError(f"{host.title} has no way to be woken; leave out --wake")
+    if options.max_wakes is not None and not options.wake:
+        raise UsageError("--max-wakes applies only with --wake")
+
+
+def _pin_inbox(options: Options) -> None:
+    """Name the inbox in a way that holds from any folder, and that a settings file may keep."""
+    if options.config is not None:
+        options.config = os.path.abspath(options.config)
+    if options.database is None:
+        return
+    engine_for(options.database)  # Refuses a mistyped URL.
+    if not is_server(options.database):
+        options.database = os.path.abspath(options.database)
+    elif holds_secret(options.database):
+        raise UsageError(
+            "a hook's command must not hold a password; "
+            "put it in ~/.pgpass, or put the URL in the config file"
+        )
+
+
+def _steps_left(host: Host, options: Options) -> list[str]:
+    steps = []
+    subscriber = options.subscriber
+    try:
+        if subscriber is not None:
+            with Inbox(options.database, options.config) as inbox:
+                inbox.is_idle(subscriber)
+    except NotFoundError:
+        who = "--auto" if subscriber == HERE else f"--as {subscriber}"
+        flags = f"{who} --queue <queue>{options.inbox_flags()}"
+        steps.append(f"Subscribe: tundish subscribe <name> {flags}")
+    except TundishError as error:
+        steps.append(f"Mend the inbox: {error}")
+    if shutil.which("tundish") is None:
+        steps.append("Put this program on the agent's $PATH as tundish, so that it can ack.")
+    return [*steps, host.last_step]

@@ -1,0 +1,167 @@
+"""JSON settings that tundish shares with the user, changed in its own hooks and nowhere else."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tundish.errors import TundishError
+from tundish.hosts.protocol import STOP, WAKER_SECONDS
+from tundish.setup.commands import HOOK_TIMEOUT_SECONDS, Commands, Hook, was_installed
+from tundish.setup.files import HooksFile
+from tundish.setup.json_editor import JsonEditor
+from tundish.text.encoding import decode, encoding_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.hosts.adapter import Host
+
+Group = dict[str, Any]  # {"hooks": [{"type": "command", "command": …}]}, perhaps with a matcher
+
+# Its output is not piped, captured or redirected.
+_BARE_PULL = re.compile(r"""tundish(\.pyz)?["']? +pull (?!.*--peek)(2>|[^|>`)])*(\|\||$)""")
+
+
+class Settings(HooksFile):
+    def __init__(self, host: Host, path: Path) -> None:
+        super().__init__(path)
+        self._host = host
+
+    def render(self, commands: Commands) -> str:
+        return json.dumps({"hooks": self._groups(commands)}, indent=2, ensure_ascii=False)
+
+    def install(self, commands: Commands) -> bool:
+        return self._make_ours(self._groups(commands))
+
+    def remove(self) -> bool:
+        return self._make_ours({})
+
+    def hooks(self) -> list[Hook]:
+        return [hook for event, line in self._lines() if (hook := Hook.parse(line, event))]
+
+    def bare_pulls(self) -> list[str]:
+        return [event for event, line in self._lines() if _BARE_PULL.search(str(line))]
+
+    def setting(self, dotted_name: str) -> object:
+        value = self._open().value()
+        for key in dotted_name.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def _lines(self) -> list[tuple[str, object]]:
+        """Each event's commands, unless none of them can be about tundish."""
+        if b"tundish" not in self._read().replace(b"\0", b""):
+            return []
+        return [
+            (event, hook.get("command"))
+            for event, groups in _events(self._open()).items()
+            if _is_groups(groups)
+            for group in groups
+            for hook in group.get("hooks", [])
+        ]
+
+    def _groups(self, commands: Commands) -> dict[str, list[Group]]:
+        host = self._host
+
+        def group(line: str, seconds: int, **settings: object) -> Group:
+            timeout = seconds * host.timeouts_per_second
+            return {"hooks": [{"type": "command", "command": line, "timeout": timeout, **settings}]}
+
+        groups = {}
+        for event, moment in host.moments.items():
+            groups[event] = [group(commands.hook_line(), HOOK_TIMEOUT_SECONDS)]
+            if event in host.matchers:
+                groups[event][0]["matcher"] = host.matchers[event]
+            if moment == STOP and (waker := commands.waker_line()):
+                groups[event].append(group(waker, WAKER_SECONDS, **{host.background_setting: True}))
+        return groups
+
+    def _make_ours(self, wanted: dict[str, list[Group]]) -> bool:
+        """Make tundish's hooks the wanted ones, and drop whatever that leaves empty."""
+        editor = self._open()
+        before, events = editor.text, _events(editor)
+        if wanted and "hooks" not in editor.value():
+            editor.append([], {}, "hooks")
+        for event in dict.fromkeys([*wanted, *events]):
+            if event not in events:
+                editor.append(["hooks"], wanted[event], event)
+            elif _is_groups(events[event]):
+                _edit_event(editor, event, events[event], wanted.get(event, []))
+            elif event in wanted:  # Some hosts keep other settings among the events.
+                raise self._unparsable(f"hooks.{event} is not a list of hook groups")
+        if events and not _events(editor):
+            editor.delete(["hooks"])
+        if editor.text != before:
+            self._write(editor.text.encode())
+        return editor.text != before
+
+    def _open(self) -> JsonEditor:
+        content = self._read()
+        if not (encoding := encoding_of(content)).startswith("utf-8"):
+            raise self._unparsable(f"it is {encoding.upper()}, and must be UTF-8")
+        try:
+            editor = JsonEditor(decode(content), self._host.allows_comments)
+        except UnicodeDecodeError as error:
+            raise self._unparsable(f"it is not UTF-8, at byte {error.start}") from None
+        except ValueError as error:
+            raise self._unparsable(error) from None
+        if not isinstance(editor.value(), dict) or not isinstance(_events(editor), dict):
+            raise self._unparsable('it must be an object, and so must its "hooks"')
+        return editor
+
+    def _unparsable(self, cause: object) -> TundishError:
+        return TundishError(
+            f"cannot parse {self.path}: {cause}; "
+            "mend it, or edit the hooks by hand: install --print shows them"
+        )
+
+
+def switched(files: list[HooksFile], name: str, to: bool) -> Iterator[str]:
+    """A fault if a setting turns all hooks off. A later file overrides an earlier one."""
+    setters = [file for file in files if file.setting(name) is not None]
+    if setters and setters[-1].setting(name) is to:
+        yield f"no hook runs while {name} is {json.dumps(to)}: take it out of {setters[-1].path}"
+
+
+def _edit_event(editor: JsonEditor, event: str, old: list[Group], wanted: list[Group]) -> None:
+    """Codex approves a hook by its place, so ours stay where they were."""
+    places = [n for n, group in enumerate(old) if _ours(group) and not _is_shared(group)]
+    replacements = dict(zip(places, wanted))
+    for n, group in reversed(list(enumerate(old))):
+        if n in replacements:
+            if replacements[n] != group:
+                editor.replace(["hooks", event, n], replacements[n])
+        elif n in places:
+            editor.delete(["hooks", event, n])
+        else:
+            for position in reversed(_ours(group)):
+                editor.delete(["hooks", event, n, "hooks", position])
+    for group in wanted[len(places) :]:
+        editor.append(["hooks", event], group)
+    if old and not _events(editor)[event]:
+        editor.delete(["hooks", event])
+
+
+def _events(editor: JsonEditor) -> dict[str, Any]:
+    events: dict[str, Any] = editor.value().get("hooks", {})
+    return events
+
+
+def _ours(group: Group) -> list[int]:
+    hooks = group.get("hooks", [])
+    return [n for n, hook in enumerate(hooks) if was_installed(hook.get("command"))]
+
+
+def _is_shared(group: Group) -> bool:
+    return len(_ours(group)) < len(group["hooks"])
+
+
+def _is_groups(value: Any) -> bool:
+    return _is_objects(value) and all(_is_objects(group.get("hooks", [])) for group in value)
+
+
+def _is_objects(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(member, dict) for member in value)
