@@ -6,12 +6,7 @@ import time
 
 from tundish.config.values import parse_digits
 from tundish.errors import DeadlineError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    Stopwatch = Callable[[], float]
+from tundish.hints import Stopwatch
 
 NEVER = float("inf")
 

@@ -2,23 +2,8 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from tundish.rules import Rules
-
-
-class Record:
-    """Compares and prints by its attributes, whose order is that of the output formats."""
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and vars(other) == vars(self)
-
-    def __repr__(self) -> str:
-        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
-        return f"{type(self).__name__}({fields})"
+from tundish.hints import Any, Record, Sequence
+from tundish.rules import Rules
 
 
 class Ack(Record):

@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.errors import UsageError
-from tundish.records import Record
+from tundish.hints import Any, Callable, Record, Sequence
 from tundish.text import quoted
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any
-
-    Spell = Callable[[str], str]  # a rule's name as its user wrote it: a flag, or a keyword
+Spell = Callable[[str], str]  # a rule's name as its user wrote it: a flag, or a keyword
 
 QUEUE, JQ, CHOICE, COUNT, INTEGER = "queue", "jq", "choice", "count", "integer"
 DURATION, SWITCH = "duration", "switch"

@@ -4,19 +4,14 @@ from __future__ import annotations
 
 import sys
 
+from tundish.cli.commands import Command
 from tundish.deadline import Deadline
 from tundish.errors import OutputError
+from tundish.hints import Any, Iterable
 from tundish.inbox import Inbox
 from tundish.rules import as_flag
 from tundish.system import getenv, stdio
 from tundish.system.alarm import Alarm
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from tundish.cli.commands import Command
 
 READER_SECONDS = 5
 

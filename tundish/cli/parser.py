@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import sys
 
-from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS, JSON, NUMBER, PATH, SWITCH
+from tundish.cli.commands import (
+    COMMANDS,
+    GLOBAL_FLAGS,
+    JSON,
+    NUMBER,
+    PATH,
+    SWITCH,
+    Command,
+    Parameter,
+)
 from tundish.config import values
 from tundish.errors import UsageError
+from tundish.hints import Any, Iterator
 from tundish.system import getenv
 from tundish.text import quoted, suggestion
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from tundish.cli.commands import Command, Parameter
 
 
 def parse(argv: list[str]) -> tuple[Command | None, dict[str, Any]]:

@@ -8,15 +8,9 @@ from tundish import system
 from tundish.config import values
 from tundish.config.yaml_subset import Mapping, YamlError, parse
 from tundish.errors import ConfigError, UsageError
+from tundish.hints import Callable, T
 from tundish.system import home
 from tundish.text import encoding, quoted, suggestion
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import TypeVar
-
-    T = TypeVar("T")
 
 DEFAULT_MAX_ITEMS = 10_000
 

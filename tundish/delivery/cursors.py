@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish.records import Record
+from tundish.hints import Record
 
 SHARED = ""  # the reader of a `share one` cursor, which no subscriber can be called
 

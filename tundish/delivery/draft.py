@@ -4,15 +4,20 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery import forms
-from tundish.delivery.offer import DELIVERED, REPEAT, Outcome, TooSlowError
+from tundish.delivery.offer import (
+    DELIVERED,
+    REPEAT,
+    Budget,
+    Candidate,
+    Evaluation,
+    Offer,
+    Outcome,
+    TooSlowError,
+)
 from tundish.delivery.scan import SCAN_LIMIT, Progress
 from tundish.delivery.turn import Turn, report_only
 from tundish.errors import ExpressionError
 from tundish.records import Item
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.delivery.offer import Budget, Candidate, Evaluation, Offer
 
 # A status line that only says "more is waiting" must leave this much for the start of an item.
 _ROOM_FOR_AN_ITEM = 64

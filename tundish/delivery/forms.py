@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from tundish.config.values import MIB
+from tundish.records import Batch, Item
 from tundish.text import escape_controls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.records import Batch, Item
 
 JSON_BATCH_BYTES = 16 * MIB
 

@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
+from tundish.delivery.cursors import Cursor
 from tundish.errors import ExpressionError
+from tundish.hints import Callable, Iterable, Iterator, Protocol, Sequence
 from tundish.records import Item
+from tundish.rules import Rules
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
-    from typing import Protocol
+Pages = Iterable[Sequence["Candidate"]]  # Reading the next may raise OutOfTimeError.
 
-    from tundish.delivery.cursors import Cursor
-    from tundish.rules import Rules
 
-    Pages = Iterable[Sequence["Candidate"]]  # Reading the next may raise OutOfTimeError.
+class Evaluation(Protocol):
+    """The costly work on items. All but `whole` may raise OutOfTimeError."""
 
-    class Evaluation(Protocol):
-        """The costly work on items. All but `whole` may raise OutOfTimeError."""
+    def whole(self, item: Candidate) -> Item:
+        """The item with all of its payload, however long that takes."""
 
-        def whole(self, item: Candidate) -> Item:
-            """The item with all of its payload, however long that takes."""
+    def judge(self, items: Sequence[Candidate]) -> Iterator[bool | ExpressionError]:
+        """The filter's verdict on each."""
 
-        def judge(self, items: Sequence[Candidate]) -> Iterator[bool | ExpressionError]:
-            """The filter's verdict on each."""
+    def render(self, item: Candidate) -> str:
+        """The template's output. Raises ExpressionError."""
 
-        def render(self, item: Candidate) -> str:
-            """The template's output. Raises ExpressionError."""
-
-        def load(self, item: Candidate, characters: int = MAX_INTEGER) -> Item:
-            """The item with this much of its payload. Raises TooSlowError."""
+    def load(self, item: Candidate, characters: int = MAX_INTEGER) -> Item:
+        """The item with this much of its payload. Raises TooSlowError."""
 
 
 # Where a candidate comes from.

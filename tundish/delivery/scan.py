@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from tundish.delivery.offer import FILTERED, UNREAD, Outcome, OutOfTimeError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from tundish.delivery.offer import Candidate, Evaluation, Pages
+from tundish.delivery.offer import (
+    FILTERED,
+    UNREAD,
+    Candidate,
+    Evaluation,
+    Outcome,
+    OutOfTimeError,
+    Pages,
+)
+from tundish.hints import Iterator, Sequence
 
 SCAN_LIMIT = 1000
 

@@ -13,17 +13,15 @@ from tundish.delivery.offer import (
     SKIPPED,
     UNREAD,
     UNSEEN,
+    Budget,
+    Evaluation,
+    Offer,
     Outcome,
     OutOfTimeError,
     TooSlowError,
 )
 from tundish.delivery.scan import SCAN_LIMIT, Progress, Scan
-from tundish.delivery.turn import report_only
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.delivery.offer import Budget, Evaluation, Offer
-    from tundish.delivery.turn import Turn
+from tundish.delivery.turn import Turn, report_only
 
 
 def plan(offer: Offer, evaluation: Evaluation, budget: Budget, thorough: bool = False) -> Turn:

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from tundish.delivery import forms
 from tundish.delivery.cursors import Cursor
-from tundish.records import Batch
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.delivery.offer import Budget, Offer, Outcome
-    from tundish.delivery.scan import Progress
-    from tundish.records import Item
+from tundish.delivery.offer import Budget, Offer, Outcome
+from tundish.delivery.scan import Progress
+from tundish.records import Batch, Item
 
 
 class Turn:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from tundish.errors import LimitError
 from tundish.evaluator.guard import CutShortError
+from tundish.hints import Iterable, Iterator
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
     from tundish.evaluator.guard import Evaluator, Result
 
 _TARGET_CPU_SECONDS = 0.005

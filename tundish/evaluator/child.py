@@ -9,11 +9,12 @@ import time
 
 from tundish import system
 from tundish.evaluator import protocol, wheel
+from tundish.hints import Any
 from tundish.system.signals import FATAL_SIGNALS, signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
 _TIME_ZONE_VARIABLES = (b"TZ", b"TZDIR")
 

@@ -8,15 +8,13 @@ from tundish.deadline import NEVER
 from tundish.errors import EvaluatorError, ExpressionError, LimitError
 from tundish.evaluator import programs, protocol
 from tundish.evaluator.process import DiedError, Process
+from tundish.hints import Callable, Stopwatch
 from tundish.system.signals import signal
 from tundish.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Union
-
-    from tundish.deadline import Stopwatch
 
     Result = Union[str, ExpressionError, None]
 

@@ -7,13 +7,10 @@ import sys
 
 from tundish import system
 from tundish.evaluator import child, protocol
+from tundish.hints import Stopwatch
 from tundish.system.lean import has_other_threads
 from tundish.system.program import package_root
 from tundish.system.signals import FATAL_SIGNALS, die_of, signal
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.deadline import Stopwatch
 
 _SPAWNED = (
     "import sys; sys.path[:] = sys.argv[1:]; from tundish.evaluator.child import main; main()"

@@ -7,13 +7,13 @@ import zlib
 
 from tundish import system
 from tundish.evaluator.zips import ENTRY_HEADER_BYTES, Zip
+from tundish.hints import Iterator
 from tundish.system import cache
 from tundish.system.lean import StandIn, allocate_lock, extension_suffix, load_extension
 from tundish.system.program import real_archive_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from types import ModuleType
 
 JQ_VERSION = "1.13.0"

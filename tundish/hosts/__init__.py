@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import sys
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.hosts.adapter import Host
+from tundish.hosts.adapter import Host
 
 HOOK_HOSTS = ("claude", "codex", "gemini", "copilot", "qwen", "opencode", "pi")
 INSTALL_HOSTS = (*HOOK_HOSTS, "gaff")

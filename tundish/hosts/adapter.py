@@ -5,15 +5,14 @@ Every hook loads its adapter, so one imports what only waking or installing need
 
 from __future__ import annotations
 
+from tundish.hints import Any, Iterable, Mapping
 from tundish.hosts.protocol import PROMPT, STOP, TOOL, WAKE_EXIT, WAKE_LINE, Event
 from tundish.system import stdio
 from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
     from pathlib import Path
-    from typing import Any
 
     from tundish.hosts.lifeline import Lifeline
     from tundish.setup.files import HooksFile

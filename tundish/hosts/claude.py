@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from tundish import system
+from tundish.hints import Any, Iterator
 from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from pathlib import Path
-    from typing import Any
 
     from tundish.hosts.lifeline import Lifeline
-    from tundish.hosts.protocol import Event
     from tundish.setup.files import HooksFile
 
 

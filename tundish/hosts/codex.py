@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from tundish.errors import InputError, TundishError
+from tundish.hints import Any, Iterator
 from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, WAKE_LINE
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, WAKE_LINE, Event
 from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from pathlib import Path
-    from typing import Any
 
     from tundish.hosts.lifeline import Lifeline
-    from tundish.hosts.protocol import Event
     from tundish.setup.files import HooksFile
 
 _QUEUE_SECONDS = 30

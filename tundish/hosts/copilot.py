@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
+from tundish.hints import Any, Iterator
 from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, Event
 from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from pathlib import Path
-    from typing import Any
 
-    from tundish.hosts.protocol import Event
     from tundish.setup.commands import Commands
     from tundish.setup.files import HooksFile
 

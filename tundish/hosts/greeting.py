@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
+from tundish.hosts.adapter import Host
+from tundish.hosts.options import Options
 from tundish.hosts.primer import PRIMER
 from tundish.hosts.protocol import GREETING_MARK
 from tundish.inbox import arriving
+from tundish.inbox.subscribers import Subscriber
 from tundish.text import shorten
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.deadline import Deadline
-    from tundish.hosts.adapter import Host
-    from tundish.hosts.options import Options
     from tundish.inbox import Inbox
-    from tundish.inbox.subscribers import Subscriber
 
 _LONGEST_QUEUE = 80
 _ON_GITHUB = (

@@ -4,27 +4,20 @@ from __future__ import annotations
 
 from tundish.deadline import Deadline
 from tundish.errors import InputError, NotFoundError, TundishError
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
+from tundish.hints import Any, Callable
+from tundish.hosts.adapter import Host
+from tundish.hosts.options import Options
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, Event
 from tundish.inbox import Inbox
 from tundish.inbox.sessions import Session
-from tundish.inbox.subscribers import HERE, identify
+from tundish.inbox.subscribers import HERE, Subscriber, identify
+from tundish.records import Batch, Delivery
 from tundish.system import stdio
 from tundish.system.alarm import Alarm
 from tundish.text import jsontext
 from tundish.text.encoding import decode
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from tundish.hosts.adapter import Host
-    from tundish.hosts.options import Options
-    from tundish.hosts.protocol import Event
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.records import Batch, Delivery
-
-    Deliver = Callable[[bytes, Deadline], None]  # prints before the commit, or raises
+Deliver = Callable[[bytes, Deadline], None]  # prints before the commit, or raises
 
 # Every host drops the output of a hook that it has timed out, so this one ends well before that.
 DEADLINE_SECONDS = 2

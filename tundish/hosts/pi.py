@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from tundish.hosts.protocol import PROMPT, STOP, TOOL
+from tundish.hints import Any
+from tundish.hosts.protocol import PROMPT, STOP, TOOL, Event
 from tundish.hosts.scripted import ScriptedHost
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
-    from typing import Any
-
-    from tundish.hosts.protocol import Event
 
 
 class Pi(ScriptedHost):

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
+from tundish.hints import Any, Iterator
 from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL
+from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import Any
-
-    from tundish.hosts.protocol import Event
     from tundish.setup.files import HooksFile
 
 

@@ -7,17 +7,16 @@ meaning. An event is in the common format, with a `source` if the context is new
 
 from __future__ import annotations
 
+from tundish.hints import Any
 from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, WAKE_LINE
+from tundish.hosts.protocol import PROMPT, START, STOP, WAKE_LINE, Event
 from tundish.system import stdio
 from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
-    from typing import Any
 
-    from tundish.hosts.protocol import Event
     from tundish.setup.commands import Commands
     from tundish.setup.files import HooksFile
 

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from tundish.config.settings import Retention
+from tundish.hints import Callable, Sequence
 from tundish.inbox.retention import Trimmer
 from tundish.store import dedupe, items
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from tundish.config.settings import Retention
     from tundish.inbox.dedupe import Repeats
-    from tundish.store.engine import Engine
 
     Entry = tuple[str | None, str]  # a checked key, and a payload as compact JSON
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
 from tundish.inbox.pull.request import Pull
+from tundish.inbox.subscribers import Subscriber
 from tundish.store import source_states
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.deadline import Deadline
     from tundish.inbox import Inbox
-    from tundish.inbox.subscribers import Subscriber
 
 
 def join(inbox: Inbox, subscriber: Subscriber, deadline: Deadline) -> None:

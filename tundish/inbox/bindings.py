@@ -6,14 +6,11 @@ from tundish.config import values
 from tundish.delivery.expiry import retire_at
 from tundish.inbox import positions
 from tundish.inbox.lookup import bound_rules, rules_of
+from tundish.inbox.subscribers import Subscriber
 from tundish.records import Subscribed
+from tundish.rules import Rules
 from tundish.store import departures, items, pending, places, subscriptions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 
 def join(db: Engine, name: str, who: Subscriber) -> Subscribed:

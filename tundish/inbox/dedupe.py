@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from hashlib import sha256
 
+from tundish.hints import Callable, Sequence
 from tundish.store import dedupe, items
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
     from tundish.inbox.appending import Entry
     from tundish.store.dedupe import Sighting
-    from tundish.store.engine import Engine
 
 _IF_CHANGED_SECONDS = 30 * 86400
 

@@ -11,20 +11,19 @@ from tundish.delivery import forms
 from tundish.errors import ExpressionError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import RuleProgram, check_rules
+from tundish.hints import Iterable, Iterator
 from tundish.inbox.items import with_ids
+from tundish.inbox.subscribers import Subscriber
 from tundish.records import Item
 from tundish.store import places
+from tundish.store.engine import Engine
 from tundish.store.items import LARGEST_PAGE
+from tundish.store.listing import Selection
+from tundish.store.pool import Pool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
     from tundish.evaluator.rule_program import Variables
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.store.engine import Engine
-    from tundish.store.listing import Selection
-    from tundish.store.pool import Pool
 
 _FIRST_PAGE = 16
 

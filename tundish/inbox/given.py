@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
 from tundish.errors import NotFoundError
 from tundish.inbox.lookup import bound_rules
+from tundish.inbox.subscribers import Subscriber
+from tundish.rules import Rules
 from tundish.store import listing, subscriptions
+from tundish.store.engine import Engine
 from tundish.text import escape_controls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.deadline import Deadline
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine
 
 
 def held(db: Engine, name: str | None, who: Subscriber) -> dict[str, Rules]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
 from tundish.errors import EvaluatorError
+from tundish.hints import Iterator
 from tundish.store import health, subscriptions
 from tundish.text import quoted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from tundish.deadline import Deadline
     from tundish.inbox import Inbox
 
 _FAR_OVER = 2  # times a queue's max_items

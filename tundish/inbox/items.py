@@ -7,17 +7,13 @@ import time
 from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import DeadlineError, UsageError
+from tundish.hints import Iterator
 from tundish.inbox.lookup import no_item, rules_of
+from tundish.records import Item
 from tundish.store import items, listing
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from tundish.records import Item
-    from tundish.store.engine import Engine
-    from tundish.store.listing import Selection
-    from tundish.store.pool import Pool
+from tundish.store.engine import Engine
+from tundish.store.listing import Selection
+from tundish.store.pool import Pool
 
 
 def show(db: Engine, item_id: int) -> Item:

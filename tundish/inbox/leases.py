@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.errors import ConflictError, InputError, NotFoundError, UsageError
+from tundish.hints import Iterable
 from tundish.inbox.lookup import bound_rules, no_item, rules_of
+from tundish.records import Lease
 from tundish.store import acks, claims, items, leases, subscriptions
+from tundish.store.claims import Claim
+from tundish.store.engine import Engine
 from tundish.text import quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.records import Lease
-    from tundish.store.claims import Claim
-    from tundish.store.engine import Engine
 
 
 def stored_result(result: object, result_json: str | None) -> str | None:

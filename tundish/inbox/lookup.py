@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from tundish.errors import NotFoundError
+from tundish.rules import Rules
 from tundish.store import subscriptions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 
 def rules_of(db: Engine, name: str) -> Rules:

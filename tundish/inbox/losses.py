@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from tundish.errors import EvaluatorError
+from tundish.hints import Iterator, Row
+from tundish.records import Item
 from tundish.store import cursors, items, leases, losses
+from tundish.store.engine import Engine
+from tundish.store.losses import Reader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from tundish.evaluator.guard import Evaluator
     from tundish.evaluator.rule_program import RuleProgram
-    from tundish.records import Item
-    from tundish.store.engine import Engine, Row
-    from tundish.store.losses import Reader
 
 FILTER_SECONDS = 0.1
 _START_SECONDS = 0.5  # enough to unpack the wheel

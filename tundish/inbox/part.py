@@ -4,18 +4,14 @@ import time
 
 from tundish import system
 from tundish.config import settings
+from tundish.hints import Callable, Stopwatch
+from tundish.rules import Spell
 from tundish.store.pool import Pool
 from tundish.system.lean import allocate_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from os import PathLike
-
-    from tundish.deadline import Stopwatch
-    from tundish.rules import Spell
-
-    Duration = int | str  # seconds, or text such as "10m"
 
 _preloading = allocate_lock()
 

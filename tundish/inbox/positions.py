@@ -7,12 +7,9 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED, Cursor, merge, reader_of
+from tundish.rules import Rules
 from tundish.store import acks, cursors, history, items, leases, outcomes, subscriptions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 
 def start(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from tundish.config import values
+from tundish.config.settings import Retention
+from tundish.hints import Callable, Duration, Iterable, Sequence, Stopwatch
 from tundish.inbox.appending import append
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-
-    from tundish.config.settings import Retention
-    from tundish.deadline import Stopwatch
     from tundish.inbox.appending import Entry
-    from tundish.inbox.part import Duration
-    from tundish.store.engine import Engine
 
 # An item is to be visible within 100 ms, and a batch's size is all the memory that a stream needs.
 _BATCH_SECONDS = 0.03

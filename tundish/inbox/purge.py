@@ -8,10 +8,7 @@ from tundish.config import values
 from tundish.inbox.losses import Losses
 from tundish.inbox.sweep import sweep
 from tundish.store import items, losses, retention
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 SLICE_ITEMS = 5000
 SLICE_VERDICTS = 50_000  # Under the lock, each item's is looked up for each reader with a filter.

@@ -10,20 +10,19 @@ from tundish.delivery import forms
 from tundish.delivery.brief.form import brief_form
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import RuleProgram
+from tundish.hints import Iterable
 from tundish.inbox import given
 from tundish.inbox.expressions import form_through
 from tundish.inbox.items import with_ids
+from tundish.inbox.subscribers import Subscriber
+from tundish.records import Item
+from tundish.rules import Rules
 from tundish.store import places
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from tundish.evaluator.rule_program import Variables
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.records import Item
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine
 
 _SHORTEST_FORM = len("[q#1] 1\n")
 

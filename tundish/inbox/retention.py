@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
+from tundish.config.settings import Retention
 from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.store import retention as queries
+from tundish.store.engine import Engine
 from tundish.store.sweep import probe
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.config.settings import Retention
-    from tundish.store.engine import Engine
 
 
 class Trimmer:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
 from tundish.errors import LockedError
 from tundish.store import sessions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.deadline import Deadline
     from tundish.inbox import Inbox
 
 _KEPT_SECONDS = 14 * 86400

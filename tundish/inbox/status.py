@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from itertools import accumulate
 
+from tundish.hints import Callable
 from tundish.records import Status
 from tundish.store import items, leases
 from tundish.store import status as queries
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine
-    from tundish.store.status import Standing
+from tundish.store.engine import Engine
+from tundish.store.status import Standing
 
 
 def status(db: Engine, subscriber: str | None) -> list[Status]:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import time
 
 from tundish.errors import CommitUnknownError, DatabaseError, LockedError, UnreachableError
+from tundish.hints import Callable, Sequence
 from tundish.store import items
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
     from tundish.inbox.appending import Entry
     from tundish.inbox.publish import Publisher
 

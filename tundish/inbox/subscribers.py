@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.errors import TundishError, UsageError
-from tundish.records import Record
+from tundish.hints import Record
 
 HERE = "@here"
 

@@ -7,21 +7,16 @@ from tundish.delivery.expiry import retire_at
 from tundish.errors import EvaluatorError, ExpressionError, UsageError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import check_rules
+from tundish.hints import Iterable
 from tundish.inbox import positions
 from tundish.inbox.bindings import enrol
 from tundish.inbox.lookup import rules_of
+from tundish.inbox.subscribers import Subscriber
 from tundish.records import Subscribed, Subscription
-from tundish.rules import RULES, make_rules
+from tundish.rules import RULES, Rules, Spell, make_rules
 from tundish.store import departures, leases, subscriptions
+from tundish.store.engine import Engine
 from tundish.text import quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.rules import Rules, Spell
-    from tundish.store.engine import Engine
 
 
 def define(db: Engine, name: str, who: Subscriber | None, rules: Rules) -> Subscribed:

@@ -6,13 +6,10 @@ from tundish.deadline import Deadline
 from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.errors import DatabaseError, DeadlineError
 from tundish.inbox.bindings import unbind
+from tundish.rules import Rules
 from tundish.store import subscriptions
 from tundish.store import sweep as queries
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 _LOCK_WAIT_SECONDS = 0.02
 _SPARE_SECONDS = 0.5  # It takes a third of a caller's time, and none of less than this.

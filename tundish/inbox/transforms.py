@@ -9,13 +9,12 @@ from tundish.errors import ExpressionError, InputError, TundishError, UsageError
 from tundish.evaluator import programs
 from tundish.evaluator.batches import Batches
 from tundish.evaluator.guard import Evaluator
+from tundish.hints import Callable, Iterable, Iterator
 from tundish.intake import reader_for
 from tundish.intake.json_reader import canonical, is_plainly_within_limits
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
-
     from tundish.evaluator.guard import Result
     from tundish.inbox.appending import Entry
     from tundish.inbox.publish import Batcher

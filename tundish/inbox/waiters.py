@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import time
 
+from tundish.deadline import Deadline
 from tundish.errors import CrowdedError, LockedError, UnreachableError
+from tundish.hints import Callable, Sequence, T
+from tundish.records import Delivery
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import TypeVar
-
-    from tundish.deadline import Deadline
     from tundish.inbox.pull.request import Emit, Pull
-    from tundish.records import Delivery
-    from tundish.store.engine import Engine
-
-    T = TypeVar("T")
 
 # A waiter asks this often whether to go on, also while it waits for a lock or a server.
 PAUSE_SECONDS = 1

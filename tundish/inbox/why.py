@@ -7,11 +7,10 @@ from tundish.delivery.cursors import SHARED
 from tundish.inbox.lookup import no_item, rules_of
 from tundish.records import Fate
 from tundish.store import acks, history, items, leases, status, subscriptions
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.store.engine import Engine
-
     Verdict = tuple[str, dict[str, object]]  # with its details
     Span = tuple[str | None, int | None]
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from tundish.errors import InputError
+from tundish.hints import Callable
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.errors import InputError
     from tundish.intake.reader import Reader
 
 

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import codecs
 
+from tundish.hints import Iterable, Iterator
 from tundish.text.encoding import MARK_BYTES, encoding_of, may_be_marked
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
 
 
 class UndecodableError(Exception):

@@ -6,14 +6,13 @@ from itertools import chain
 
 from tundish.config.values import MAX_NESTING, MAX_PAYLOAD_BYTES
 from tundish.errors import InputError
+from tundish.hints import Iterator
 from tundish.intake.reader import Reader
 from tundish.text import jsontext
 from tundish.text.jsontext import WHITESPACE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
     from tundish.intake.unfinished import UnfinishedValue
 
 _VALUE_STARTS = '{["-0123456789tfn'

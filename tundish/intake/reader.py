@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_PAYLOAD_BYTES
 from tundish.errors import InputError
+from tundish.hints import Iterable, Iterator
 from tundish.intake.decoding import UndecodableError, decode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
 
 
 class Reader:

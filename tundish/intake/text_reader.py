@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from tundish.config.values import MAX_PAYLOAD_BYTES
+from tundish.hints import Iterator
 from tundish.intake.reader import Reader
 from tundish.text.jsontext import quote
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
 
 
 class TextReader(Reader):

@@ -8,15 +8,12 @@ import sys
 from dataclasses import dataclass
 
 from tundish.hosts import HOOK_HOSTS
+from tundish.hosts.adapter import Host
 from tundish.hosts.identity import find_subscriber
 from tundish.hosts.options import Options
 from tundish.hosts.protocol import WAKE_EXIT
 from tundish.inbox.subscribers import HERE
 from tundish.system import program
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.hosts.adapter import Host
 
 HOOK_TIMEOUT_SECONDS = 10
 MARK = "#tundish"

@@ -10,14 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tundish.errors import TundishError, UsageError
+from tundish.hosts.adapter import Host
 from tundish.setup.commands import MARK, Commands, Hook
 from tundish.system import home
 from tundish.system.files import replace_file
 from tundish.text.encoding import decode
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.hosts.adapter import Host
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _STRINGS_OR_STRING = re.compile(rf"\[{_STRING}(?:,\s*{_STRING})*\]|{_STRING}")

@@ -9,15 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from tundish.errors import TundishError
+from tundish.hosts.adapter import Host
 from tundish.hosts.protocol import STOP, WAKER_SECONDS
 from tundish.setup.commands import HOOK_TIMEOUT_SECONDS, Commands, Hook, was_installed
 from tundish.setup.files import HooksFile
 from tundish.setup.json_editor import JsonEditor
 from tundish.text.encoding import decode, encoding_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.hosts.adapter import Host
 
 Group = dict[str, Any]  # {"hooks": [{"type": "command", "command": …}]}, perhaps with a matcher
 

@@ -4,14 +4,10 @@
 
 from __future__ import annotations
 
+from tundish.hints import Sequence
 from tundish.records import Ack
+from tundish.store.engine import Engine
 from tundish.store.outcomes import is_one_of, listed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tundish.store.engine import Engine
 
 
 def id_list(item_ids: Sequence[int]) -> str:

@@ -5,15 +5,10 @@ from __future__ import annotations
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import reader_of
 from tundish.delivery.offer import POSTPONED, REPEAT, REPLACED, RETRY, SKIPPED, UNREAD
+from tundish.hints import Callable, Row, Sequence
+from tundish.store.engine import Engine
 from tundish.store.outcomes import IS_REPLACED, MAX_REPEATS, is_one_of, listed
-from tundish.store.pending import IS_DUE, TO_REPEAT, lapsed_leases
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from tundish.store.engine import Engine, Row
-    from tundish.store.pending import Pending
+from tundish.store.pending import IS_DUE, TO_REPEAT, Pending, lapsed_leases
 
 # A larger payload is fetched on its own when its turn comes, so a page stays within megabytes.
 _WHOLE = "CASE WHEN size <= 8192 THEN payload ELSE '' END"

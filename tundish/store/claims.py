@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
+from tundish.hints import Row
 from tundish.records import Ack, Lease
 from tundish.store import leases
 from tundish.store.acks import id_list
+from tundish.store.engine import Engine
 from tundish.store.outcomes import UNSETTLED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine, Row
 
 _OF_ITEM = "subscription = s.name AND item_id = i.id"
 

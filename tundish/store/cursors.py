@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from tundish.delivery.cursors import Cursor
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 # In the order of Cursor's attributes.
 _FIELDS = "position, parked, errors, dropped, last_error"

@@ -3,13 +3,9 @@
 from __future__ import annotations
 
 from tundish.errors import UsageError
+from tundish.hints import Callable
+from tundish.store.engine import Engine
 from tundish.text import quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine
 
 
 def is_server(database: str) -> bool:

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from tundish.delivery.expiry import FUTURE_SECONDS
+from tundish.hints import Iterator, Row, Sequence
 from tundish.store import items
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from tundish.store.engine import Engine, Row
-
     Sighting = tuple[int, str | None]  # an item's id, and for `--if-changed` its payload's hash
 
 # `--if-changed` remembers a key as this and the key. The fingerprints of `--dedupe` are hashes.

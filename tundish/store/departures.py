@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 
 def add(db: Engine, name: str, subscriber: str) -> None:

@@ -6,14 +6,8 @@ import time
 
 from tundish.deadline import Deadline
 from tundish.errors import DatabaseError, LockedError
+from tundish.hints import Any, Callable, Row, Sequence
 from tundish.store import schema
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import Any
-
-    Row = tuple[Any, ...]
 
 LOCK_WAIT_SECONDS = 30
 SLOW_LOOK_SECONDS = 1.0  # how long a waiter trusts that no announcement was lost

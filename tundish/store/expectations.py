@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 REPORTED_SECONDS = 7 * 86400  # for which a broken promise is a fault, before it is forgotten
 

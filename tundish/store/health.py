@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from tundish.store.engine import Engine
 from tundish.store.expectations import REPORTED_SECONDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
 
 
 def broken_promises(db: Engine) -> list[tuple[str, int, int]]:

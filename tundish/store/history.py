@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED
+from tundish.hints import Callable, Row
+from tundish.store.engine import Engine
 from tundish.store.outcomes import MAX_REPEATS, UNSETTLED, is_one_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine, Row
 
 _POSTPONED = f"subscription = :name AND {UNSETTLED} AND retry_at IS NOT NULL"
 

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
+from tundish.hints import Callable, Iterable, Row, Sequence
 from tundish.records import Item
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
-
-    from tundish.store.engine import Engine, Row
+from tundish.store.engine import Engine
 
 # A large payload is fetched on its own when its turn comes, so a page stays within megabytes.
 LARGEST_PAGE = 256

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from tundish.store.engine import Engine
 from tundish.store.pending import lapsed_leases, misdated_leases, unreported_leases
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
 
 
 def record_reported(db: Engine, name: str, max_attempts: int) -> None:

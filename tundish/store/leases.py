@@ -9,10 +9,7 @@ from __future__ import annotations
 
 from tundish.records import Lease
 from tundish.store.acks import id_list
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 _ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"
 _OPEN = "subscription = :name AND state = 'open'"

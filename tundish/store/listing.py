@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from itertools import groupby
 
-from tundish.records import Ack
+from tundish.hints import Callable, Row, Sequence
+from tundish.records import Ack, Item
+from tundish.rules import Rules
+from tundish.store.engine import Engine
 from tundish.store.items import COLUMNS, LARGEST_PAGE, from_row
 from tundish.store.outcomes import listed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from tundish.records import Item
-    from tundish.rules import Rules
-    from tundish.store.engine import Engine, Row
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from tundish.delivery.cursors import SHARED, Cursor
+from tundish.hints import Callable, Row
 from tundish.store import items, leases
+from tundish.store.engine import Engine
 from tundish.store.outcomes import IS_REPLACED, UNSETTLED
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine, Row
 
 # These scalar subqueries stand where EXISTS might become a walk through a subscription's rows.
 _OF_ITEM = "WHERE subscription = :name AND item_id = items.id"

@@ -13,14 +13,10 @@ An item behind a cursor that neither accounts for did not match the filter.
 
 from __future__ import annotations
 
+from tundish.delivery.offer import Outcome
+from tundish.hints import Collection, Iterable, Sequence
+from tundish.store.engine import Engine
 from tundish.store.pending import ANY_EVENT, IS_DUE, LONGEST_POSTPONEMENT, TO_REPEAT
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Iterable, Sequence
-
-    from tundish.delivery.offer import Outcome
-    from tundish.store.engine import Engine
 
 MAX_REPEATS = 3  # An outcome with this many `repeats` was never confirmed.
 UNSETTLED = "(retry_at IS NOT NULL OR session IS NOT NULL)"

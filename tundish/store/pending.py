@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.expiry import FUTURE_SECONDS
+from tundish.hints import Callable, Row
 from tundish.rules import RULES, Rules
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine, Row
+from tundish.store.engine import Engine
 
 LEASES_AT_A_TIME = 1000  # Any number can run out together, and a pull deals with this many.
 LONGEST_POSTPONEMENT = 86400

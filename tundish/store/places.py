@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine
+from tundish.hints import Callable
+from tundish.store.engine import Engine
 
 
 def variables(

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from tundish import system
+from tundish.hints import Callable, Stopwatch
 from tundish.store.databases import engine_for
+from tundish.store.engine import Engine
 from tundish.system.lean import weak_reference
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from weakref import ReferenceType
-
-    from tundish.deadline import Stopwatch
-    from tundish.store.engine import Engine
 
 _pools: set[ReferenceType[Pool]] = set()
 

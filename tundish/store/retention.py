@@ -7,12 +7,8 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.expiry import FUTURE_SECONDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine
+from tundish.hints import Callable
+from tundish.store.engine import Engine
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 _UNSETTLED = "subscription = s.name AND (retry_at IS NOT NULL OR session IS NOT NULL)"

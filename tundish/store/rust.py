@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED, Cursor
 from tundish.records import Item
 from tundish.rules import RULES, Rules
 from tundish.store import tables
+from tundish.store.engine import Engine
 from tundish.store.sqlite.faults import damaged
 from tundish.store.tables import Table
-
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
 
 AS_VERSION = 1
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.store.engine import Engine, Row
+from tundish.hints import Iterable, Row
+from tundish.store.engine import Engine
 
 
 def get(db: Engine, queue: str, subjects: Iterable[str]) -> dict[str, tuple[int, str | None]]:

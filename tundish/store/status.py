@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from tundish.delivery.cursors import Cursor
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine, Row
+from tundish.hints import Row
+from tundish.store.engine import Engine
 
 
 class Standing:

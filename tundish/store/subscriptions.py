@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from tundish.rules import RULES, Rules
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import Engine
 
 _RULES = ", ".join(rule.column for rule in RULES)
 _IS_ACTIVE = "(retire_at IS NULL OR retire_at > :now)"  # of a binding: it has not retired

@@ -7,13 +7,9 @@ deletes it. So no single reading of the clock, however wrong, removes one that i
 from __future__ import annotations
 
 from tundish.delivery.expiry import FUTURE_SECONDS
+from tundish.hints import Callable
+from tundish.store.engine import Engine
 from tundish.store.expectations import REPORTED_SECONDS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.store.engine import Engine
 
 _PLACE_SECONDS = 14 * 86400  # unseen for this long it is marked, and after as long again deleted
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from tundish.hints import Row
 from tundish.store import schema
-
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine, Row
+from tundish.store.engine import Engine
 
 _PAGE_ROWS = 1000
 _PAGE_CHARACTERS = 4 << 20

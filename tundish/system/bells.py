@@ -10,10 +10,7 @@ from __future__ import annotations
 import stat
 
 from tundish import system
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Sequence
+from tundish.hints import Callable, Collection, Sequence
 
 _PRIME = 2**64 - 59
 _LOOKS_WITHOUT_A_BELL = 10  # in the time that a waiter with a bell looks once

@@ -10,7 +10,7 @@ import sys
 
 from tundish import system
 from tundish.errors import TundishError
-from tundish.records import Record
+from tundish.hints import Record
 
 _BRANCHES = b"refs/heads/"
 _REFTABLE_HEAD = _BRANCHES + b".invalid"

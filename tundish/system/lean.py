@@ -10,12 +10,13 @@ import posix
 import sys
 from _thread import allocate_lock, start_new_thread
 
+from tundish.hints import Any, Callable
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import ModuleType
-    from typing import Any
     from weakref import ref as weak_reference
+
 else:
     try:
         from _weakref import ref as weak_reference

@@ -7,6 +7,7 @@ import posix
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import signal
+
 else:
     try:
         import _signal as signal

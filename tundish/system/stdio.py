@@ -7,10 +7,7 @@ import sys
 import time
 
 from tundish.errors import ClosedError, InputError, OutputError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from tundish.hints import Iterator
 
 _EBADF = 9
 _READ_BYTES = 1 << 16

@@ -9,10 +9,11 @@ and leaves the rest for error messages and indented output.
 
 from __future__ import annotations
 
+from tundish.hints import Any, Callable, Iterable
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any, NoReturn
+    from typing import NoReturn
 
 _OPEN, _CLOSE = "\ud800", "\udfff"
 _DIVIDER = "\udffe"

@@ -1,14 +1,11 @@
 from __future__ import annotations
 
 from tundish import hosts
+from tundish.cli.call import Call
 from tundish.errors import TundishError, UsageError
 from tundish.hosts.hook import hook as answer_event
 from tundish.hosts.identity import find_subscriber
 from tundish.hosts.options import Options
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.cli.call import Call
 
 
 def hook(call: Call) -> int:

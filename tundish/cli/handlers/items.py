@@ -1,20 +1,18 @@
 from __future__ import annotations
 
+from tundish.cli.call import Call
 from tundish.errors import UsageError
+from tundish.hints import Iterable
 from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT, DEFAULT_RECALL_LIMIT
 from tundish.inbox.items import check_listing
-from tundish.inbox.subscribers import identify
+from tundish.inbox.subscribers import Subscriber, identify
+from tundish.records import Item
 from tundish.system import getenv
 from tundish.text import escape_controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.cli.call import Call
     from tundish.inbox.expressions import Matches
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.records import Item
 
 
 def show(call: Call) -> None:

@@ -1,11 +1,8 @@
 from __future__ import annotations
 
+from tundish.cli.call import Call
 from tundish.cli.handlers.rows import print_rows
 from tundish.errors import ConflictError, OutputError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.cli.call import Call
 
 
 def ack(call: Call) -> int:

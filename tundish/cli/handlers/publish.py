@@ -1,14 +1,9 @@
 from __future__ import annotations
 
-from tundish.errors import ClosedError, LockedError, OutputError
+from tundish.cli.call import Call
+from tundish.errors import ClosedError, DatabaseError, LockedError, OutputError, TundishError
+from tundish.hints import Iterable
 from tundish.system import stdio
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.cli.call import Call
-    from tundish.errors import DatabaseError, TundishError
 
 
 def publish(call: Call) -> int:

@@ -1,11 +1,8 @@
 from __future__ import annotations
 
+from tundish.cli.call import Call
 from tundish.deadline import NEVER
 from tundish.errors import CommitUnknownError, UsageError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.cli.call import Call
 
 
 def pull(call: Call) -> None:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
+from tundish.cli.call import Call
 from tundish.text import escape_controls, jsontext
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.cli.call import Call
 
 _FREE_TEXT = ("last_error", "message", "reason")
 

@@ -1,13 +1,12 @@
 from __future__ import annotations
 
+from tundish.cli.call import Call
 from tundish.cli.handlers.rows import print_rows
-from tundish.inbox.subscribers import identify
+from tundish.inbox.subscribers import Subscriber, identify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.cli.call import Call
     from tundish.inbox import Inbox
-    from tundish.inbox.subscribers import Subscriber
 
 
 def status(call: Call) -> None:

@@ -1,17 +1,12 @@
 from __future__ import annotations
 
 from tundish import system
+from tundish.cli.call import Call
 from tundish.errors import UsageError
+from tundish.hints import Any
 from tundish.inbox.subscribers import identify
-from tundish.rules import RULES
+from tundish.rules import RULES, Rules
 from tundish.text import escape_controls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from tundish.cli.call import Call
-    from tundish.rules import Rules
 
 
 def subscribe(call: Call) -> None:

@@ -1,11 +1,8 @@
 from __future__ import annotations
 
+from tundish.cli.call import Call
 from tundish.store.databases import engine_for
 from tundish.text import escape_controls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.cli.call import Call
 
 
 def purge(call: Call) -> None:

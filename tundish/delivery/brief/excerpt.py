@@ -5,11 +5,8 @@ from __future__ import annotations
 import re
 
 from tundish.delivery.brief.strings import GAP
+from tundish.hints import Any
 from tundish.text import jsontext
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _LONGEST_WHOLE = 256 * 1024
 _END = 32 * 1024

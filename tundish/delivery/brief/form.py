@@ -5,11 +5,8 @@ from __future__ import annotations
 from tundish.delivery.brief import excerpt, layout, strings
 from tundish.delivery.brief.ranking import rank
 from tundish.delivery.forms import template_form
+from tundish.records import Item
 from tundish.text import escape_controls
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.records import Item
 
 BRIEF_BYTES = 700  # after the tag and the key, with the last newline
 

@@ -6,12 +6,11 @@ import re
 from itertools import islice
 
 from tundish.delivery.brief import names
+from tundish.hints import Any
 from tundish.text import jsontext
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     Path = tuple[str | int, ...]
 
 _MOST_VALUES = 3000

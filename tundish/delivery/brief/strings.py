@@ -5,11 +5,9 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from tundish.hints import Callable
 
-    Size = Callable[[str], int]  # the bytes that text takes once it is printed
+Size = Callable[[str], int]  # the bytes that text takes once it is printed
 
 GAP = "…"
 _LINES_SEARCHED = 200

@@ -1,15 +1,10 @@
 from __future__ import annotations
 
+from tundish.errors import ConflictError
+from tundish.hints import Duration, Iterable
 from tundish.inbox.part import Base
 from tundish.inbox.subscribers import Subscriber, identify
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.errors import ConflictError
-    from tundish.inbox.part import Duration
-    from tundish.records import Lease
+from tundish.records import Lease
 
 
 class Leasing(Base):

@@ -1,16 +1,9 @@
 from __future__ import annotations
 
 from tundish.config import values
-from tundish.errors import UsageError
+from tundish.errors import DatabaseError, TundishError, UsageError
+from tundish.hints import Any, Callable, Duration, Iterable
 from tundish.inbox.part import Base
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any
-
-    from tundish.errors import DatabaseError, TundishError
-    from tundish.inbox.part import Duration
 
 
 class Publishing(Base):

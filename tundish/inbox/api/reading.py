@@ -1,17 +1,15 @@
 from __future__ import annotations
 
 from tundish.config import values
+from tundish.deadline import Deadline
+from tundish.hints import Duration, Iterable, Iterator
 from tundish.inbox.part import Base
 from tundish.inbox.subscribers import Subscriber, identify
+from tundish.records import Item
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from tundish.deadline import Deadline
     from tundish.inbox.expressions import Matches
-    from tundish.inbox.part import Duration
-    from tundish.records import Item
 
 DEFAULT_LIST_LIMIT = 50
 DEFAULT_RECALL_LIMIT = 10

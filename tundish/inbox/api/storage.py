@@ -1,12 +1,12 @@
 from __future__ import annotations
 
 from tundish import system
+from tundish.hints import Callable
 from tundish.inbox.part import Base
 from tundish.system import stdio
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from os import PathLike
 
 

@@ -2,16 +2,11 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.errors import UsageError
+from tundish.hints import Iterable
 from tundish.inbox.part import Base
 from tundish.inbox.subscribers import Subscriber, identify
-from tundish.rules import make_rules
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tundish.records import Subscribed, Subscription
-    from tundish.rules import Rules
+from tundish.records import Subscribed, Subscription
+from tundish.rules import Rules, make_rules
 
 
 class Subscribing(Base):

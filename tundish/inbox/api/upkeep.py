@@ -1,12 +1,9 @@
 from __future__ import annotations
 
+from tundish.hints import Duration
 from tundish.inbox.part import Base
 from tundish.inbox.subscribers import Subscriber, identify
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.part import Duration
-    from tundish.records import Fate, Status
+from tundish.records import Fate, Status
 
 
 class Upkeep(Base):

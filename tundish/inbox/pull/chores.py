@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
 from tundish.delivery.expiry import retire_at
 from tundish.errors import DatabaseError, DeadlineError
+from tundish.hints import Row
 from tundish.store import lapsed_leases, outcomes, pending, places, subscriptions
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.deadline import Deadline
     from tundish.inbox.pull.request import Pull
-    from tundish.store.engine import Engine, Row
 
 # An idle pull waits for no writer. The next can say that it was seen, and the worst that comes of
 # a missed receipt is a repeat.

@@ -7,21 +7,20 @@ keeps workers who share a queue from all planning on the same item.
 from __future__ import annotations
 
 from tundish.delivery.offer import DELIVERED, UNREAD
+from tundish.delivery.turn import Turn
 from tundish.errors import CommitUnknownError, UnreachableError
+from tundish.hints import Callable
 from tundish.inbox.pull.pages import candidates_of, evaluates
 from tundish.inbox.pull.plan import Planner
 from tundish.inbox.pull.record import changes_anything, record
 from tundish.records import Delivery
+from tundish.store.engine import Engine
+from tundish.store.pending import Pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.delivery.turn import Turn
     from tundish.inbox.pull.plan import Plan
     from tundish.inbox.pull.request import Emit, Pull
-    from tundish.store.engine import Engine
-    from tundish.store.pending import Pending
 
 # After this many plans were overtaken, a pull makes do with the turns that still stand.
 _FRESH_STARTS = 2

@@ -7,25 +7,20 @@ from __future__ import annotations
 
 import time
 
-from tundish.delivery.offer import OutOfTimeError, TooSlowError
+from tundish.delivery.offer import Candidate, OutOfTimeError, TooSlowError
+from tundish.errors import ExpressionError
+from tundish.hints import Callable, Iterator, Sequence, T
 from tundish.inbox.pull.payloads import FAIR_SECONDS, LARGE_ITEM, Fetcher
+from tundish.records import Item
 from tundish.store import places
+from tundish.store.engine import Engine
+from tundish.store.pending import Pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
-    from typing import TypeVar
-
-    from tundish.delivery.offer import Candidate
-    from tundish.errors import ExpressionError
     from tundish.evaluator.guard import Evaluator
     from tundish.evaluator.rule_program import RuleProgram, Variables
     from tundish.inbox.pull.request import Pull
-    from tundish.records import Item
-    from tundish.store.engine import Engine
-    from tundish.store.pending import Pending
-
-    T = TypeVar("T")
 
 
 class Evaluation(Fetcher):

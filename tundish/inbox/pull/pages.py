@@ -6,18 +6,16 @@ A round trip is shared among the subscriptions, so that their number does not ad
 from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
-from tundish.delivery.offer import POSTPONED, REPEAT, RETRY, UNREAD, Candidate
+from tundish.delivery.offer import POSTPONED, REPEAT, RETRY, UNREAD, Candidate, Pages
+from tundish.hints import Iterator
 from tundish.store.candidates import Candidates
+from tundish.store.engine import Engine
+from tundish.store.pending import Pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from tundish.delivery.offer import Pages
     from tundish.inbox.pull.payloads import Fetcher
     from tundish.inbox.pull.request import Pull
-    from tundish.store.engine import Engine
-    from tundish.store.pending import Pending
 
 _LARGEST_PAGE = 256  # also the rows that many subscriptions share in one trip
 _LARGEST_FIRST_PAGE = 32

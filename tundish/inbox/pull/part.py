@@ -3,15 +3,10 @@ from __future__ import annotations
 from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import UsageError
+from tundish.hints import Callable, Duration
 from tundish.inbox.part import Base
 from tundish.inbox.subscribers import Subscriber, identify
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.inbox.part import Duration
-    from tundish.records import Delivery
+from tundish.records import Delivery
 
 
 class Pulling(Base):

@@ -4,20 +4,12 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER, MIB
 from tundish.deadline import NEVER, Deadline
-from tundish.delivery.offer import OutOfTimeError, TooSlowError
+from tundish.delivery.offer import Candidate, OutOfTimeError, TooSlowError
 from tundish.errors import DeadlineError
+from tundish.hints import Callable, Row, T
 from tundish.records import Item
 from tundish.store import candidates
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import TypeVar
-
-    from tundish.delivery.offer import Candidate
-    from tundish.store.engine import Engine, Row
-
-    T = TypeVar("T")
+from tundish.store.engine import Engine
 
 EVALUATION_SECONDS = 2
 # What is cut short after this much might be cut short every time, and block its queue.

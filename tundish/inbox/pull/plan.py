@@ -10,12 +10,12 @@ from tundish.delivery.turn import Turn
 from tundish.errors import EvaluatorError
 from tundish.inbox.pull.evaluation import Evaluation
 from tundish.inbox.pull.pages import Pager, candidates_of, evaluates
+from tundish.store.engine import Engine
+from tundish.store.pending import Pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.inbox.pull.request import Pull
-    from tundish.store.engine import Engine
-    from tundish.store.pending import Pending
 
     Plan = list[tuple[Pending, Turn]]
 

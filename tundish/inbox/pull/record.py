@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from tundish.delivery.cursors import SHARED, reader_of
 from tundish.delivery.offer import DELIVERED, POSTPONED, REPEAT, REPLACED, RETRY, SKIPPED, UNSEEN
+from tundish.delivery.turn import Turn
 from tundish.store import cursors, outcomes, subscriptions
+from tundish.store.engine import Engine
+from tundish.store.pending import Pending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.delivery.turn import Turn
     from tundish.inbox.pull.request import Pull
-    from tundish.store.engine import Engine
-    from tundish.store.pending import Pending
 
 
 def changes_anything(pending: Pending, turn: Turn) -> bool:

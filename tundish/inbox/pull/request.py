@@ -4,21 +4,15 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.deadline import Deadline
-from tundish.errors import NotFoundError
+from tundish.errors import ExpressionError, NotFoundError
+from tundish.hints import Callable, Row
+from tundish.inbox.subscribers import Subscriber
 from tundish.records import Delivery
 from tundish.store import pending as queries
-from tundish.store.engine import LOCK_WAIT_SECONDS
+from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
 from tundish.store.pending import Pending
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.errors import ExpressionError
-    from tundish.inbox.subscribers import Subscriber
-    from tundish.store.engine import Engine, Row
-
-    Emit = Callable[[Delivery], object]
+Emit = Callable[[Delivery], object]
 
 DEFAULT_MAX_BYTES = 1024
 LEAST_MAX_BYTES = 400

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 from tundish.delivery.offer import DELIVERED, RETRY
+from tundish.delivery.turn import Turn
 from tundish.errors import CommitUnknownError, UnreachableError
+from tundish.hints import Callable
 from tundish.inbox.pull.commit import lock_and_check
 from tundish.inbox.pull.plan import Planner
 from tundish.inbox.pull.record import changes_anything, record
 from tundish.inbox.waiters import PAUSE_SECONDS, wait_on
 from tundish.store import leases, subscriptions
+from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.delivery.turn import Turn
     from tundish.inbox.pull.plan import Plan
     from tundish.inbox.pull.request import Pull
-    from tundish.store.engine import Engine
 
 _MARKS_KEPT = 1000
 

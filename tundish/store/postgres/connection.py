@@ -5,12 +5,9 @@ from __future__ import annotations
 import select
 import time
 
+from tundish.hints import Sequence
 from tundish.store.postgres import libpq
 from tundish.store.postgres.statements import Statement
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 _MOST_REMEMBERED = 500
 _LONGEST_PREPARED = 8000

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
+from tundish.hints import Callable, Row, Sequence
 from tundish.store import schema
-from tundish.store.postgres.statements import READ_CLOCK, inserts, numbered
+from tundish.store.postgres.statements import READ_CLOCK, Statement, inserts, numbered
 from tundish.store.postgres.transactions import Transactions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from tundish.deadline import Deadline
-    from tundish.store.engine import Row
-    from tundish.store.postgres.statements import Statement
     from tundish.store.postgres.waiting import Waiter
 
 _QUEUE_LOCK, _SUBSCRIPTION_LOCK = schema.APPLICATION_ID + 1, schema.APPLICATION_ID + 2

@@ -5,15 +5,13 @@ from __future__ import annotations
 import sys
 
 from tundish.errors import DatabaseError
+from tundish.hints import Any, Row, Sequence
 from tundish.system import lean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ctypes
-    from collections.abc import Sequence
-    from typing import Any
 
-    from tundish.store.engine import Row
 else:
     ctypes = lean.import_ctypes()
 

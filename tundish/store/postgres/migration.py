@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tundish.errors import DatabaseError
 from tundish.store import schema
-from tundish.store.engine import LOCK_WAIT_SECONDS
-
-if TYPE_CHECKING:
-    from tundish.store.engine import Engine
+from tundish.store.engine import LOCK_WAIT_SECONDS, Engine
 
 _NAMESPACE = "SELECT oid FROM pg_namespace WHERE nspname = 'tundish'"
 

@@ -7,11 +7,8 @@ of its first ordinary write, which spares every later one the work.
 from __future__ import annotations
 
 from tundish.store.engine import LOCK_WAIT_SECONDS
+from tundish.store.postgres.connection import Connection
 from tundish.store.postgres.statements import Statement
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.postgres.connection import Connection
 
 # Longer than a pull waits for its reader. Past it, the server frees a client's locks.
 _STALL_SECONDS = 6

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from tundish import system
+from tundish.deadline import Deadline
 from tundish.errors import (
     CommitUnknownError,
     CrowdedError,
@@ -13,6 +14,7 @@ from tundish.errors import (
     UnreachableError,
     UsageError,
 )
+from tundish.hints import Callable, Sequence
 from tundish.store.engine import LOCK_WAIT_SECONDS
 from tundish.store.postgres import libpq
 from tundish.store.postgres.connection import (
@@ -23,12 +25,6 @@ from tundish.store.postgres.connection import (
 )
 from tundish.store.postgres.statements import Statement
 from tundish.store.postgres.url import for_libpq, without_secrets
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from tundish.deadline import Deadline
 
 ANSWER_SECONDS = LOCK_WAIT_SECONDS + 5
 _CONNECT_SECONDS = 10

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
-    from tundish.store.engine import Row
+from tundish.hints import Iterator, Row, Sequence
 
 # The server keeps each reading of its clock, so a statement can use one that the client awaits.
 READ_CLOCK = "CAST(set_config('tundish.now', CAST(unix_time() AS text), true) AS bigint)"

@@ -7,19 +7,14 @@ then does the transaction begin again the slow way, which can migrate.
 
 from __future__ import annotations
 
+from tundish.deadline import Deadline
 from tundish.errors import DatabaseError, LockedError, UnreachableError
+from tundish.hints import Callable, Row
 from tundish.store import schema
 from tundish.store.engine import Engine
 from tundish.store.postgres.opening import Opening
 from tundish.store.postgres.server import ANSWER_SECONDS, NoSchemaError, Server, patience
 from tundish.store.postgres.statements import READ_CLOCK, Statement, channel_of, shadowed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tundish.deadline import Deadline
-    from tundish.store.engine import Row
 
 _MIGRATION_SECONDS = 3600
 # More than this goes at once. It bounds memory, and the time in which a commit is in doubt.

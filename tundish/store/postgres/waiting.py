@@ -5,17 +5,11 @@ from __future__ import annotations
 import time
 
 from tundish.deadline import Deadline
+from tundish.hints import Sequence
 from tundish.store import engine
-from tundish.store.postgres.connection import LostError, ServerError
-from tundish.store.postgres.server import ANSWER_SECONDS, jittered, patience
+from tundish.store.postgres.connection import Connection, LostError, ServerError
+from tundish.store.postgres.server import ANSWER_SECONDS, Server, jittered, patience
 from tundish.store.postgres.statements import Statement, channel_of
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tundish.store.postgres.connection import Connection
-    from tundish.store.postgres.server import Server
 
 # The time between looks, in slow looks. A notification is all but never lost, and a login is dear.
 _LISTENING, _BEHIND_A_POOLER, _HUNG_UP = 5, 0.5, 3

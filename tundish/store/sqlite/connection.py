@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError
+from tundish.hints import Any, Iterable, Row
 from tundish.store import schema
 from tundish.store.sqlite.faults import explain, foreign, inherited
 from tundish.system import lean
@@ -10,11 +11,9 @@ from tundish.system import lean
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-    from collections.abc import Iterable
-    from typing import Any
 
-    from tundish.store.engine import Row
     from tundish.store.sqlite.file import DatabaseFile, Identity
+
 else:
     sqlite3 = lean.import_sqlite()
 

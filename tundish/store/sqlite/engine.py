@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import time
 
+from tundish.deadline import Deadline
 from tundish.errors import LockedError
+from tundish.hints import Callable, Row, Sequence, T
 from tundish.store import engine, schema
 from tundish.store.sqlite.connection import Connection, sqlite3
 from tundish.store.sqlite.faults import UnwritableError, damaged, locked
@@ -12,14 +14,7 @@ from tundish.store.sqlite.file import DatabaseFile
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-    from typing import TypeVar
-
-    from tundish.deadline import Deadline
-    from tundish.store.engine import Row
     from tundish.system.bells import Bell
-
-    T = TypeVar("T")
 
 _ROWS_PER_INSERT = 50
 

@@ -8,15 +8,12 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import TYPE_CHECKING
 
 from tundish.errors import LockedError
+from tundish.hints import Row
 from tundish.store.sqlite.connection import Connection
 from tundish.store.sqlite.faults import UnwritableError, unusable
 from tundish.store.sqlite.file import DatabaseFile
-
-if TYPE_CHECKING:
-    from tundish.store.engine import Row
 
 
 def connect(file: DatabaseFile) -> Connection:

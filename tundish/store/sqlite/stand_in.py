@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError
+from tundish.hints import Any, Callable, Iterable, Row, T
 from tundish.store import schema
 from tundish.store.sqlite.connection import Connection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-    from typing import Any, TypeVar
-
-    from tundish.store.engine import Row
     from tundish.store.sqlite.file import DatabaseFile
-
-    T = TypeVar("T")
 
 
 class StandIn(Connection):
