@@ -132,6 +132,10 @@ class Engine:
         rows = self.query(sql, **parameters)
         return lambda: rows
 
+    def named(self, sql: str, **parameters: object) -> Callable[[], list[dict[str, Any]]]:
+        """As `later`, with rows by column name. Give an expression its name with AS."""
+        raise NotImplementedError
+
     def send(self, sql: str, **parameters: object) -> None:
         """A change whose count is not wanted."""
         self.execute(sql, **parameters)

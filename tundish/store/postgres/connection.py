@@ -179,6 +179,8 @@ class Connection:
             if statement and status == libpq.TUPLES_OK:
                 statement.rows = libpq.rows(result)
                 statement.changes = len(statement.rows)
+                if statement.names is not None:
+                    statement.names[:] = libpq.column_names(result)
             elif statement and status == libpq.COMMAND_OK:
                 statement.rows, statement.changes = [], int(pq.PQcmdTuples(result) or 0)
             elif status != libpq.PIPELINE_SYNC:

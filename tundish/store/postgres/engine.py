@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.deadline import Deadline
-from tundish.hints import Callable, Row, Sequence
+from tundish.hints import Any, Callable, Row, Sequence
 from tundish.store import schema
 from tundish.store.postgres.statements import READ_CLOCK, Statement, inserts, numbered
 from tundish.store.postgres.transactions import Transactions
@@ -27,6 +27,11 @@ class PostgresEngine(Transactions):
     def later(self, sql: str, **parameters: object) -> Callable[[], list[Row]]:
         statement = self._hold_sql(sql, parameters)
         return lambda: self._rows_of(statement)
+
+    def named(self, sql: str, **parameters: object) -> Callable[[], list[dict[str, Any]]]:
+        names: list[str] = []
+        statement = self._hold_sql(sql, parameters, names)
+        return lambda: [dict(zip(names, row)) for row in self._rows_of(statement)]
 
     def send(self, sql: str, **parameters: object) -> None:
         self._hold_sql(sql, parameters)
@@ -72,10 +77,12 @@ class PostgresEngine(Transactions):
         self._clock_reading = statement = self._hold_sql(sql, parameters)
         return statement
 
-    def _hold_sql(self, sql: str, parameters: dict[str, object]) -> Statement:
-        if self._clock:
-            parameters = self._with_now(sql, parameters)
-        return self._hold(numbered(sql, parameters))
+    def _hold_sql(
+        self, sql: str, parameters: dict[str, object], names: list[str] | None = None
+    ) -> Statement:
+        statement = numbered(sql, self._with_now(sql, parameters) if self._clock else parameters)
+        statement.names = names
+        return self._hold(statement)
 
     def take_ids(self, count: int) -> Sequence[int]:
         return self.later_ids(count)()

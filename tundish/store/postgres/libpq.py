@@ -63,6 +63,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "PQcmdTuples": (c_char_p, c_void_p),
     "PQntuples": (c_int, c_void_p),
     "PQnfields": (c_int, c_void_p),
+    "PQfname": (c_char_p, c_void_p, c_int),
     "PQftype": (c_uint, c_void_p, c_int),
     "PQgetvalue": (c_char_p, c_void_p, c_int, c_int),
     "PQgetisnull": (c_int, c_void_p, c_int, c_int),
@@ -116,6 +117,11 @@ def rows(result: int) -> list[Row]:
         return decoders[n](text) if text or not is_null(result, row, n) else None
 
     return [tuple([cell(row, n) for n in columns]) for row in range(pq.PQntuples(result))]
+
+
+def column_names(result: int) -> list[str]:
+    pq = library()
+    return [pq.PQfname(result, n).decode() for n in range(pq.PQnfields(result))]
 
 
 def is_valid_url(url: str) -> bool:

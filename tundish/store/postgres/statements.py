@@ -20,6 +20,7 @@ class Statement:
         self.sql = sql
         self.values = values
         self.rows: list[Row] | None = None
+        self.names: list[str] | None = None  # a list to fill with the columns' names, if wanted
         self.changes = 0
 
     def size(self) -> int:

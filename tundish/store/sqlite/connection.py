@@ -51,7 +51,9 @@ class Connection:
 
     def query(self, sql: str, parameters: dict[str, object] | tuple[()] = ()) -> list[Row]:
         try:
-            return self._sqlite.execute(sql, parameters).fetchall()
+            cursor = self._sqlite.execute(sql, parameters)
+            self.description = cursor.description  # of the latest query's columns
+            return cursor.fetchall()
         except sqlite3.Error as error:
             raise explain(self._file.name, error) from None
 

@@ -6,7 +6,7 @@ import time
 
 from tundish.deadline import Deadline
 from tundish.errors import LockedError
-from tundish.hints import Callable, Row, Sequence, T
+from tundish.hints import Any, Callable, Row, Sequence, T
 from tundish.store import engine, schema
 from tundish.store.sqlite.connection import Connection, sqlite3
 from tundish.store.sqlite.faults import UnwritableError, damaged, locked
@@ -38,6 +38,11 @@ class SqliteEngine(engine.Engine):
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
         return self._db().query(sql, self._with_now(sql, parameters))
+
+    def named(self, sql: str, **parameters: object) -> Callable[[], list[dict[str, Any]]]:
+        rows = self.query(sql, **parameters)
+        names = [column[0] for column in self._db().description]
+        return lambda: [dict(zip(names, row)) for row in rows]
 
     def execute(self, sql: str, **parameters: object) -> int:
         return self._db().change(sql, self._with_now(sql, parameters))
