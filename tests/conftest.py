@@ -75,6 +75,13 @@ def user(make_user):
 
 
 @pytest.fixture
+def reviewer(user):
+    """A user whose subscriber `reviewer` reads the queue `q` through the subscription `s`."""
+    user("subscribe", "s", "--as", "reviewer", "--queue", "q")
+    return user
+
+
+@pytest.fixture
 def closed_pipe():
     """The writing end of a pipe whose reader has gone."""
     reader, writer = os.pipe()

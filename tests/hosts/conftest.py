@@ -2,13 +2,6 @@ import pytest
 from support import enclosure
 
 
-@pytest.fixture
-def reviewer(user):
-    """A user whose subscriber `reviewer` reads the queue `q` through the subscription `s`."""
-    user("subscribe", "s", "--as", "reviewer", "--queue", "q")
-    return user
-
-
 @pytest.fixture(scope="session")
 def namespaces():
     if not enclosure.is_available():

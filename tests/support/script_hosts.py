@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.more_agents import NODE, next_json
+from support.node_agents import NODE, next_json
 
 SESSION = {"sessionID": "one"}
 IDLE = {"event": {"type": "session.idle", "properties": SESSION}}

@@ -3,7 +3,7 @@
 import pytest
 from support.hooks import WAKE_LINE, event
 from support.mock_model import REFUSE, publishing
-from support.more_agents import Copilot, Opencode, Pi, Qwen
+from support.node_agents import Copilot, Opencode, Pi, Qwen
 from support.repositories import new_checkout, new_worktree
 from support.user import wait_until
 

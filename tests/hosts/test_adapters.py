@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.doctor import faults, findings
 from support.hooks import batch, context, event, unread
-from support.more_agents import write_json
+from support.node_agents import write_json
 from support.repositories import new_checkout
 
 # The user's and the project's, of those that are all tundish's.
