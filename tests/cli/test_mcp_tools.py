@@ -54,7 +54,7 @@ def test_every_tool_has_true_hints(tools):
     def those_with(hint):
         return [name for name, tool in tools.items() if tool["annotations"][hint]]
 
-    assert those_with("readOnlyHint") == ["show", "list", "recall", "why", "status"]
+    assert those_with("readOnlyHint") == ["recall", "show", "list", "status", "why"]
     assert those_with("destructiveHint") == ["subscribe", "unsubscribe"]
     assert those_with("openWorldHint") == []
 

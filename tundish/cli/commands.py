@@ -7,9 +7,12 @@ from __future__ import annotations
 
 from tundish import rules
 from tundish.hosts import HOOK_HOSTS, INSTALL_HOSTS
+from tundish.hosts.options import FLAG_WINS, VARIABLE_WINS
 
 # The kinds of value. A PATH keeps the locale's encoding, and the others are read as UTF-8.
 SWITCH, TEXT, NUMBER, DURATION, PATH, JSON = "switch", "text", "number", "duration", "path", "json"
+# What a command does to the inbox as an MCP tool. One with no effect stated is not a tool.
+READS, ADDS, DESTROYS = "reads", "adds", "destroys"
 
 
 class Parameter:
@@ -25,6 +28,8 @@ class Parameter:
         many: bool = False,
         choices: tuple[str, ...] = (),
         short: str = "",
+        order: str = "",
+        unless: str = "",
     ) -> None:
         self.spelling = spelling
         self.kind = kind
@@ -34,6 +39,8 @@ class Parameter:
         self.many = many
         self.choices = choices
         self.short = short
+        self.order = order  # of --as and $TUNDISH_AS; with none, the variable is not read
+        self.unless = unless  # Nor is it if this argument is given.
 
     @property
     def name(self) -> str:
@@ -46,12 +53,19 @@ class Parameter:
 
 class Command:
     def __init__(
-        self, name: str, handler: str, summary: str, *parameters: Parameter, hidden: bool = False
+        self,
+        name: str,
+        handler: str,
+        summary: str,
+        *parameters: Parameter,
+        tool: str = "",
+        hidden: bool = False,
     ) -> None:
         self.name = name
         self.handler = handler  # a module of `handlers`, and its function
         self.summary = summary
         self.parameters = parameters
+        self.tool = tool
         self.hidden = hidden
 
     @property
@@ -88,13 +102,13 @@ def _rule_flag(rule: rules.Rule) -> Parameter:
     return P(rules.as_flag(rule.name), kind, rule.help, value, choices=rule.choices)
 
 
-def _as(help: str, required: bool = False) -> Parameter:
-    return P("--as", TEXT, help, "<subscriber>", required=required)
+def _as(help: str, order: str = "", required: bool = False, unless: str = "") -> Parameter:
+    return P("--as", TEXT, help, "<subscriber>", required, order=order, unless=unless)
 
 
 _QUEUE_FLAG, *_RULE_FLAGS = map(_rule_flag, rules.RULES)
-_AS = _as("The subscriber, or @here for this git branch's (default: $TUNDISH_AS)", required=True)
-_AGENT = _as("The subscriber or @here, unless $TUNDISH_AS names one")
+_AS = _as("The subscriber, or @here for this git branch's (default: $TUNDISH_AS)", FLAG_WINS, True)
+_AGENT = _as("The subscriber or @here, unless $TUNDISH_AS names one", VARIABLE_WINS)
 _ONLY_AS = _as("Only this subscriber's")
 _NAME = P("name", TEXT, "The subscription", required=True)
 _ID = P("id", NUMBER, "The item's id, as in [queue#id]", required=True)
@@ -117,6 +131,7 @@ _PUBLISHING = (
         P("--if-changed", SWITCH, "Skip a payload that equals the last one under its key"),
         P("--keep-going", SWITCH, "With --each, report a bad line and go on from the next"),
         P("--expect-every", DURATION, "Promise another run within this time, for doctor to check"),
+        tool=ADDS,
     ),
     Command(
         "github", "github:github", "Publish each branch's failed checks, reviews and conflicts",
@@ -130,8 +145,11 @@ _SUBSCRIBING = (
     Command(
         "subscribe", "subscriptions:subscribe",
         "Bind a subscriber to a subscription; with --queue, set all of its rules first",
-        _NAME, _as("The subscriber or @here (default: $TUNDISH_AS); --auto needs none"),
+        _NAME,
+        _as("The subscriber or @here (default: $TUNDISH_AS); --auto needs none",
+            FLAG_WINS, unless="auto"),
         _QUEUE_FLAG, *_RULE_FLAGS,
+        tool=DESTROYS,  # It can reset positions, acks and leases.
     ),
     Command(
         "change", "subscriptions:change", "Change some of a subscription's rules",
@@ -145,6 +163,7 @@ _SUBSCRIBING = (
     Command(
         "unsubscribe", "subscriptions:unsubscribe", "Remove a subscriber's binding and position",
         P("name", TEXT, "The subscription"), _AS, P("--all", SWITCH, "Leave every subscription"),
+        tool=DESTROYS,
     ),
     Command(
         "delete", "subscriptions:delete", "Remove a subscription, with its acks and leases",
@@ -164,18 +183,20 @@ _READING = (
         P("--peek", SWITCH, "Print the same, but consume nothing"),
         P("--wait", DURATION, "With nothing to print, wait this long for something"),
         P("--json", SWITCH, "Print whole items as JSON, one line for each subscription"),
+        tool=ADDS,
     ),
     Command(
         "recall", "items:recall", "Print again the newest items that a subscriber was given",
         P("name", TEXT, "Only this subscription's"), _AS,
         P("--limit", NUMBER, "The newest N items (default 10)", "N"),
         P("--unacked", SWITCH, "Only those that still wait for this subscriber's ack"),
-        _MAX_BYTES,
+        _MAX_BYTES, tool=READS,
     ),
     Command(
         "show", "items:show", "Print one whole item, with its acks", _ID,
         P("--jq", TEXT, "Print this expression's outputs instead, as a template would", "<jq>"),
         P("--wait", DURATION, "First wait this long for the item to have an ack"),
+        tool=READS,
     ),
     Command(
         "list", "items:list_", "List the queues or the items of one, and try rules on them",
@@ -187,7 +208,8 @@ _READING = (
         P("--filter", TEXT, "Only items for which this is true", "<jq>"),
         P("--template", TEXT, "Print each as a subscription with this template would", "<jq>"),
         P("--brief", SWITCH, "Print each as a subscription with --brief would"),
-        _as("The subscriber for $subscriber, $repo and $branch"),
+        _as("The subscriber for $subscriber, $repo and $branch", FLAG_WINS),
+        tool=READS,
     ),
 )
 _WORKING = (
@@ -195,16 +217,17 @@ _WORKING = (
         "ack", "leases:ack", "Mark items as handled",
         P("id", NUMBER, "The items' ids, as in [queue#id]", required=True, many=True),
         _AS, _THROUGH, P("--result", JSON, "An answer to keep with the ack", "<json>"),
+        tool=ADDS,
     ),
     Command(
         "release", "leases:release", "Hand a leased item back for another attempt",
         _ID, _AS, _THROUGH,
-        P("--reason", TEXT, "The cause, for why and leases to show", "<text>"),
+        P("--reason", TEXT, "The cause, for why and leases to show", "<text>"), tool=ADDS,
     ),
     Command(
         "extend", "leases:extend", "Keep a leased item for longer",
         _ID, _AS, _THROUGH,
-        P("--for", DURATION, "How long from now (default: the subscription's lease)"),
+        P("--for", DURATION, "How long from now (default: the subscription's lease)"), tool=ADDS,
     ),
     Command(
         "retry", "leases:retry", "Offer parked items again",
@@ -217,9 +240,9 @@ _WORKING = (
 )
 _LOOKING_AFTER = (
     Command("status", "status:status", "Show where each subscriber stands",
-            _ONLY_AS, _LINES_OF_JSON),
+            _ONLY_AS, _LINES_OF_JSON, tool=READS),
     Command("why", "status:why", "Tell what became of an item, for each subscriber",
-            _ID, _ONLY_AS, _LINES_OF_JSON),
+            _ID, _ONLY_AS, _LINES_OF_JSON, tool=READS),
     Command("doctor", "hosts:doctor", "Look over the installation and suggest remedies"),
     Command("check", "subscriptions:check", "Check the config and every subscription"),
     Command(
@@ -236,7 +259,7 @@ _AGENTS = (
     Command(
         "install", "hosts:install", "Put tundish's hooks in an agent host's settings",
         P("host", TEXT, "The host", required=True, choices=INSTALL_HOSTS),
-        _AGENT, _MAX_BYTES,
+        _as(_AGENT.help), _MAX_BYTES,
         P("--project", SWITCH, "Use this folder's settings, not the user's"),
         P("--wake", SWITCH, "Also wake an idle agent when an item arrives, if the host can"),
         P("--max-wakes", NUMBER, "With --wake, the most wakes between prompts (default 10)", "N"),

@@ -17,7 +17,8 @@ from tundish.cli.commands import (
 from tundish.config import values
 from tundish.errors import UsageError
 from tundish.hints import Any, Iterator
-from tundish.system import getenv
+from tundish.hosts import HOOK_HOSTS
+from tundish.hosts.options import choose_subscriber
 from tundish.text import quoted, suggestion
 
 
@@ -44,8 +45,6 @@ def parse(argv: list[str]) -> tuple[Command | None, dict[str, Any]]:
 
 def means_hook(argv: list[str]) -> bool:
     """Whether the command is `hook`, even in a line that `parse` refuses."""
-    from tundish.hosts import HOOK_HOSTS
-
     try:
         return parse(argv)[0] is COMMANDS["hook"]
     except UsageError:
@@ -137,11 +136,10 @@ def _assign(command: Command, words: list[str], arguments: dict[str, Any]) -> No
     if words:
         raise UsageError(f"unexpected argument {quoted(words[0])}; see tundish help {command.name}")
     for parameter in command.parameters:
-        if not parameter.required or parameter.name in arguments:
-            continue
-        if parameter.spelling == "--as" and (subscriber := getenv("TUNDISH_AS")):
+        order = parameter.order if parameter.unless not in arguments else ""
+        if order and (subscriber := choose_subscriber(arguments.get("as"), order)):
             arguments["as"] = subscriber
-        else:
+        if parameter.required and parameter.name not in arguments:
             from tundish.cli.help import label
 
             raise UsageError(

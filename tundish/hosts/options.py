@@ -3,9 +3,18 @@
 from __future__ import annotations
 
 from tundish.config.values import check_number
+from tundish.system import getenv
 from tundish.text import hide_passwords
 
 MAX_BUDGET = 8000
+# Which names the subscriber, if both --as and $TUNDISH_AS do. For hooks it is the variable, so that
+# several agents can share one settings file.
+FLAG_WINS, VARIABLE_WINS = "flag", "variable"
+
+
+def choose_subscriber(flag: str | None, order: str) -> str | None:
+    variable = getenv("TUNDISH_AS")
+    return variable if variable and (flag is None or order == VARIABLE_WINS) else flag
 
 
 class Options:

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 from tundish.hosts import HOOK_HOSTS
 from tundish.hosts.adapter import Host
-from tundish.hosts.identity import find_subscriber
-from tundish.hosts.options import Options
+from tundish.hosts.options import VARIABLE_WINS, Options, choose_subscriber
 from tundish.hosts.protocol import WAKE_EXIT
 from tundish.inbox.subscribers import HERE
 from tundish.system import program
@@ -121,7 +120,7 @@ class Hook:
     @property
     def subscriber(self) -> str | None:
         flag = flag_value(self.words, "--as")
-        return find_subscriber(flag) if self.obeys_variable else flag
+        return choose_subscriber(flag, VARIABLE_WINS) if self.obeys_variable else flag
 
     @property
     def inbox(self) -> tuple[str | None, str | None]:

@@ -4,13 +4,11 @@ from tundish import hosts
 from tundish.cli.call import Call
 from tundish.errors import TundishError, UsageError
 from tundish.hosts.hook import hook as answer_event
-from tundish.hosts.identity import find_subscriber
 from tundish.hosts.options import Options
 
 
 def hook(call: Call) -> int:
-    subscriber = find_subscriber(call["as"])
-    options = _options(call, subscriber, call.is_on("receipts"), call.is_on("notify"))
+    options = _options(call, call["as"], call.is_on("receipts"), call.is_on("notify"))
     return answer_event(hosts.load(call["host"]), options, call.deliver)
 
 

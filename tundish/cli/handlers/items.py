@@ -7,7 +7,6 @@ from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT, DEFAULT_RECALL_LIMIT
 from tundish.inbox.items import check_listing
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Item
-from tundish.system import getenv
 from tundish.text import escape_controls
 
 TYPE_CHECKING = False
@@ -68,10 +67,9 @@ def _list_queues(call: Call, limit: int) -> None:
 
 def _subscriber(call: Call) -> Subscriber | None:
     """Only an expression has a use for one, and `@here` fails outside a repository."""
-    if call["filter"] is None and call["template"] is None:
+    if call["as"] is None or (call["filter"] is None and call["template"] is None):
         return None
-    name = (getenv("TUNDISH_AS") or None) if call["as"] is None else call["as"]
-    return None if name is None else identify(name)
+    return identify(call["as"])
 
 
 def _print_items(call: Call, items: Iterable[Item], who: Subscriber | None) -> None:

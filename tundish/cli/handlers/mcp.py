@@ -4,11 +4,10 @@ from tundish.cli.call import Call
 from tundish.cli.mcp.server import Server
 from tundish.errors import UsageError
 from tundish.inbox.subscribers import identify
-from tundish.system import getenv
 
 
 def serve(call: Call) -> None:
-    subscriber = getenv("TUNDISH_AS") or call["as"]
+    subscriber = call["as"]
     if subscriber is None:
         raise UsageError("mcp needs --as <subscriber>, or $TUNDISH_AS")
     # Only to refuse a bad name at once. Each call resolves @here anew, as the branch may change.

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from tundish import system
 from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hints import Any
@@ -12,9 +11,7 @@ from tundish.text import escape_controls
 def subscribe(call: Call) -> None:
     name, subscriber = call["name"], call["as"]
     if subscriber is None and not call.is_on("auto"):
-        subscriber = system.getenv("TUNDISH_AS")
-        if not subscriber:
-            raise UsageError("subscribe needs --as <subscriber>; see tundish help subscribe")
+        raise UsageError("subscribe needs --as <subscriber>; see tundish help subscribe")
     who = None if subscriber is None else identify(subscriber)
     done = call.inbox.subscribe(name, who, **_given_rules(call))
     lines = []

@@ -5,29 +5,14 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from tundish.cli import commands
 from tundish.cli.commands import COMMANDS, DURATION, JSON, NUMBER, SWITCH, Command, Parameter
 from tundish.cli.parser import convert
 from tundish.errors import UsageError
 from tundish.text import jsontext, quoted, suggestion
 
-_READS, _ADDS, _DESTROYS = range(3)
-_EFFECTS = {
-    "publish": _ADDS,
-    "subscribe": _DESTROYS,  # It can reset positions, acks and leases.
-    "unsubscribe": _DESTROYS,
-    "pull": _ADDS,
-    "ack": _ADDS,
-    "release": _ADDS,
-    "extend": _ADDS,
-    "show": _READS,
-    "list": _READS,
-    "recall": _READS,
-    "why": _READS,
-    "status": _READS,
-}
 # The server knows its subscriber, it answers one call at a time, and a call holds no stream.
 _LEFT_OUT = ("as", "wait", "each", "keep_going")
-_ABOUT_EVERYONE = ("status", "why")
 _TYPES = {SWITCH: "boolean", NUMBER: "integer"}
 _ANY_JSON: list[dict[str, object]] = [
     {"type": "object", "additionalProperties": True},
@@ -47,7 +32,7 @@ _DESCRIPTIONS = {
 # A user's quoted value and a command to run are matched only so that they stay as they are.
 _FLAG = re.compile(r'"(?:[^"\\]|\\.)*"|\btundish [a-z].*|(?<![\w-])--([a-z][a-z-]*)')
 
-TOOLS = {name: COMMANDS[name] for name in _EFFECTS}
+TOOLS = {name: command for name, command in COMMANDS.items() if command.tool}
 
 
 def describe(command: Command) -> dict[str, object]:
@@ -63,8 +48,8 @@ def describe(command: Command) -> dict[str, object]:
             "additionalProperties": False,
         },
         "annotations": {
-            "readOnlyHint": _EFFECTS[command.name] == _READS,
-            "destructiveHint": _EFFECTS[command.name] == _DESTROYS,
+            "readOnlyHint": command.tool == commands.READS,
+            "destructiveHint": command.tool == commands.DESTROYS,
             "openWorldHint": False,
         },
     }
@@ -87,8 +72,8 @@ def read_arguments(
     """What the client gave, on top of the server's own `as`, `db` and `config`."""
     parameters = _parameters(command)
     arguments = dict(server)
-    if command.name in _ABOUT_EVERYONE:
-        del arguments["as"]
+    if any(flag.name == "as" and not flag.order for flag in command.flags):
+        del arguments["as"]  # It would narrow an answer that is about everyone.
     for spelling, value in given.items():
         parameter = parameters.get(spelling.replace("-", "_"))
         if parameter is None:
