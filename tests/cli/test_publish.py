@@ -1,11 +1,7 @@
 """Publishing one item, and what becomes of its JSON."""
 
-import codecs
-
 import pytest
 from support.printed import batch, listed
-
-MIB = 1 << 20
 
 
 def test_an_item_comes_from_an_argument_or_stdin_and_gets_the_next_id(anyone):
@@ -43,14 +39,6 @@ def test_a_payload_is_made_compact_and_otherwise_kept(anyone):
         anyone("publish", "q", given)
     lines = [f"[q#{n}] {payload}" for n, payload in enumerate(stored.values(), 1)]
     assert anyone("pull", "inbox", "--as", "w1") == batch("inbox", "w1", *lines)
-
-
-def test_input_may_start_with_a_byte_order_mark(user):
-    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
-        user("publish", "q", stdin='\ufeff"é🙂"'.encode(encoding))
-    user("publish", "q", "--text", stdin=codecs.BOM_UTF8 + "é🙂".encode())
-    user("publish", "q", "--text", "--each", stdin="é🙂\r\n".encode("utf-32"))
-    assert listed(user, "q", "payload") == ["é🙂"] * 7
 
 
 def test_a_dash_is_stdin_unless_it_is_text(user):
@@ -95,27 +83,6 @@ def test_bad_input_exits_1_with_its_cause_and_place(user, given, place, cause):
     assert user("list") == ""
 
 
-def test_the_deepest_payload_can_be_filtered_and_shown(user):
-    deepest = "[" * 256 + "]" * 256
-    user("subscribe", "inbox", "--as", "w1", "--queue", "q", "--filter", ".payload | length == 1")
-    user("publish", "q", deepest)
-    assert user("pull", "inbox", "--as", "w1") == batch("inbox", "w1", f"[q#1] {deepest}")
-    assert "".join(user("show", 1).split()).count(deepest) == 1
-
-
-def test_a_payload_may_have_16_mib_and_no_more(user):
-    largest = '"' + "x" * (16 * MIB - 2) + '"'
-    assert user("publish", "q", stdin=largest + "\n") == "1\n"
-    assert "16 MiB" in user.fails(1, "publish", "q", stdin='"x' + largest[1:])
-    assert user("list") == "q\t1\n"
-
-
-@pytest.mark.parametrize("flags", ["", "--each", "--text", "--text --each"])
-def test_an_endless_value_is_refused_without_reading_on(user, flags):
-    done = user.shell(f"(echo -n '\"'; tr '\\0' x </dev/zero) | tundish publish q {flags}")
-    assert done.code == 1 and "16 MiB" in done.err
-
-
 def test_a_queue_or_key_may_hold_any_text(anyone):
     labels = ["a b", "Q", "q", "q ", "%", "_", "'; --", '"\\', "$1 ? %s", "../x", "🙂", "a\nb"]
     for label in labels:
@@ -124,3 +91,25 @@ def test_a_queue_or_key_may_hold_any_text(anyone):
     assert anyone("list") == "".join(f"{label}\t1\n" for label in printed)
     for label in ("%", "q", '"\\', "a\nb"):
         assert listed(anyone, label, "key") == [label]
+
+
+@pytest.mark.parametrize(
+    ("given", "flags", "counts"),
+    [
+        ("1", ["--dedupe=1d"], True),
+        ("2", [], True),
+        ("2", ["--each", "--jq=empty"], True),
+        ("2", ["--jq=error"], True),
+        ("", ["--each"], False),
+        ("\n", ["--text", "--jq=."], False),
+        ("oops", ["--each", "--keep-going"], False),
+    ],
+)
+def test_a_run_renews_its_promise_if_it_read_a_value(anyone, given, flags, counts):
+    anyone.set_time(1000)
+    anyone("publish", "polled", "1", "--dedupe=1d", "--expect-every=10m")
+    anyone.set_time(1500)
+    anyone.run("publish", "polled", *flags, "--expect-every=10m", stdin=given)
+    anyone.set_time(2000)
+    doctor = anyone.run("doctor")
+    assert (doctor.code, "polled" in doctor.out + doctor.err) == (int(not counts), not counts)

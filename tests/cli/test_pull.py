@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from support.printed import LEASED, batch, ids, listed, standing
 
 
@@ -59,8 +58,8 @@ def test_a_pull_needs_a_subscription_and_a_binding(anyone):
 
 def test_only_false_null_and_no_output_fail_a_filter(user):
     user.subscribe("--filter", ".payload[]")
-    user.publish("q", [False], [None], [], [0], [""], [[]], [False, None, True])
-    assert ids(pull(user)) == [4, 5, 6, 7]
+    user.publish("q", [False], [None], [], [0], [""], [[]], [{}], [False, None, True])
+    assert ids(pull(user)) == [4, 5, 6, 7, 8]
 
 
 def test_an_error_counts_only_before_the_first_truthy_output(user):
@@ -144,17 +143,3 @@ def test_a_json_batch_stops_once_it_passes_16_mib(user):
     report = json.loads(pull(user, "--json"))
     assert (report["delivered"], report["more"]) == (2, True)
     assert ids(pull(user)) == [3]
-
-
-def test_a_missed_deadline_exits_1_and_consumes_nothing(anyone):
-    anyone.subscribe()
-    anyone.publish("q", 1)
-    assert "deadline" in anyone.fails(1, "pull", "--due", "--as=w1", env={"GAFF_TIMEOUT_MS": "0"})
-    assert ids(pull(anyone, env={"GAFF_TIMEOUT_MS": "60000"})) == [1]
-
-
-@pytest.mark.parametrize("value", ["", "-1", "0.5", "1ms", "\u0660", "9" * 30])
-def test_a_timeout_that_is_not_a_usable_number_sets_no_deadline(user, value):
-    user.subscribe()
-    user.publish("q", 1)
-    assert ids(pull(user, env={"GAFF_TIMEOUT_MS": value})) == [1]

@@ -1,6 +1,7 @@
-"""`publish --each`, `--text`, `--jq` and `--key-from`."""
+"""`publish --each`, `--text`, `--jq`, `--key-from` and `--keep-going`."""
 
 import json
+import re
 
 import pytest
 from support.printed import listed
@@ -151,3 +152,28 @@ def test_a_failure_deep_in_a_long_stream_names_its_own_line(user):
     stream = "".join(f"[\n{n}]\n" for n in range(2000))
     done = user.run("publish", "q", "--each", "--jq", ".[0], 1 / (.[0] - 1500)", stdin=stream)
     assert (done.code, len(done.out.split())) == (1, 3000) and "line 3001:" in done.err
+
+
+def lines_named(stderr):
+    return [int(re.search(r"line (\d+)", line)[1]) for line in stderr.splitlines()]
+
+
+def test_keep_going_names_each_fault_in_order_and_exits_1_at_the_end(anyone):
+    stream = b'{"n":1}\n{"n":"a"}\noops\n{"n":2}\n"\xff"\n{"n":-1}\n{"n":3}\n'
+    flags = ["--jq", ".n + 0 | ., . * 10", "--key-from", 'if . < 0 then error("low") else . end']
+    done = anyone.run("publish", "q", "--each", "--keep-going", *flags, stdin=stream)
+    assert (done.code, done.out.split(), lines_named(done.err)) == (1, list("123456"), [2, 3, 5, 6])
+    assert listed(anyone, "q", "payload") == [1, 10, 2, 20, 3, 30]
+    assert listed(anyone, "q", "key") == ["1", "10", "2", "20", "3", "30"]
+
+
+def test_keep_going_passes_an_input_that_takes_jq_past_its_limit(user):
+    flags = ["--each", "--keep-going", "--key-from", "if . == 40 then until(false; .) else . end"]
+    done = user.run("publish", "q", *flags, stdin="".join(f"{n}\n" for n in range(1, 61)))
+    assert (done.code, lines_named(done.err)) == (1, [40]) and "1 s of CPU" in done.err
+    assert listed(user, "q", "key") == [str(n) for n in range(1, 61) if n != 40]
+
+
+def test_keep_going_exits_0_when_all_is_well_and_needs_each(user):
+    assert user("publish", "q", "--each", "--keep-going", stdin="1\n2") == "1\n2\n"
+    assert user.fails(2, "publish", "q", "1", "--keep-going") == "--keep-going needs --each"

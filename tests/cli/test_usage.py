@@ -139,12 +139,6 @@ def test_names_may_use_every_allowed_character_up_to_64(anyone):
     assert anyone.status(name, subscriber)["queue"] == "q"
 
 
-def test_limits_on_labels_and_expressions_are_named(user):
-    longest = "é" * 512
-    assert user("publish", longest, "1", "--key", longest) == "1\n"
-    assert "1024 bytes" in user.fails(2, "publish", longest + "x", "1")
-    assert "1024 bytes" in user.fails(2, "publish", "q", "1", "--key", longest + "x")
-    assert "1024 bytes" in user.fails(1, "publish", "q", "1", "--key-from", '"x" * 1025')
-    assert "64 KiB" in user.fails(2, "publish", "q", "1", "--jq", "." + " " * 65536)
+def test_a_queue_must_be_utf8(user):
     assert "UTF-8" in user.fails(2, "publish", b"\xff", "1")
-    assert user("list") == f"{longest}\t1\n"
+    assert user("list") == ""

@@ -64,9 +64,3 @@ def test_a_bad_config_exits_2_with_the_file_the_line_and_the_cause(user, text, l
     assert message.startswith(f"{user.config}: line {line}: ") and cause in message
     assert user.fails(2, "check") == message
     assert not user.database.exists()
-
-
-def test_a_config_is_limited_to_1_mib(user):
-    user.configure("#" * (1 << 20))
-    assert "1 MiB" in user.fails(2, "check")
-    assert "1 MiB" in user.fails(2, "check", "--config", "/dev/zero")

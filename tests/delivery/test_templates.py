@@ -58,13 +58,3 @@ def test_control_characters_in_a_queue_or_key_print_as_escapes(anyone):
     assert anyone("subscribe", "inbox", "--as=w1", "--queue=q").startswith(
         "moved inbox from a\\n\\tb;"
     )
-
-
-def test_an_expression_cannot_write_to_the_pulls_own_streams(user):
-    assert printed(user, "hello", ".payload | debug | stderr") == "hello\n"
-
-
-def test_a_jq_file_in_the_home_is_not_loaded(user):
-    for home in (user.home, user.root / "env-home"):
-        (home / ".jq").write_text('def ascii_upcase: "replaced";')
-    assert printed(user, "hello", ".payload | ascii_upcase") == "HELLO\n"

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from support import hazards
 from support.hazards import item_lines, pull, subscribe, total
-from support.user import counts
+from support.printed import batch
 
 
 def repacked(wheel, change):
@@ -93,12 +93,11 @@ def test_a_due_pull_without_jq_serves_the_others_and_reports_once(user, wheel):
     subscribe(user, "--template", ".id", name="shaped")
     away = wheel.rename(wheel.with_suffix(".away"))
     due = ("pull", "--due", "--as", "reviewer")
-    batches = {line.split()[1]: counts(line) for line in user(*due).splitlines() if line[0] == "t"}
-    assert {name: (c["delivered"], c["errors"]) for name, c in batches.items()} == {
-        "subscription=plain": (1, 0),
-        "subscription=s": (0, 1),
-        "subscription=shaped": (0, 1),
-    }
+    assert user(*due) == (
+        batch("plain", "reviewer", "[q#1] 1")
+        + batch("s", "reviewer", errors=1)
+        + batch("shaped", "reviewer", errors=1)
+    )
     assert user(*due) == ""
     assert user.status("s", "reviewer")["last_error"].startswith("expressions need jq")
     away.rename(wheel)

@@ -3,6 +3,7 @@
 import pytest
 from support import hazards
 from support.hazards import item_lines, pull, subscribe, total
+from support.printed import batch
 
 SECRET = {"API_TOKEN": "hunter2"}
 REACHING_OUT = [
@@ -49,16 +50,16 @@ def test_rules_that_were_stored_unchecked_still_reach_nothing(user):
 
 def test_the_users_own_definitions_are_not_loaded(user):
     for folder in (user.home, user.root / "env-home", user.work):
-        (folder / ".jq").write_text("def length: 99;")
-    subscribe(user, "--template", ".payload | length")
-    user.publish("q", [0])
-    assert item_lines(pull(user)) == ["1"]
+        (folder / ".jq").write_text('def length: 99; def ascii_upcase: "replaced";')
+    subscribe(user, "--template", ".payload | length, ascii_upcase")
+    user.publish("q", "hello")
+    assert pull(user) == batch("s", "reviewer", "5\nHELLO")
 
 
 def test_an_expression_cannot_write_to_the_commands_streams(user):
-    subscribe(user, "--filter", "debug | stderr")
-    user.publish("q", 1)
-    assert item_lines(pull(user)) == ["[q#1] 1"]
+    subscribe(user, "--filter", "debug | stderr", "--template", ".payload | debug | stderr")
+    user.publish("q", "hello")
+    assert pull(user) == batch("s", "reviewer", "hello")
 
 
 @pytest.mark.parametrize("expression", ["1) , (2", "true) | (env", "1)) catch ((2"])
@@ -72,18 +73,6 @@ def test_a_last_comment_is_only_a_comment(user, comment):
     subscribe(user, "--filter", f".payload == 2 {comment}", "--template", f".id {comment}")
     user.publish("q", 1, 2)
     assert item_lines(pull(user)) == ["2"]
-
-
-def test_only_false_and_null_are_false(user):
-    subscribe(user, "--filter", ".payload")
-    user.publish("q", 0, "", [], {}, False, None)
-    assert item_lines(pull(user)) == ["[q#1] 0", '[q#2] ""', "[q#3] []", "[q#4] {}"]
-
-
-def test_large_integers_keep_their_digits(user):
-    subscribe(user, "--template", ".payload.id")
-    user("publish", "q", "--jq", "{id}", '{"id":9007199254740993}')
-    assert item_lines(pull(user)) == ["9007199254740993"]
 
 
 def test_half_a_surrogate_pair_does_not_abort_jq(user):

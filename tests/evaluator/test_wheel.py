@@ -9,7 +9,7 @@ import zipfile
 import pytest
 from support import program
 from support.checkout import copy_into, filtered_round_trip, wheel_beside
-from support.printed import batch, reporters
+from support.printed import batch
 from support.user import PYTHON
 
 NEEDS_JQ = ("publish", "q", "1", "--jq", ".")
@@ -58,20 +58,6 @@ def test_without_jq_an_expression_names_the_pinned_wheel_that_mends_it(bare):
     filtered_round_trip(bare)
 
 
-def test_losing_jq_stops_only_the_subscriptions_that_need_it(bare, built):
-    wheel = copy_into(bare.program.parent, wheel_beside(built))
-    bare("subscribe", "filtered", "--as=w1", "--queue=q", "--filter=.")
-    bare("subscribe", "plain", "--as=w1", "--queue=q")
-    wheel.unlink()
-    bare.publish("q", 1)
-    assert wheel.name in bare.fails(1, "pull", "filtered", "--as=w1")
-    assert bare("pull", "--due", "--as=w1") == (
-        batch("filtered", "w1", errors=1) + batch("plain", "w1", "[q#1] 1")
-    )
-    copy_into(bare.program.parent, wheel_beside(built))
-    assert reporters(bare("pull", "--due", "--as=w1")) == ["filtered"]
-
-
 def test_an_embedded_wheel_makes_it_strictly_one_file(bare):
     program.build(bare.program.parent, "--embed")
     assert list(bare.program.parent.iterdir()) == [bare.program]
@@ -110,20 +96,6 @@ def test_wheels_that_cannot_serve_are_named_and_then_passed_over(bare, built):
     assert bare(*NEEDS_JQ) == "1\n"
 
 
-@pytest.mark.parametrize(
-    "harm",
-    [lambda whole: whole[:5000], lambda whole: bytes(len(whole))],
-    ids=["truncated", "zeroed"],
-)
-def test_a_damaged_cache_is_made_again(user, harm):
-    user(*NEEDS_JQ)
-    (library,) = user.cache.glob("*.so")
-    whole = library.read_bytes()
-    library.write_bytes(harm(whole))
-    assert user(*NEEDS_JQ) == "2\n"
-    assert library.read_bytes() == whole
-
-
 def test_a_python_without_memfd_create_needs_no_cache_either(user):
     user.cache.parent.write_text("a file where the folder would be")
     script = """import posix, sys
@@ -132,10 +104,3 @@ sys.path.insert(0, sys.argv[1])
 import tundish
 tundish.Inbox().publish_input("q", [b"1"], print, jq=".")"""
     assert user("-ISc", script, user.program, program="python3") == "[1]\n"
-
-
-def test_the_cache_may_be_deleted_or_impossible(user):
-    user(*NEEDS_JQ)
-    shutil.rmtree(user.cache)
-    user.cache.write_text("a file where the folder would be")
-    assert user(*NEEDS_JQ) == "2\n"

@@ -9,6 +9,8 @@ from support.hooks import batch, context, event, unread
 from support.user import PATIENCE, Result, counts, finish
 
 MEGABYTE = "x" * 1_000_000
+GREETING = "You are the subscriber"
+NOTICE = "tundish: gave the agent 1 item from s (#1)"
 
 
 def hook(user, name, *flags, host="claude", **fields):
@@ -219,3 +221,75 @@ def test_a_codex_subagent_is_known_by_its_transcript(reviewer, source, left):
     transcript.write_text(json.dumps({"payload": {"source": source}}) + "\n{}\n")
     hook(reviewer, "PostToolUse", host="codex", transcript_path=str(transcript))
     assert unread(reviewer) == left
+
+
+def installed_hook(user, host, name, **fields):
+    """With the flags that `install` gives it."""
+    flags = ("--as", "reviewer", "--receipts", "--notify")
+    return user("hook", host, *flags, stdin=event(name, **fields))
+
+
+@pytest.mark.parametrize(
+    ("name", "answer"),
+    [
+        ("PostToolUseFailure", {"additionalContext": batch("[q#1] 1")}),
+        ("Stop", {"decision": "block", "reason": batch("[q#1] 1")}),
+    ],
+)
+def test_copilot_gets_a_line_of_progress_and_then_both_shapes(reviewer, name, answer):
+    reviewer.publish("q", 1)
+    assert list(map(json.loads, installed_hook(reviewer, "copilot", name).splitlines())) == [
+        {"type": "progress", "message": NOTICE},
+        {**answer, "hookSpecificOutput": {"hookEventName": name, **answer}},
+    ]
+
+
+def test_copilot_is_greeted_at_the_prompt_after_a_compaction(reviewer):
+    reviewer.publish("q", 1)
+    assert (installed_hook(reviewer, "copilot", "PreCompact"), unread(reviewer)) == ("", 1)
+    prompts = [
+        installed_hook(reviewer, "copilot", "UserPromptSubmit", prompt="hi") for _ in range(2)
+    ]
+    assert [GREETING in reply for reply in prompts] == [True, False]
+
+
+def test_qwen_starts_with_the_greeting_alone_and_no_angles(reviewer):
+    reviewer.publish("q", 1)
+    greeting = context(installed_hook(reviewer, "qwen", "SessionStart"))
+    assert GREETING in greeting and not {"<", ">"} & set(greeting)
+    assert unread(reviewer) == 1
+
+
+def test_qwens_empty_prompt_shows_that_the_model_ran(reviewer):
+    reviewer.publish("q", 1)
+    replies = [
+        installed_hook(reviewer, "qwen", "UserPromptSubmit", prompt=p) for p in ("a", "b", "", "c")
+    ]
+    assert ["[q#1]" in reply for reply in replies] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("host", "name"),
+    [
+        ("opencode", "tool.execute.after"),
+        ("opencode", "experimental.text.complete"),
+        ("pi", "turn_end"),
+        ("pi", "agent_before_settle"),
+    ],
+)
+def test_the_reply_that_installed_scripts_rely_on(reviewer, host, name):
+    reviewer.publish("q", 1)
+    assert installed_hook(reviewer, host, name, agent_id="7") == ""
+    assert json.loads(installed_hook(reviewer, host, name)) == {
+        "text": batch("[q#1] 1"),
+        "notice": NOTICE,
+    }
+
+
+@pytest.mark.parametrize("outcome", ["error", "aborted"])
+def test_pi_takes_nothing_for_a_turn_that_cannot_go_on(reviewer, outcome):
+    reviewer.publish("q", 1)
+    assert (installed_hook(reviewer, "pi", "turn_end", outcome=outcome), unread(reviewer)) == (
+        "",
+        1,
+    )

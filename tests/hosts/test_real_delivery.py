@@ -1,12 +1,11 @@
 """The real hosts, set up by `install`, put items in what they send to the model."""
 
-import json
-
 import pytest
 from support.agents import Claude, Codex, Gemini
-from support.hooks import WAKE_LINE
-from support.mock_model import publishing
-from support.user import wait_until
+from support.hooks import WAKE_LINE, event
+from support.mock_model import REFUSE, publishing
+from support.node_agents import Copilot, Opencode, Pi, Qwen
+from support.repositories import new_checkout, new_worktree
 
 GREETING = "You are the subscriber reviewer"
 
@@ -48,16 +47,67 @@ def test_a_projects_hooks_go_by_tundish_as_and_no_waker_holds_up_a_single_prompt
     assert agent.model.sightings(GREETING, "early-item") == [[1, 1]]
 
 
-def test_claude_code_is_woken_between_prompts_that_come_as_a_stream(make_agent, reviewer):
-    agent = make_agent(Claude)
-    reviewer("install", "claude", "--as", "reviewer", "--wake")
-    streams = ["--input-format", "stream-json", "--output-format", "stream-json", "--verbose"]
-    process = agent.start("-p", "--permission-mode", "default", *streams)
-    process.stdin.write(b'{"type":"user","message":{"role":"user","content":"hello"}}\n')
-    process.stdin.flush()
-    next(line for line in process.stdout if json.loads(line)["type"] == "result")
+def prompt_elsewhere(user, subscriber, **options):
+    """What another session is given, whose model then never runs."""
+    prompt = event("UserPromptSubmit")
+    return user("hook", "codex", "--as", subscriber, "--receipts", stdin=prompt, **options)
 
-    reviewer.publish("q", "first-item")
 
-    wait_until(lambda: len(agent.model.requests) == 2)
-    assert agent.model.sightings(WAKE_LINE, "first-item") == [[0, 0], [1, 1]]
+@pytest.mark.parametrize("host", [Copilot, Qwen, Opencode, Pi])
+def test_each_item_reaches_the_branchs_agent_once_and_no_subagent(make_agent, reviewer, host):
+    tree = new_worktree(new_checkout(reviewer.work / "widgets"), "a")
+    agent = make_agent(host, is_moved=True, trusted=[tree])
+    reviewer(
+        "subscribe", "ci", "--queue", "q", "--auto", "--filter", ".key | . == null or . == $branch"
+    )
+    reviewer("install", host.name, "--as", "@here", *host.wake_flags)
+    # Copilot CLI runs these too.
+    reviewer("install", "claude", "--as", "@here", "--wake", "--project", cwd=tree)
+    reviewer.publish("q", "unread-item")
+    assert "unread-item" in prompt_elsewhere(reviewer, "@here", cwd=tree)
+    reviewer("publish", "q", "--text", "early-item", "--key", "a")
+    reviewer("publish", "q", "--text", "mains-item", "--key", "main")
+
+    result = agent.run(
+        publishing(reviewer, "middle-item", then=agent.harmless_tool),
+        lambda: agent.subagent_tool,
+        publishing(reviewer, "errand-time-item", then=agent.harmless_tool),
+        lambda: None,
+        publishing(reviewer, "late-item"),
+        cwd=tree,
+    )
+
+    assert result.code == 0, result
+    # A request holds the whole conversation, so an item delivered twice would count 2.
+    texts = (
+        "You are the subscriber widgets:a:",
+        "early-item",
+        "middle-item",
+        "errand-time-item",
+        "late-item",
+    )
+    assert agent.model.sightings(*texts) == [
+        [1, 1, 0, 0, 0],
+        [1, 1, 1, 0, 0],
+        [0, 0, 0, 0, 0],  # the subagent's two
+        [0, 0, 0, 0, 0],
+        [1, 1, 1, 1, 0],
+        [1, 1, 1, 1, 1],
+    ]
+    assert agent.model.sightings("mains-item", "gave the agent", WAKE_LINE)[-1] == [0, 0, 0]
+    assert agent.model.sightings("unread-item")[-1] == [1]
+    assert prompt_elsewhere(reviewer, "@here", cwd=tree) == ""
+
+
+@pytest.mark.parametrize("host", [Copilot, Qwen, Opencode, Pi])
+def test_a_projects_hooks_keep_an_item_that_a_failed_model_never_read(make_agent, reviewer, host):
+    agent = make_agent(host)
+    reviewer("install", host.name, "--project")
+    agent.prepare_project()
+    reviewer.publish("q", "early-item")
+
+    reviewer.env["TUNDISH_AS"] = "reviewer"
+    agent.run(*[lambda: REFUSE] * 10)
+
+    assert agent.model.sightings(GREETING, "early-item")[0] == [1, 1]
+    assert "early-item" in prompt_elsewhere(reviewer, "reviewer")

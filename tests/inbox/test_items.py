@@ -1,10 +1,9 @@
-"""Trying rules, waiting for an ack and recalling, from Python."""
+"""Trying rules on items and waiting for an ack, from Python."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support.clocked import POOL, ClockedInbox, branch
-from support.printed import ids
+from support.clocked import ClockedInbox, branch
 
 from tundish import DeadlineError, ExpressionError
 from tundish.store.items import LARGEST_PAGE
@@ -53,50 +52,3 @@ def test_one_thread_waits_for_the_answer_of_another(inbox):
             inbox.show(1, wait=1)
         inbox.ack(1, "ann", result={"yes": True})
         assert asked.result().acks[0].result == {"yes": True}
-
-
-def recalled(inbox, subscriber, **options):
-    return ids(inbox.recall(None, subscriber, **options))
-
-
-def test_recall_has_the_newest_that_were_given_whatever_the_filter_is_now(inbox):
-    inbox.subscribe("s", "ann", "q", filter=".id % 2 == 0")
-    inbox.subscribe("s", "bob")
-    inbox.publish_many("q", range(24))
-    inbox.take("ann")
-    inbox.take("bob", peek=True)
-    inbox.change("s", filter="false")
-    assert recalled(inbox, "ann") == [*range(6, 25, 2)]
-    assert recalled(inbox, "ann", limit=-1) == [*range(2, 25, 2)]
-    assert recalled(inbox, "ann", limit=0) == recalled(inbox, "bob") == []
-    inbox.purge("q")
-    assert inbox.recall("s", "ann") == ""
-
-
-def test_anybodys_ack_ends_the_wait_under_share_all(inbox):
-    inbox.subscribe("s", "ann", "q", consume="on-ack")
-    inbox.subscribe("s", "bob")
-    inbox.fill(1, 2, 3)
-    inbox.take("ann")
-    inbox.ack(3, "bob")
-    assert recalled(inbox, "ann", unacked=True) == [1, 2]
-    assert recalled(inbox, "ann", unacked=True, limit=1) == [2]
-    assert recalled(inbox, "bob", unacked=True) == []
-
-
-def test_a_task_waits_for_its_holders_ack_only_while_the_lease_lasts(inbox):
-    inbox.subscribe("s", "ann", "q", **POOL, lease=10)
-    inbox.subscribe("s", "bob")
-    inbox.fill(1, 2, 3)
-    inbox.take("ann")
-    inbox.ack(1, "ann")
-    inbox.release(2, "ann")
-    inbox.take("bob")
-    assert [recalled(inbox, who, unacked=True) for who in ("ann", "bob")] == [[3], [2]]
-    inbox.now += 10
-    assert (recalled(inbox, "ann", unacked=True), recalled(inbox, "ann")) == ([], [1, 2, 3])
-
-
-def test_a_branch_that_has_not_pulled_yet_recalls_nothing_and_joins_nothing(inbox):
-    inbox.subscribe("s", queue="q", auto=True)
-    assert (inbox.recall(None, branch("fix")), inbox.status()) == ("", [])

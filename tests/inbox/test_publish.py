@@ -1,10 +1,14 @@
-"""`Inbox.publish_many`, and `tundish.publish` as callers of the Rust tundish use it."""
+"""Publishing from Python: many at once, in the face of a lock, and as the Rust tundish did."""
 
+import contextlib
 import json
+from functools import partialmethod
 
 import pytest
 
 import tundish
+from tundish import Inbox, LockedError
+from tundish.store.engine import Engine
 
 
 @pytest.fixture
@@ -78,3 +82,34 @@ def test_keys_that_json_spells_alike_are_stored_once(inbox, key):
     spelt = json.dumps(key)
     item_id = inbox.publish("q", [{key: "first", spelt: "last"}])
     assert inbox.show(item_id).payload_json == f'[{{"{spelt}":"last"}}]'
+
+
+@pytest.fixture
+def locked(database, monkeypatch):
+    """An inbox that waits little for a lock, and what holds the lock of its queue `q`."""
+    with Inbox(database) as inbox, Inbox(database) as other, contextlib.ExitStack() as holder:
+        inbox.publish("q", 0)
+        db = holder.enter_context(other.pool.borrow())
+        holder.enter_context(db.write())
+        db.lock_queue("q")
+        db.now()
+        monkeypatch.setattr(Engine, "write", partialmethod(Engine.write, lock_wait=0.05))
+        yield inbox, holder
+
+
+def test_a_stream_outlives_a_lock(locked):
+    (inbox, holder), ids, errors = locked, [], []
+
+    def stalled(error):
+        errors.append(type(error))
+        if len(errors) == 2:
+            holder.close()
+
+    inbox.publish_input("q", iter([b"1\n", b"2\n"]), ids.extend, each=True, stalled=stalled)
+    assert errors == [LockedError] * 2
+    assert [inbox.show(item_id).payload for item_id in ids] == [1, 2]
+
+
+def test_what_is_no_stream_gives_up_on_a_lock(locked):
+    with pytest.raises(LockedError):
+        locked[0].publish_input("q", [b"1\n"], len, each=True)

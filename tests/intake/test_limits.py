@@ -2,6 +2,7 @@
 
 import pytest
 from support.hazards import MIB
+from support.printed import batch, listed
 
 MEMORY_CAP = "ulimit -v 400000"
 SUBSCRIBE = ("subscribe", "s", "--as", "w1", "--queue")
@@ -21,6 +22,7 @@ def endless(text):
         pytest.param("", "printf [; " + endless("1,"), "16 MiB", id="numbers"),
         pytest.param("", "printf [; yes ''", "16 MiB", id="line-ends"),
         pytest.param("--each", "printf {; yes '\"a\":{},'", "16 MiB", id="each"),
+        pytest.param("--each", "printf '\"'; " + endless("x"), "16 MiB", id="each-string"),
         pytest.param("--text", "yes", "16 MiB", id="text"),
         pytest.param("--text --each", endless("é"), "16 MiB", id="line"),
         pytest.param("--text", "head -c 16000000 /dev/zero", "16 MiB", id="text-once-escaped"),
@@ -41,7 +43,7 @@ def test_a_payload_of_exactly_16_mib_is_kept_whole(anyone):
     largest = '"' + "x" * (16 * MIB - 2) + '"'
     assert "16 MiB" in anyone.fails(1, "publish", "q", stdin='"x' + largest[1:])
     assert anyone("publish", "q", stdin=largest + "\n") == "1\n"
-    assert anyone.json_lines("list", "q")[0]["payload"] == largest[1:-1]
+    assert listed(anyone, "q", "payload") == [largest[1:-1]]
 
 
 def test_the_largest_array_of_numbers_is_published_and_shown_in_little_memory(user):
@@ -61,8 +63,11 @@ def test_nesting_of_exactly_256_reaches_an_expression(user):
     deepest = "[" * 256 + "]" * 256
     assert "256" in user.fails(1, "publish", "q", f"[{deepest}]")
     assert user("publish", "q", deepest) == "1\n"
-    user(*SUBSCRIBE, "q", "--filter", ".payload", "--template", ".payload")
-    assert user("pull", "s", "--as", "w1").splitlines()[1:] == [deepest]
+    user.subscribe("--filter", ".payload | length == 1", name="plain")
+    user.subscribe("--template", ".payload", name="shaped")
+    assert user("pull", "plain", "--as", "w1") == batch("plain", "w1", f"[q#1] {deepest}")
+    assert user("pull", "shaped", "--as", "w1") == batch("shaped", "w1", deepest)
+    assert "".join(user("show", 1).split()).count(deepest) == 1
 
 
 @pytest.mark.parametrize(
@@ -73,6 +78,7 @@ def test_nesting_of_exactly_256_reaches_an_expression(user):
 def test_names_and_keys_are_limited_in_bytes(anyone, command):
     longest = "é" * 512
     assert "1024 bytes" in anyone.fails(2, *(word.format(longest + "x") for word in command))
+    assert anyone("list") == ""
     assert anyone(*(word.format(longest) for word in command))
 
 
@@ -103,9 +109,3 @@ def test_the_config_is_limited_to_1_mib(user):
 def test_an_endless_config_is_not_read_to_its_end(user):
     script = f"{MEMORY_CAP}; exec tundish --config /dev/zero check"
     assert "1 MiB" in user.fails(2, "-c", script, program="bash")
-
-
-@pytest.mark.parametrize("payload", [b"1\0junk", b"NaN", b"[-Infinity]"])
-def test_what_lenient_parsers_take_for_json_is_refused(user, payload):
-    assert "line 1" in user.fails(1, "publish", "q", stdin=payload)
-    assert user("list") == ""

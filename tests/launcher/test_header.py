@@ -56,3 +56,8 @@ def test_a_damaged_image_in_the_archive_is_not_run(make_user, built, tmp_path):
     copy = copy_into(tmp_path / "opt", built)
     copy.write_bytes(copy.read_bytes().replace(b"no item ", b"NO ITEM ", 1))
     assert make_user(copy).fails(2, "show", 9) == "no item 9"
+
+
+def test_a_working_directory_that_is_gone_does_no_harm(user):
+    done = user.shell("mkdir gone; cd gone; rmdir ../gone; tundish publish q 1 --jq .")
+    assert (done.code, done.out) == (0, "1\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.doctor import faults, findings
 from support.hooks import settings_file, write_settings
+from support.node_agents import write_json
 from support.repositories import new_checkout, new_worktree
 
 
@@ -135,6 +136,7 @@ def test_a_gaff_handler_without_every_is_a_fault(reviewer):
     ("host", "settings", "name"),
     [
         ("claude", {"disableAllHooks": True}, "disableAllHooks is true"),
+        ("qwen", {"disableAllHooks": True}, "disableAllHooks"),
         ("gemini", {"hooksConfig": {"enabled": False}}, "hooksConfig.enabled is false"),
         ("gemini", {"hooksConfig": {"disabled": ["tundish hook"]}}, "hooksConfig.disabled"),
     ],
@@ -243,3 +245,13 @@ def test_another_copy_is_tried_on_the_inbox_but_only_if_the_users_own_file_names
     copy.write_text("raise SystemExit('the inbox is from a newer tundish')")
     [(host, fault)] = faults(reviewer).items()
     assert host == "claude" and 'which says "the inbox is from a newer tundish"' in fault
+
+
+def test_it_names_a_hook_whose_answer_may_replace_ours_on_copilot(reviewer):
+    reviewer("install", "copilot", "--as", "reviewer")
+    for name in ("agentStop", "preToolUse"):
+        write_json(
+            Path(reviewer.env["HOME"]) / f".copilot/hooks/{name}.json", {"hooks": {name: []}}
+        )
+    report = reviewer("doctor")
+    assert "agentStop.json has a hook" in report and "preToolUse" not in report

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support.doctor import faults, findings
 from support.hooks import batch, context, event, installed, settings_file, write_settings
+from support.node_agents import write_json
 from support.repositories import new_checkout, new_worktree
 from support.user import PYTHON
 
@@ -17,6 +19,12 @@ THEIRS = {
     "theme": "é",
     "hooks": {"Stop": [{"matcher": "*", "hooks": [MINE]}], "Other": [], "enabled": True},
     "last": [None, {}],
+}
+# The user's and the project's, of those that are all tundish's.
+OWN_FILES = {
+    "copilot": (".copilot/hooks/tundish.json", ".github/hooks/tundish.json"),
+    "opencode": (".config/opencode/plugins/tundish.js", ".opencode/plugins/tundish.js"),
+    "pi": (".pi/agent/extensions/tundish.js", ".pi/extensions/tundish.js"),
 }
 
 
@@ -230,6 +238,8 @@ def test_for_gaff_it_prints_a_handler_and_edits_nothing(reviewer):
         ("claude --db postgresql://me:secret@127.0.0.1:1/inbox", "must not hold a password"),
         ("claude --db postgres:/me:secret@127.0.0.1:1/inbox", "is written postgresql://"),
         ("gemini --wake", "Gemini CLI has no way to be woken"),
+        ("copilot --wake", "no way to be woken"),
+        ("qwen --wake", "no way to be woken"),
         ("claude --max-bytes 399", "at least 400"),
         ("claude --max-wakes 3", "only with --wake"),
         ("claude --wake --max-wakes 0", "at least 1"),
@@ -253,11 +263,14 @@ def test_a_usage_error_writes_nothing(user, arguments, cause):
         '{"a":1e400,"a":2}',
     ],
 )
-def test_comments_and_every_other_byte_outlast_install_and_removal(reviewer, text):
-    path = write_settings(reviewer, "gemini", text)
-    install(reviewer, "gemini")
+@pytest.mark.parametrize("host", ["gemini", "qwen"])
+def test_comments_and_every_other_byte_outlast_install_and_removal(reviewer, host, text):
+    path = write_settings(reviewer, host, text)
+    install(reviewer, host)
+    assert f"hook {host}" in path.read_text()
+    assert path.read_text().count("// ") == text.count("// ")
     assert "who is bound" in reviewer("doctor")
-    reviewer("install", "gemini", "--remove")
+    reviewer("install", host, "--remove")
     assert path.read_text() == text
 
 
@@ -284,3 +297,44 @@ def test_it_warns_when_two_names_would_run_in_one_folder(user):
     user("install", "claude", "--project", "--as", "ann", cwd=new_worktree(main, "b"))
     result = user.run("install", "claude", "--project", "--as", "bob", cwd=main)
     assert result.code == 0 and "as bob (from" in result.err and "as ann (from" in result.err
+
+
+@pytest.mark.parametrize("host", OWN_FILES)
+def test_a_file_of_its_own_is_printed_installed_examined_and_removed(reviewer, host):
+    users, projects = (
+        Path(reviewer.env["HOME"]) / OWN_FILES[host][0],
+        reviewer.work / OWN_FILES[host][1],
+    )
+    command = ("install", host, "--as", "reviewer")
+    printed = reviewer(*command, "--print")
+    assert not users.exists()
+    assert reviewer(*command).startswith(f"installed the hooks in {users}\n")
+    assert reviewer(*command).startswith("the hooks are already in")
+    assert users.read_text() == printed
+    assert findings(reviewer("doctor"), "ok")[host].endswith("as reviewer, who is bound")
+
+    assert "installed twice" in reviewer.run(*command, "--project").err
+    assert f"{users} and {projects}" in faults(reviewer)[host]
+
+    reviewer("install", host, "--remove", "--project")
+    assert (users.exists(), projects.exists()) == (True, False)
+    reviewer("install", host, "--remove")
+    assert not users.exists()
+
+
+@pytest.mark.parametrize("host", OWN_FILES)
+def test_anothers_file_of_the_same_name_is_left_alone(reviewer, host):
+    path = Path(reviewer.env["HOME"]) / OWN_FILES[host][0]
+    write_json(path, "mine")
+    assert "did not write" in reviewer.fails(1, "install", host, "--as", "reviewer")
+    assert reviewer("install", host, "--remove").startswith("found no")
+    assert path.read_text() == '"mine"'
+
+
+def test_below_the_top_of_a_checkout_each_host_has_its_own_idea_of_the_project(reviewer):
+    below = new_checkout(reviewer.work) / "below"
+    below.mkdir()
+    warning = reviewer.run("install", "copilot", "--project", cwd=below).err
+    assert "ignores" in warning and "below the top of a checkout" in warning
+    reviewer("install", "opencode", "--project")
+    assert "installed twice" in reviewer.run("install", "opencode", "--project", cwd=below).err

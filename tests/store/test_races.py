@@ -149,11 +149,3 @@ def test_a_lock_that_stays_taken_is_reported_after_30_seconds(tmp_path):
         assert 30 <= stopwatch.now < 31
         other.close()
         assert inbox.publish("q", 2) == 2
-
-
-@pytest.mark.parametrize("flags", [(), ("--jq", ".")], ids=["plain", "jq"])
-def test_a_stream_holds_no_lock_while_it_waits_for_input(anyone, flags):
-    stream = anyone.start("publish", "q", "--each", *flags)
-    assert hazards.send(stream, 1) == "1"
-    assert anyone.publish("q", 2) == [2]
-    assert hazards.send(stream, 3) == "3"

@@ -8,6 +8,7 @@ USER_SETTINGS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
     "gemini": ".gemini/settings.json",
+    "qwen": ".qwen/settings.json",
 }
 
 

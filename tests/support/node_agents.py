@@ -1,4 +1,4 @@
-"""The real hosts that speak OpenAI's chat completions, set up to run offline."""
+"""The real hosts that are installed with a Node of their own, set up to run offline."""
 
 import json
 import select
@@ -7,7 +7,7 @@ from support.agents import API, Agent
 from support.program import ROOT
 from support.user import PATIENCE, finish
 
-TOOLS = ROOT / ".tools/more-hosts"
+TOOLS = ROOT / ".tools/node-hosts"
 NODE = TOOLS / "node/bin/node"
 _SLOW_START = 4 * PATIENCE  # on a loaded machine
 

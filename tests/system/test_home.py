@@ -1,4 +1,4 @@
-"""A full disk, a read-only home and no home at all each give one line that says what to do."""
+"""Where the home is, and what is said when it is full, read-only or missing."""
 
 import shutil
 import subprocess
@@ -135,3 +135,15 @@ def test_a_uid_that_passwd_lacks_can_do_everything_with_db(user):
     assert total("delivered", run("pull", "s", "--as", "reviewer")) == 1
     assert [file.name for file in user.work.iterdir()] == ["inbox.db"]
     assert list((user.root / "env-home").iterdir()) == []
+
+
+def test_no_environment_variable_moves_the_home(user):
+    elsewhere = user.root / "env-home"
+    for folder in (".config/tundish", "tundish"):
+        (elsewhere / folder).mkdir(parents=True)
+        (elsewhere / folder / "config.yml").write_text("not: a config")
+    names = ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "TUNDISH_DB")
+    before = sorted(elsewhere.rglob("*"))
+    user("publish", "q", "1", "--jq", ".", env=dict.fromkeys(names, str(elsewhere)))
+    assert user("--db", user.database, "list") == "q\t1\n"
+    assert sorted(elsewhere.rglob("*")) == before

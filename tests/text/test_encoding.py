@@ -1,9 +1,11 @@
-"""Configs and payloads as editors, Windows and web pages leave them, read by the built file."""
+"""Text as editors, Windows, web pages and locales leave it, read by the built file."""
 
 import codecs
 import json
 
 import pytest
+from support.printed import batch, listed
+from support.user import Result
 
 CONFIG = """\
 # La boîte de l'équipe
@@ -111,3 +113,34 @@ def test_a_payload_that_cannot_be_read_names_the_cause_and_publishes_nothing(use
     content, cause = BAD_PAYLOADS[form]
     assert cause in user.fails(1, "publish", "q", stdin=content)
     assert user("list") == ""
+
+
+@pytest.mark.parametrize(
+    "env",
+    [
+        {"LC_ALL": "C"},
+        {"LC_ALL": "POSIX", "PYTHONUTF8": "0", "PYTHONIOENCODING": "ascii"},
+        {"LC_ALL": "xx_XX.nonesuch"},
+    ],
+    ids=lambda env: env["LC_ALL"],
+)
+@pytest.mark.parametrize("launch", [[], ["python3"]], ids=["directly", "through python3"])
+def test_text_is_utf8_whatever_the_locale(user, env, launch):
+    program, *start = [*launch, str(user.program)]
+
+    def run(*args, **options):
+        return user.run(*start, *args, program=program, env=env, **options)
+
+    run("subscribe", "inbox", "--as", "w1", "--queue", "büro", "--template", '"→ \\(.payload)"')
+    run("publish", "büro", "--key", "ключ", stdin='"日本 🙂"')
+    assert run("pull", "inbox", "--as", "w1") == Result(0, batch("inbox", "w1", "→ 日本 🙂"), "")
+    assert 'not "é"' in run("show", "é").err
+    assert listed(user, "büro", "key") == ["ключ"]
+
+
+def test_input_may_start_with_a_byte_order_mark(user):
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+        user("publish", "q", stdin='\ufeff"é🙂"'.encode(encoding))
+    user("publish", "q", "--text", stdin=codecs.BOM_UTF8 + "é🙂".encode())
+    user("publish", "q", "--text", "--each", stdin="é🙂\r\n".encode("utf-32"))
+    assert listed(user, "q", "payload") == ["é🙂"] * 7

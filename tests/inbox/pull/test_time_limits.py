@@ -8,6 +8,7 @@ import pytest
 from support import hazards
 from support.clocked import ClockedInbox
 from support.hazards import ENDLESS, item_lines, on_payload, pull, subscribe, total
+from support.printed import ids
 from support.pulls import ids_in, publish, verdict
 from support.stopwatches import Stopwatch, short_of_time
 from support.user import counts, finish, wait_until
@@ -160,10 +161,11 @@ def test_the_deadline_counts_from_the_start_of_the_process(user):
 def test_a_deadline_that_has_passed_already_consumes_nothing(anyone):
     subscribe(anyone, "--filter", "true")
     anyone.publish("q", 1)
-    result = anyone.run("pull", "s", "--as", "reviewer", env={"GAFF_TIMEOUT_MS": "0"})
-    assert (result.code, result.out) == (1, "")
-    assert hazards.missed_deadline(result.err)
-    assert item_lines(pull(anyone)) == ["[q#1] 1"]
+    for which in ("s", "--due"):
+        result = anyone.run("pull", which, "--as", "reviewer", env={"GAFF_TIMEOUT_MS": "0"})
+        assert (result.code, result.out, result.err.count("\n")) == (1, "", 1)
+        assert result.err.startswith("tundish: ") and "the deadline of" in result.err
+    assert item_lines(pull(anyone, env={"GAFF_TIMEOUT_MS": "60000"})) == ["[q#1] 1"]
 
 
 @pytest.mark.real_time
@@ -187,3 +189,10 @@ def test_a_plain_filter_reads_a_payload_near_the_limit(user):
     subscribe(user, "--filter", ".payload.ok == false")
     user.publish("q", {"rows": [{"n": 1, "text": "x" * 40}] * 260_000, "ok": False})
     assert counts(pull(user))["delivered"] == 1
+
+
+@pytest.mark.parametrize("value", ["", "-1", "0.5", "1ms", "\u0660", "9" * 30])
+def test_a_timeout_that_is_not_a_usable_number_sets_no_deadline(user, value):
+    subscribe(user)
+    user.publish("q", 1)
+    assert ids(pull(user, env={"GAFF_TIMEOUT_MS": value})) == [1]

@@ -2,7 +2,7 @@
 # Copilot CLI, Qwen Code, opencode and pi, which the tests run offline against a mock model.
 set -euo pipefail
 
-folder=$PWD/.tools/more-hosts
+folder=$PWD/.tools/node-hosts
 # Three of them need Node 22.19, which is newer than Debian's.
 [ -x "$folder/node/bin/node" ] ||
   micromamba create --yes --quiet --prefix "$folder/node" -c conda-forge 'nodejs>=22.19,<23'
