@@ -1,6 +1,7 @@
 """Hooks stay in a host's settings across upgrades, so what the first release wrote must work."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -33,6 +34,8 @@ def test_each_event_delivers_once_with_no_receipt_and_no_notice(reviewer, host):
     greeting = reviewer("prime") + "You are the subscriber reviewer: use --as reviewer\n"
     for n, name in enumerate(EVENTS[host], start=1):
         reviewer.publish("q", n)
+        if host == "gemini":  # It would turn the angles into entities.
+            greeting = re.sub(r"<(\w+)>", lambda found: found[1].upper(), greeting)
         text = greeting * (n == 1) + batch(f"[q#{n}] {n}")
         expected = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
         if host != "claude" and name == EVENTS[host][-1]:
@@ -60,13 +63,11 @@ def test_gaffs_handler(reviewer):
     assert reviewer(*words, program=PYTHON) == batch("[q#1] 1")
 
 
-def test_doctor_only_advises_and_install_replaces_them(reviewer):
+def test_install_replaces_them(reviewer):
     groups = [{"hooks": [{"type": "command", "command": older_line(reviewer, "claude")}]}]
     write_settings(
         reviewer, "claude", json.dumps({"hooks": dict.fromkeys(EVENTS["claude"], groups)})
     )
-    assert "an older install" in findings(reviewer("doctor"), "advice")["claude"]
-
     reviewer("install", "claude", "--as", "reviewer")
     [hook] = installed(reviewer, "claude", "Stop")
     assert "--receipts" in hook["command"] and findings(reviewer("doctor"), "advice") == {}

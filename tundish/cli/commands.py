@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from tundish import rules
 from tundish.hosts import HOOK_HOSTS, INSTALL_HOSTS
-from tundish.hosts.options import FLAG_WINS, VARIABLE_WINS
+from tundish.hosts.options import FLAG_WINS, FLAGS, VARIABLE_WINS
 
 # The kinds of value. A PATH keeps the locale's encoding, and the others are read as UTF-8.
 SWITCH, TEXT, NUMBER, DURATION, PATH, JSON = "switch", "text", "number", "duration", "path", "json"
@@ -271,12 +271,10 @@ _AGENTS = (
         "hook", "hosts:hook", "Answer a host's hook event on stdin with a due pull",
         P("host", TEXT, "The host", required=True, choices=HOOK_HOSTS),
         _AGENT, _MAX_BYTES,
-        P("--receipts", SWITCH, "Give an item again unless the model is seen to run after it"),
-        P("--notify", SWITCH, "Tell the person what was delivered, and of faults"),
-        P("--wake", SWITCH, "Wait for an item, then wake the idle agent"),
-        P("--max-wakes", NUMBER, "With --wake, the most wakes between a person's prompts", "N"),
+        *(P(f.spelling, {"": SWITCH, "N": NUMBER}.get(f.value, TEXT), f.help, f.value)
+          for f in FLAGS.values() if f.help),
     ),
-    Command("mcp", "mcp:serve", "Serve the inbox as MCP tools on stdio", _AGENT),
+    Command("mcp", "hosts:mcp", "Serve the inbox as MCP tools on stdio", _AGENT),
     Command("prime", "manual:prime", "Print what an agent needs to know of tundish"),
 )
 _MANUAL = (

@@ -1,4 +1,4 @@
-"""Reaching an agent through its host. Each name here is an adapter, in a module of that name."""
+"""Reaching an agent through its host. Installing is in `setup`, which no hook loads."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ INSTALL_HOSTS = (*HOOK_HOSTS, "gaff")
 
 def load(name: str) -> Host:
     """One host's adapter, without importing the others."""
-    __import__(f"{__name__}.{name}")
-    host: Host = sys.modules[f"{__name__}.{name}"].HOST
+    module = f"{__name__}.{'scripted' if name in ('opencode', 'pi') else name}"
+    __import__(module)
+    host: Host = getattr(sys.modules[module], name.title())()
     return host

@@ -1,38 +1,51 @@
 """What tundish needs to know of a host. The defaults are the hook format that most hosts share.
 
-Every hook loads its adapter, so one imports what only waking or installing needs inside the method.
+Every hook loads its adapter, so one imports what only waking needs inside the method.
 """
 
 from __future__ import annotations
 
-from tundish.hints import Any, Iterable, Mapping
-from tundish.hosts.protocol import PROMPT, STOP, TOOL, WAKE_EXIT, WAKE_LINE, Event
+from tundish.hints import Any, Callable, Mapping
 from tundish.system import stdio
 from tundish.text import jsontext
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from tundish.hosts.lifeline import Lifeline
-    from tundish.setup.files import HooksFile
-
+START, PROMPT, TOOL, STOP = "start", "prompt", "tool", "stop"
+GREETING_MARK = "You are the subscriber"
+WAKE_LINE = "tundish: an item is waiting in your inbox."
+# Python itself exits 2 when its file is missing, so 2 cannot be what asks for a paid turn.
+WAKE_EXIT = 75
+WAKER_SECONDS = 7 * 86400  # how long a host is told to let the waker run
 _STATUS_LINE = "tundish: subscription="
 _LONGEST_SESSION_ID = 256
+
+
+class Event:
+    def __init__(self, name: str, moment: str, session: str | None, folder: str | None) -> None:
+        self.name = name  # the host's own word for it
+        self.moment = moment
+        self.session = session
+        self.folder = folder
+        self.takes_items = True
+        self.needs_greeting = moment == START
+        self.takes_greeting = True  # If a start does not, the session's next prompt is greeted.
+        self.is_from_person = False
+        # The person has left a session for this one, and a wake would run the old one unseen.
+        self.follows_abandoned_session = False
+
+    def place(self, last: str | None) -> str | None:
+        """Where `@here` is. A tool may work in another agent's folder, so it moves no session."""
+        return (last or self.folder) if self.moment == TOOL else (self.folder or last or ".")
 
 
 class Host:
     name: str
     title: str
-
-    # Events
-
     moments: Mapping[str, str] = {}  # by the names of the events that `install` hooks
     other_moments: Mapping[str, str] = {}  # those that work if a user hooks them
     blocks_at_stop = False  # At a stop it takes text only as a reason to go on.
     escapes_angles = False  # It turns < and > into entities.
-    had_hooks_before_receipts = False  # Those hooks keep their greeting, angles and all.
     notes_deliveries = True  # If not, its notices are too noisy for anything but faults.
+    can_wake = False
 
     def read(self, fields: dict[str, Any]) -> Event | None:
         """The event, or None if it is not this agent's, or not one that tundish knows."""
@@ -64,11 +77,7 @@ class Host:
             reply["systemMessage"] = notice
         return jsontext.compact(reply)
 
-    # Waking
-
-    can_wake = False
-
-    def may_wait(self, event: Event, lifeline: Lifeline) -> bool:
+    def may_wait(self, event: Event, host_command: Callable[[], str]) -> bool:
         """Whether this session can be woken at all."""
         return True
 
@@ -76,46 +85,6 @@ class Host:
         """Give the idle agent a turn, and return the waker's exit code."""
         stdio.write_error(WAKE_LINE + "\n")
         return WAKE_EXIT
-
-    # Installing
-
-    user_folder: str  # under $HOME
-    folder_variable = ""  # names another folder in its place
-    user_file: str  # under that folder
-    project_file = ""  # under the project's folder
-    last_step = ""
-
-    # These describe settings that tundish shares with the user.
-    allows_comments = False
-    timeouts_per_second = 1
-    matchers: Mapping[str, str] = {}  # by event
-    background_setting = ""  # what makes the host run the waker in the background
-    wakes_on_exit_2 = False
-
-    def hooks_file(self, path: Path) -> HooksFile:
-        from tundish.setup.settings import Settings
-
-        return Settings(self, path)
-
-    def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
-        """Every file but the user's whose hooks run for an agent in this folder."""
-        return [folder / self.project_file] if self.project_file else []
-
-    def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
-        """Where its MCP servers are listed."""
-        return [user_file, folder / self.project_file]
-
-    def shells(self) -> list[str]:
-        """Those that may run its hooks, if they read the user's start-up files."""
-        return []
-
-    def faults(self, files: list[HooksFile]) -> Iterable[str]:
-        """Whatever else silences the hooks, each with its remedy. The user's file comes first."""
-        return ()
-
-    def advice(self, files: list[HooksFile]) -> Iterable[str]:
-        """What may silence them, or will until the set-up is finished."""
-        return ()
 
 
 def _text(value: object) -> str | None:

@@ -3,17 +3,9 @@
 from __future__ import annotations
 
 from tundish.errors import InputError, TundishError
-from tundish.hints import Any, Iterator
-from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, WAKE_LINE, Event
+from tundish.hints import Any, Callable
+from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, WAKE_LINE, Event, Host
 from tundish.text import jsontext
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    from tundish.hosts.lifeline import Lifeline
-    from tundish.setup.files import HooksFile
 
 _QUEUE_SECONDS = 30
 _LONGEST_FIRST_LINE = 1 << 20
@@ -22,14 +14,7 @@ _LONGEST_FIRST_LINE = 1 << 20
 class Codex(Host):
     name, title = "codex", "Codex"
     moments = {"SessionStart": START, "UserPromptSubmit": PROMPT, "PostToolUse": TOOL, "Stop": STOP}
-    blocks_at_stop = True
-    user_folder, folder_variable, user_file = ".codex", "CODEX_HOME", "hooks.json"
-    project_file = ".codex/hooks.json"
-    last_step = (
-        "Start Codex and approve the hooks in /hooks; until then it skips them silently. "
-        "To ack from its sandbox, the agent needs --add-dir or MCP: tundish docs how-to-codex"
-    )
-    can_wake, background_setting = True, "async"
+    blocks_at_stop = can_wake = True
 
     def read(self, fields: dict[str, Any]) -> Event | None:
         event = super().read(fields)
@@ -40,7 +25,7 @@ class Codex(Host):
         event.follows_abandoned_session = event.moment == START and fields.get("source") == "clear"
         return event
 
-    def may_wait(self, event: Event, lifeline: Lifeline) -> bool:
+    def may_wait(self, event: Event, host_command: Callable[[], str]) -> bool:
         if event.session is None or event.session.startswith("-"):  # It would be read as a flag.
             raise InputError(
                 "the hook event has no usable session_id, so there is no agent to wake"
@@ -62,32 +47,6 @@ class Codex(Host):
             raise TundishError(f"codex could not wake the agent: {cause}")
         return 0
 
-    def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
-        return [main_checkout / self.project_file]
-
-    def mcp_files(self, user_file: Path, home: Path, folder: Path) -> list[Path]:
-        return [user_file.with_name("config.toml"), folder / ".codex/config.toml"]
-
-    def shells(self) -> list[str]:
-        import os
-        import pwd
-
-        try:
-            login_shell = pwd.getpwuid(os.geteuid()).pw_shell
-        except KeyError:
-            login_shell = ""
-        return [shell for shell in (login_shell, os.environ.get("SHELL")) if shell]
-
-    def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.setup import codex_checks
-
-        return codex_checks.faults(files)
-
-    def advice(self, files: list[HooksFile]) -> Iterator[str]:
-        from tundish.setup import codex_checks
-
-        return codex_checks.advice(files)
-
 
 def _is_subagents(transcript: object, session: str | None) -> bool:
     """The subagent of `codex exec review` has no id, but it has a transcript of its own."""
@@ -100,6 +59,3 @@ def _is_subagents(transcript: object, session: str | None) -> bool:
     except (OSError, ValueError, AttributeError, LookupError, TypeError):
         return False
     return isinstance(source, dict) and "subagent" in source
-
-
-HOST = Codex()

@@ -5,9 +5,8 @@ from __future__ import annotations
 from tundish.deadline import Deadline
 from tundish.errors import InputError, NotFoundError, TundishError
 from tundish.hints import Any, Callable
-from tundish.hosts.adapter import Host
+from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Event, Host
 from tundish.hosts.options import Options
-from tundish.hosts.protocol import PROMPT, START, STOP, TOOL, Event
 from tundish.inbox import Inbox
 from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import HERE, Subscriber, identify

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tundish.config.values import check_number
+from tundish.hints import Any
 from tundish.system import getenv
 from tundish.text import hide_passwords
 
@@ -17,31 +18,53 @@ def choose_subscriber(flag: str | None, order: str) -> str | None:
     return variable if variable and (flag is None or order == VARIABLE_WINS) else flag
 
 
-class Options:
-    """A hook's flags."""
+class Flag:
+    """`value` is how help shows it: none for a switch, and N for a number. A flag that other
+    commands take too has its help in the command table."""
 
-    def __init__(
-        self,
-        subscriber: str | None,
-        *,
-        database: str | None = None,
-        config: str | None = None,
-        max_bytes: int | None = None,
-        receipts: bool = False,
-        notify: bool = False,
-        wake: bool = False,
-        max_wakes: int | None = None,
-    ) -> None:
-        self.subscriber = subscriber
-        self.database = database
-        self.config = config
-        self.max_bytes = max_bytes and min(max_bytes, MAX_BUDGET)
-        self.receipts = receipts
-        self.notify = notify
-        self.wake = wake
-        self.max_wakes = max_wakes
-        if max_wakes is not None:
-            check_number("--max-wakes", max_wakes, least=1)
+    def __init__(self, spelling: str, value: str = "", help: str = "") -> None:
+        self.spelling, self.value, self.help = spelling, value, help
+
+
+_flag: Any = Flag
+
+
+class Options:
+    """A hook's flags. These lines declare them for parsing and help, and for `install` to write."""
+
+    subscriber: str | None = _flag("--as", "<subscriber>")
+    config: str | None = _flag("--config", "<file>")
+    database: str | None = _flag("--db", "<database>")
+    max_bytes: int | None = _flag("--max-bytes", "N")
+    receipts: bool = _flag(
+        "--receipts", "", "Give an item again unless the model is seen to run after it"
+    )
+    notify: bool = _flag("--notify", "", "Tell the person what was delivered, and of faults")
+    wake: bool = _flag("--wake", "", "Wait for an item, then wake the idle agent")
+    max_wakes: int | None = _flag(
+        "--max-wakes", "N", "With --wake, the most wakes between a person's prompts"
+    )
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        """`arguments` are by the parser's names, such as `as` and `max_bytes`."""
+        for name, flag in FLAGS.items():
+            given = arguments.get(flag.spelling[2:].replace("-", "_"))
+            setattr(self, name, given if flag.value else bool(given))
+        self.max_bytes = self.max_bytes and min(self.max_bytes, MAX_BUDGET)
+        if self.max_wakes is not None:
+            check_number("--max-wakes", self.max_wakes, least=1)
+
+    def words(self, *without: str) -> list[str]:
+        """The flags that are set, but for those named, as a command line."""
+        words = []
+        for name, flag in FLAGS.items():
+            value = None if name in without else getattr(self, name)
+            if value is True:
+                words.append(flag.spelling)
+            elif value is not None and flag.value:
+                pair = [flag.spelling, str(value)]
+                words += ["=".join(pair)] if pair[1].startswith("-") else pair
+        return words
 
     def cap_notice(self, wakes: int) -> str | None:
         """What to tell the person, if a session with this many wakes may have no more."""
@@ -61,3 +84,6 @@ class Options:
         given = {"--db": self.database, "--config": self.config}
         flags = [f" {flag} {quote(value)}" for flag, value in given.items() if value]
         return hide_passwords("".join(flags))
+
+
+FLAGS = {name: flag for name, flag in vars(Options).items() if isinstance(flag, Flag)}

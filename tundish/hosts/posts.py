@@ -11,7 +11,7 @@ import os
 import time
 from pathlib import Path
 
-from tundish.hosts.protocol import WAKER_SECONDS
+from tundish.hosts.adapter import WAKER_SECONDS
 from tundish.system import cache
 from tundish.system.files import replace_file
 

@@ -1,4 +1,4 @@
-"""Hosts with no command hooks, where a script of tundish's passes on events and replies.
+"""opencode and pi have no command hooks, so a script of tundish's passes on events and replies.
 
 An installed script outlasts the tundish that wrote it, so no field of either can change its
 meaning. An event is in the common format, with a `source` if the context is new. A reply is
@@ -8,20 +8,12 @@ meaning. An event is in the common format, with a `source` if the context is new
 from __future__ import annotations
 
 from tundish.hints import Any
-from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import PROMPT, START, STOP, WAKE_LINE, Event
+from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, WAKE_LINE, Event, Host
 from tundish.system import stdio
 from tundish.text import jsontext
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from pathlib import Path
 
-    from tundish.setup.commands import Commands
-    from tundish.setup.files import HooksFile
-
-
-class ScriptedHost(Host):
+class _Scripted(Host):
     can_wake = True
 
     def read(self, fields: dict[str, Any]) -> Event | None:
@@ -42,23 +34,26 @@ class ScriptedHost(Host):
         stdio.write(self.reply(event, WAKE_LINE, "").encode() + b"\n")
         return 0
 
-    def hooks_file(self, path: Path) -> HooksFile:
-        from tundish.setup.files import OwnedFile
 
-        return OwnedFile(path, self._script)
+class Opencode(_Scripted):
+    name = title = "opencode"
+    moments = {
+        "chat.message": PROMPT,
+        "tool.execute.after": TOOL,
+        # `opencode run` exits once the session is idle, so the end of a text stands for the stop.
+        "experimental.text.complete": STOP,
+        "session.idle": STOP,  # for the waker
+    }
 
-    def _script(self, commands: Commands) -> str:
-        import json
-        from importlib import resources
 
-        from tundish.setup.commands import HOOK_TIMEOUT_SECONDS
+class Pi(_Scripted):
+    name = title = "pi"
+    moments = {"before_agent_start": PROMPT, "turn_end": TOOL, "agent_before_settle": STOP}
 
-        heading = f"""\
-// Written by `tundish install {self.name}`, which replaces this file when it is run again.
-const HOOK = {json.dumps(commands.hook_words())};
-const WAKER = {json.dumps(commands.waker_words())};
-const HOOK_TIMEOUT_MS = {HOOK_TIMEOUT_SECONDS * 1000};
-"""
-        scripts = resources.files("tundish.hosts") / "scripts"
-        parts = [(scripts / f"{name}.js").read_text("utf-8") for name in ("bridge", self.name)]
-        return "\n".join([heading, *parts])
+    def read(self, fields: dict[str, Any]) -> Event | None:
+        if fields.get("outcome") in ("error", "aborted"):
+            return None  # The model may not have read what it was given, and will not go on.
+        event = super().read(fields)
+        if event and fields.get("is_last_turn"):  # The stop follows, and can keep the agent going.
+            event.takes_items = event.needs_greeting = False
+        return event

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from functools import partial
 
 from tundish.errors import NotFoundError, UsageError
-from tundish.hosts.adapter import Host
+from tundish.hosts.adapter import Event, Host
 from tundish.hosts.lifeline import Lifeline
 from tundish.hosts.options import Options
 from tundish.hosts.posts import Post
-from tundish.hosts.protocol import Event
 from tundish.inbox import Inbox
 from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import Subscriber, identify
@@ -26,7 +25,7 @@ def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -
     if not host.can_wake:
         raise UsageError(f"{host.title} has no way to be woken, so --wake does nothing there")
     lifeline = Lifeline()
-    if not host.may_wait(event, lifeline):
+    if not host.may_wait(event, lifeline.host_command):
         return 0
     post = Post(host.name, subscriber, event.folder, event.session)
     with post, Inbox(options.database, options.config) as inbox:

@@ -1,15 +1,20 @@
-"""What keeps Codex from running hooks that are in place."""
+"""Codex's files, and what keeps it from running hooks that are in place."""
 
 from __future__ import annotations
 
+import contextlib
 import os
+import pwd
 import re
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
+from tundish.hosts import codex
 from tundish.inbox.subscribers import HERE
 from tundish.setup.commands import flag_value
-from tundish.setup.files import HooksFile, text_if_readable
+from tundish.setup.files import text_if_readable
+from tundish.setup.host import Setup
 
 _CONFIG = "config.toml"
 # Python 3.9 has no parser of TOML. A feature is set under its table, with a dot, or inline.
@@ -17,26 +22,47 @@ _IN_FEATURES = r"\[features\].*\n(?:(?! *\[).*\n)*? *|features\.|features *= *\{
 _HOOKS_OFF = re.compile(rf"^ *(?:{_IN_FEATURES})hooks *= *false", re.MULTILINE)
 
 
-def faults(files: list[HooksFile]) -> Iterator[str]:
-    for config in (file.path.with_name(_CONFIG) for file in files):
-        if _HOOKS_OFF.search(text_if_readable(config)):
-            yield f"no hook runs while features.hooks is false: take it out of {config}"
+def _shells() -> Iterator[str]:
+    with contextlib.suppress(KeyError):
+        yield pwd.getpwuid(os.geteuid()).pw_shell
+    yield os.environ.get("SHELL", "")
 
 
-def advice(files: list[HooksFile]) -> Iterator[str]:
-    approvals = text_if_readable(files[0].path.with_name(_CONFIG))
-    for file in files:
-        hooks = file.hooks()
-        paths = (file.path, os.path.realpath(file.path))
-        if not all(any(_approval(path, h.event) in approvals for path in paths) for h in hooks):
-            yield f"Codex skips the hooks in {file.path} until you approve them in /hooks"
-        if any(flag_value(hook.words, "--as") is None for hook in hooks):
-            yield (
-                "Codex's shared daemon keeps the $TUNDISH_AS of whoever started it: "
-                f"run codex --no-daemon, or tundish install codex --as {HERE}"
-            )
-        if any(hook.is_waker for hook in hooks) and not shutil.which("codex"):
-            yield "waking runs codex queue, and codex is not on $PATH: put it there"
+class Codex(Setup, codex.Codex):
+    user_folder, folder_variable, user_file = ".codex", "CODEX_HOME", "hooks.json"
+    project_file = ".codex/hooks.json"
+    last_step = (
+        "Start Codex and approve the hooks in /hooks; until then it skips them silently. "
+        "To ack from its sandbox, the agent needs --add-dir or MCP: tundish docs how-to-codex"
+    )
+    shells = [*filter(None, _shells())]
+    background_setting = "async"
+
+    def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
+        return [main_checkout / self.project_file]
+
+    def mcp_files(self, folder: Path) -> list[Path]:
+        return [self.user_path().with_name(_CONFIG), folder / ".codex" / _CONFIG]
+
+    def faults(self, paths: list[Path]) -> Iterator[str]:
+        for config in (path.with_name(_CONFIG) for path in paths):
+            if _HOOKS_OFF.search(text_if_readable(config)):
+                yield f"no hook runs while features.hooks is false: take it out of {config}"
+
+    def advice(self, paths: list[Path]) -> Iterator[str]:
+        approvals = text_if_readable(paths[0].with_name(_CONFIG))
+        for file in map(self.hooks_file, paths):
+            hooks = file.hooks()
+            names = (file.path, os.path.realpath(file.path))
+            if not all(any(_approval(n, h.event) in approvals for n in names) for h in hooks):
+                yield f"Codex skips the hooks in {file.path} until you approve them in /hooks"
+            if any(flag_value(hook.words, "--as") is None for hook in hooks):
+                yield (
+                    "Codex's shared daemon keeps the $TUNDISH_AS of whoever started it: "
+                    f"run codex --no-daemon, or tundish install codex --as {HERE}"
+                )
+            if any(hook.is_waker for hook in hooks) and not shutil.which("codex"):
+                yield "waking runs codex queue, and codex is not on $PATH: put it there"
 
 
 def _approval(path: object, event: str) -> str:

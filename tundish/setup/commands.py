@@ -8,75 +8,31 @@ import sys
 from dataclasses import dataclass
 
 from tundish.hosts import HOOK_HOSTS
-from tundish.hosts.adapter import Host
-from tundish.hosts.options import VARIABLE_WINS, Options, choose_subscriber
-from tundish.hosts.protocol import WAKE_EXIT
+from tundish.hosts.options import VARIABLE_WINS, choose_subscriber
 from tundish.inbox.subscribers import HERE
 from tundish.system import program
 
-HOOK_TIMEOUT_SECONDS = 10
 MARK = "#tundish"
 _BOOT_INSTALLED = f"import sys;sys.path.append(sys.argv.pop(1));import tundish.__main__{MARK}"
 
 
-class Commands:
-    """What a host is to run: as words for a script to spawn, or as a line for a shell."""
+def launch(*arguments: str) -> list[str]:
+    """Run this tundish, with no search of $PATH and no shim."""
+    python, boot = sys.executable, _BOOT_INSTALLED
+    if program.archive_path():
+        python, boot = _base_interpreter(), program.BOOT
+    return [python, "-ISc", boot, os.path.abspath(program.package_root()), *arguments]
 
-    def __init__(self, host: Host, options: Options) -> None:
-        self.host = host
-        self.options = options
 
-    def hook_words(self) -> list[str]:
-        switches = {"--receipts": self.options.receipts, "--notify": self.options.notify}
-        words = [*self.launch("hook", self.host.name), *filter(switches.get, switches)]
-        if self.options.wake and self.host.background_setting:
-            # No notice of a background hook is shown, so this one must tell of the cap.
-            words += ["--max-wakes", str(self.options.max_wakes)]
-        return words
-
-    def waker_words(self) -> list[str] | None:
-        if not self.options.wake:
-            return None
-        launch = self.launch("hook", self.host.name, "--wake")
-        return [*launch, "--max-wakes", str(self.options.max_wakes)]
-
-    def hook_line(self) -> str:
-        return f"{shlex.join(self.hook_words())} || true"
-
-    def waker_line(self) -> str | None:
-        words = self.waker_words()
-        if words is None:
-            return None
-        on_a_wake = f"; [ $? -eq {WAKE_EXIT} ] && exit 2" if self.host.wakes_on_exit_2 else ""
-        return f"{shlex.join(words)}{on_a_wake} || true"
-
-    def launch(self, *arguments: str) -> list[str]:
-        """Run this tundish, on the same inbox, with no search of $PATH and no shim."""
-        options = self.options
-        python, boot = sys.executable, _BOOT_INSTALLED
-        if program.archive_path():
-            python, boot = _base_interpreter(), program.BOOT
-        words = [python, "-ISc", boot, os.path.abspath(program.package_root()), *arguments]
-        if (name := options.subscriber) is not None:
-            words += [f"--as={name}"] if name.startswith("-") else ["--as", name]
-        if options.config is not None:
-            words += ["--config", options.config]
-        if options.database is not None:
-            words += ["--db", options.database]
-        if options.max_bytes is not None:
-            words += ["--max-bytes", str(options.max_bytes)]
-        return words
-
-    def on_names(self) -> str:
-        subscriber = self.options.subscriber
-        if subscriber is None:
-            return "The hooks do nothing for an agent unless $TUNDISH_AS names its subscriber."
-        if subscriber == HERE:
-            return f"Under {HERE} each branch has its own inbox; agents on one branch split it."
-        return (
-            f"Agents that all run as {subscriber} split its items between them. "
-            f"To give each branch its own, install with --as {HERE}."
-        )
+def on_names(subscriber: str | None) -> str:
+    if subscriber is None:
+        return "The hooks do nothing for an agent unless $TUNDISH_AS names its subscriber."
+    if subscriber == HERE:
+        return f"Under {HERE} each branch has its own inbox; agents on one branch split it."
+    return (
+        f"Agents that all run as {subscriber} split its items between them. "
+        f"To give each branch its own, install with --as {HERE}."
+    )
 
 
 def _base_interpreter() -> str:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from tundish import __version__
 from tundish.errors import TundishError
 from tundish.evaluator.guard import Evaluator
-from tundish.hosts import INSTALL_HOSTS, load
 from tundish.inbox import Inbox, health
 from tundish.setup.findings import ADVICE, FAULT, OK, Finding, path_fault
 from tundish.setup.host_checks import HostChecks
+from tundish.setup.hosts import HOSTS
 from tundish.setup.wiring import Wiring, worktrees
 from tundish.system import program
 
@@ -74,7 +74,7 @@ def _contents(inbox: Inbox) -> Iterator[Finding]:
 
 def _hosts(database: str | None, config: str | None) -> Iterator[Finding]:
     trees = worktrees()
-    checks = [HostChecks(h, Wiring(h, trees), database, config) for h in map(load, INSTALL_HOSTS)]
+    checks = [HostChecks(h, Wiring(h, trees), database, config) for h in HOSTS.values()]
     found = [finding for host in checks for finding in host.hooks()]
     advice = "none; add them with tundish install <host> --as @here"
     yield from found or [Finding(OK, "hooks", advice)]

@@ -6,31 +6,15 @@ import json
 import os
 import re
 import stat
-from collections.abc import Callable
 from pathlib import Path
 
-from tundish.errors import TundishError, UsageError
-from tundish.hosts.adapter import Host
-from tundish.setup.commands import MARK, Commands, Hook
-from tundish.system import home
+from tundish.errors import TundishError
+from tundish.setup.commands import MARK, Hook
 from tundish.system.files import replace_file
 from tundish.text.encoding import decode
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
 _STRINGS_OR_STRING = re.compile(rf"\[{_STRING}(?:,\s*{_STRING})*\]|{_STRING}")
-
-
-def host_home() -> Path:
-    """Hosts go by $HOME, unlike tundish."""
-    found = os.environ.get("HOME") or home.find()
-    if found is None:
-        raise UsageError("there is no home folder to find the settings in; set $HOME")
-    return Path(found)
-
-
-def user_path(host: Host) -> Path:
-    moved = os.environ.get(host.folder_variable)
-    return Path(moved or host_home() / host.user_folder, host.user_file)
 
 
 def up_to_checkout(folder: Path) -> list[Path]:
@@ -47,24 +31,14 @@ def text_if_readable(path: Path) -> str:
 class HooksFile:
     """A file that may not exist yet."""
 
-    is_edited = True  # If not, `install` only prints.
-
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def render(self, commands: Commands) -> str:
-        """What `install --print` shows."""
-        raise NotImplementedError
-
-    def install(self, commands: Commands) -> bool:
+    def install(self, hooks: str) -> bool:
         """Make tundish's hooks these, and say whether that changed anything."""
         raise NotImplementedError
 
     def remove(self) -> bool:
-        raise NotImplementedError
-
-    def removal_advice(self) -> str:
-        """What to do by hand, if tundish does not edit the file."""
         raise NotImplementedError
 
     def hooks(self) -> list[Hook]:
@@ -73,9 +47,6 @@ class HooksFile:
     def bare_pulls(self) -> list[str]:
         """The events at which a pull prints straight to the host."""
         return []
-
-    def setting(self, dotted_name: str) -> object:
-        return None
 
     def _read(self) -> bytes:
         try:
@@ -101,15 +72,8 @@ class OwnedFile(HooksFile):
     It holds each command as JSON: a string for a shell, or an array of words.
     """
 
-    def __init__(self, path: Path, content: Callable[[Commands], str]) -> None:
-        super().__init__(path)
-        self._content = content
-
-    def render(self, commands: Commands) -> str:
-        return self._content(commands).rstrip("\n")
-
-    def install(self, commands: Commands) -> bool:
-        old, new = self._read(), f"{self.render(commands)}\n".encode()
+    def install(self, hooks: str) -> bool:
+        old, new = self._read(), f"{hooks}\n".encode()
         if old.strip() and MARK.encode() not in old:
             raise TundishError(f"tundish did not write {self.path}; move it away first")
         if new != old:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tundish.errors import UsageError
-from tundish.hosts.adapter import Host
+from tundish.hosts.options import Options
 from tundish.inbox.pull.request import DEFAULT_MAX_BYTES
-from tundish.setup.commands import Commands, Hook, flag_value
+from tundish.setup.commands import Hook, flag_value, launch, on_names
 from tundish.setup.files import HooksFile, text_if_readable
+from tundish.setup.host import Setup
 from tundish.text import jsontext
 
 # Enough YAML to find a handler and its command: a list in brackets, or one word a line.
@@ -24,15 +25,40 @@ _USUAL_BYTES = 1024  # what gaff takes from a handler with no max_bytes
 _MOST_BYTES = 4000  # It adds 4096 bytes at a time by default, with its own heading.
 
 
-class Gaff(Host):
+class Gaff(Setup):
     name = title = "gaff"
     user_folder, user_file = ".config/gaff", "handlers.yml"
 
     def hooks_file(self, path: Path) -> HooksFile:
         return _Handlers(path)
 
-    def faults(self, files: list[HooksFile]) -> Iterator[str]:
-        path = files[0].path
+    def render(self, options: Options) -> str:
+        """YAML with the advice in comments, so that all of it can be pasted."""
+        subscriber = options.subscriber
+        if subscriber is None:
+            raise UsageError(
+                "gaff's handler needs a subscriber: tundish install gaff --as <subscriber>"
+            )
+        budget = options.max_bytes
+        if budget and budget > _MOST_BYTES:
+            raise UsageError(
+                f"gaff would cut off consumed items: give --max-bytes at most {_MOST_BYTES}"
+            )
+        pull = launch("pull", "--due", *options.words("receipts", "notify"))
+        return f"""\
+# Add this handler to {jsontext.quote(str(self.user_path()))}, which only you may write,
+# then run `gaff trust` in the agent's working directory.
+# {on_names(subscriber)}
+handlers:
+  - name: tundish
+    events: [session_start, prompt, tool_batch, stop]
+    every: {{tool_calls: 1, prompts: 1}}
+    command: [{", ".join(map(jsontext.quote, pull))}]""" + (
+            f"\n    max_bytes: {budget}" if budget else ""
+        )
+
+    def faults(self, paths: list[Path]) -> Iterator[str]:
+        path = paths[0]
         if path.stat().st_mode & 0o022:
             yield f"gaff ignores a file that others can write: chmod go-w {path}"
         for handler, words in _our_handlers(path):
@@ -46,41 +72,12 @@ class Gaff(Host):
             if not os.path.isabs(words[0]):
                 yield f"gaff needs an absolute command, not {words[0]}: see tundish install gaff"
 
-    def advice(self, files: list[HooksFile]) -> Iterator[str]:
-        if os.getcwd() not in text_if_readable(files[0].path.with_name("trusted")).splitlines():
+    def advice(self, paths: list[Path]) -> Iterator[str]:
+        if os.getcwd() not in text_if_readable(paths[0].with_name("trusted")).splitlines():
             yield "gaff runs no handler in this folder: run gaff trust where the agent starts"
 
 
 class _Handlers(HooksFile):
-    is_edited = False
-
-    def render(self, commands: Commands) -> str:
-        """YAML with the advice in comments, so that all of it can be pasted."""
-        subscriber = commands.options.subscriber
-        if subscriber is None:
-            raise UsageError(
-                "gaff's handler needs a subscriber: tundish install gaff --as <subscriber>"
-            )
-        budget = commands.options.max_bytes
-        if budget and budget > _MOST_BYTES:
-            raise UsageError(
-                f"gaff would cut off consumed items: give --max-bytes at most {_MOST_BYTES}"
-            )
-        return f"""\
-# Add this handler to {jsontext.quote(str(self.path))}, which only you may write,
-# then run `gaff trust` in the agent's working directory.
-# {commands.on_names()}
-handlers:
-  - name: tundish
-    events: [session_start, prompt, tool_batch, stop]
-    every: {{tool_calls: 1, prompts: 1}}
-    command: [{", ".join(map(jsontext.quote, commands.launch("pull", "--due")))}]""" + (
-            f"\n    max_bytes: {budget}" if budget else ""
-        )
-
-    def removal_advice(self) -> str:
-        return f"tundish does not edit YAML: delete the handler named tundish from {self.path}"
-
     def hooks(self) -> list[Hook]:
         return [Hook(words, obeys_variable=False) for _, words in _our_handlers(self.path)]
 
@@ -91,6 +88,3 @@ def _our_handlers(path: Path) -> Iterator[tuple[str, list[str]]]:
             words = ["".join(forms) for forms in _WORD.findall(listed)]
             if "tundish" in listed and "pull" in words:
                 yield handler, words
-
-
-HOST = Gaff()

@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tundish.errors import NotFoundError, TundishError
-from tundish.hosts.adapter import Host
 from tundish.inbox import Inbox
 from tundish.inbox.subscribers import HERE, identify
 from tundish.setup.commands import Hook, flag_value, is_in_virtualenv
-from tundish.setup.files import HooksFile, host_home, text_if_readable, user_path
+from tundish.setup.files import HooksFile, text_if_readable
 from tundish.setup.findings import ADVICE, FAULT, OK, Finding, path_fault
+from tundish.setup.host import Setup
 from tundish.setup.wiring import Wiring
 from tundish.system.program import BOOT, package_root
 from tundish.text import quoted
@@ -32,7 +32,7 @@ _ENTRY_CHARACTERS = 200  # how far from its arguments an entry may name tundish
 
 class HostChecks:
     def __init__(
-        self, host: Host, wiring: Wiring, database: str | None, config: str | None
+        self, host: Setup, wiring: Wiring, database: str | None, config: str | None
     ) -> None:
         self._host = host
         self._wiring = wiring
@@ -41,24 +41,27 @@ class HostChecks:
 
     def hooks(self) -> Iterator[Finding]:
         files, has_hooks = self._wiring.files(), False
+        paths = [file.path for file in files]
         try:
             for file in files:
                 hooks = {(h.subscriber, h.inbox): h for h in file.hooks() if not h.is_waker}
                 for hook in hooks.values():
                     has_hooks = True
                     yield self._finding(*self._hook(file, hook))
-                    yield from (self._finding(ADVICE, a) for a in self._advice(file, hook))
+                    if BOOT in hook.words and is_in_virtualenv(python := hook.words[0]):
+                        risk = f"{file.path} runs {python}, which goes when its virtualenv does"
+                        yield self._finding(ADVICE, f"{risk}: {self._install_again(file, hook)}")
                 yield from (self._bare_pull(file.path, event) for event in file.bare_pulls())
             faults = self._wiring.clashes()
             if has_hooks:
-                yield from (self._finding(ADVICE, advice) for advice in self._host.advice(files))
-                faults += [*self._host.faults(files), *self._noisy_shells()]
+                yield from (self._finding(ADVICE, advice) for advice in self._host.advice(paths))
+                faults += [*self._host.faults(paths), *self._noisy_shells()]
         except TundishError as error:
             faults = [str(error)]
         yield from (self._finding(FAULT, fault) for fault in faults)
 
     def mcp_entries(self) -> Iterator[Finding]:
-        paths = self._host.mcp_files(user_path(self._host), host_home(), Path.cwd())
+        paths = self._host.mcp_files(Path.cwd())
         for path in dict.fromkeys(paths):
             text = text_if_readable(path)
             for entry in _MCP_ARGUMENTS.finditer(text):
@@ -91,7 +94,7 @@ class HostChecks:
         switches = {
             "--wake": bool(waker),
             "--quiet": "--receipts" in hook.words and "--notify" not in hook.words,
-            "--project": file.path != user_path(self._host),
+            "--project": file.path != self._host.user_path(),
         }
         return f"run {shlex.join([*words, *filter(switches.get, switches)])}"
 
@@ -101,7 +104,7 @@ class HostChecks:
             if program.startswith("/") and not os.path.exists(program):
                 return f"{path} runs {program}, which is gone: {remedy}"
         # A project's file may be a stranger's, so what it names is never run.
-        if path == user_path(self._host) and (complaint := _complaint_of_another_copy(hook)):
+        if path == self._host.user_path() and (complaint := _complaint_of_another_copy(hook)):
             return (
                 f"{path} runs {' on '.join(hook.programs[::-1])}, which says {complaint}: {remedy}"
             )
@@ -131,15 +134,8 @@ class HostChecks:
             return FAULT, f"{said}, but {error}"
         return OK, f"{said}, who is bound"
 
-    def _advice(self, file: HooksFile, hook: Hook) -> Iterator[str]:
-        path, again = file.path, self._install_again(file, hook)
-        if hook.was_installed and "hook" in hook.words and "--receipts" not in hook.words:
-            yield f"an older install wrote the hooks in {path}; for receipts and notices, {again}"
-        if BOOT in hook.words and is_in_virtualenv(hook.words[0]):
-            yield f"{path} runs {hook.words[0]}, which goes when its virtualenv does: {again}"
-
     def _noisy_shells(self) -> Iterator[str]:
-        for shell in dict.fromkeys(self._host.shells()):
+        for shell in dict.fromkeys(self._host.shells):
             if noise := _noise(shell):
                 yield (
                     f"{shell} prints {quoted(noise)} as it starts, which spoils each hook's reply: "

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from tundish.config import values
 from tundish.errors import NotFoundError, TundishError, UsageError
-from tundish.hosts.adapter import Host
 from tundish.hosts.options import Options
 from tundish.inbox import Inbox
 from tundish.inbox.pull.request import check_budget
 from tundish.inbox.subscribers import HERE
-from tundish.setup.commands import Commands
-from tundish.setup.files import HooksFile, user_path
+from tundish.setup.commands import on_names
+from tundish.setup.files import HooksFile
+from tundish.setup.host import Setup
 from tundish.setup.wiring import Wiring, worktrees
 from tundish.store.databases import engine_for, is_server
 from tundish.store.postgres.url import holds_secret
@@ -22,22 +22,22 @@ from tundish.store.postgres.url import holds_secret
 DEFAULT_MAX_WAKES = 10
 
 
-def install(host: Host, options: Options, *, project: bool, only_print: bool) -> str:
+def install(host: Setup, options: Options, *, project: bool, only_print: bool) -> str:
     """Returns what to tell the user."""
     file = _file(host, project)
     _check(host, options)
     _pin_inbox(options)
     if options.wake and options.max_wakes is None:
         options.max_wakes = DEFAULT_MAX_WAKES
-    commands = Commands(host, options)
-    if only_print or not file.is_edited:
-        return file.render(commands)
-    done = "installed the hooks in" if file.install(commands) else "the hooks are already in"
+    hooks = host.render(options)
+    if only_print or not host.moments:  # gaff has none, and its YAML is not edited.
+        return hooks
+    done = "installed the hooks in" if file.install(hooks) else "the hooks are already in"
     steps = [f"- {step}" for step in _steps_left(host, options)]
-    return "\n".join([f"{done} {file.path}", "Left to do:", *steps, commands.on_names()])
+    return "\n".join([f"{done} {file.path}", "Left to do:", *steps, on_names(options.subscriber)])
 
 
-def warnings(host: Host) -> list[str]:
+def warnings(host: Setup) -> list[str]:
     """What is wrong with the hooks that are now in place, taken together."""
     try:
         return Wiring(host, worktrees()).clashes()
@@ -45,20 +45,20 @@ def warnings(host: Host) -> list[str]:
         return [str(error)]
 
 
-def remove(host: Host, project: bool) -> str:
+def remove(host: Setup, project: bool) -> str:
     file = _file(host, project)
-    if not file.is_edited:
-        return file.removal_advice()
+    if not host.moments:
+        return f"tundish does not edit YAML: delete the handler named tundish from {file.path}"
     return f"{'removed the' if file.remove() else 'found no'} tundish hooks in {file.path}"
 
 
-def _file(host: Host, project: bool) -> HooksFile:
+def _file(host: Setup, project: bool) -> HooksFile:
     if project and not host.project_file:
         raise UsageError(f"--project does not apply to {host.title}")
-    return host.hooks_file(Path.cwd() / host.project_file if project else user_path(host))
+    return host.hooks_file(Path.cwd() / host.project_file if project else host.user_path())
 
 
-def _check(host: Host, options: Options) -> None:
+def _check(host: Setup, options: Options) -> None:
     if options.subscriber not in (None, HERE):
         values.check_name("subscriber", str(options.subscriber))
     check_budget(options.max_bytes)
@@ -86,7 +86,7 @@ def _pin_inbox(options: Options) -> None:
         )
 
 
-def _steps_left(host: Host, options: Options) -> list[str]:
+def _steps_left(host: Setup, options: Options) -> list[str]:
     steps = []
     subscriber = options.subscriber
     try:

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from tundish.errors import TundishError
-from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import STOP, WAKER_SECONDS
-from tundish.setup.commands import HOOK_TIMEOUT_SECONDS, Commands, Hook, was_installed
+from tundish.setup.commands import Hook, was_installed
 from tundish.setup.files import HooksFile
 from tundish.setup.json_editor import JsonEditor
 from tundish.text.encoding import decode, encoding_of
@@ -23,15 +20,12 @@ _BARE_PULL = re.compile(r"""tundish(\.pyz)?["']? +pull (?!.*--peek)(2>|[^|>`)])*
 
 
 class Settings(HooksFile):
-    def __init__(self, host: Host, path: Path) -> None:
+    def __init__(self, path: Path, allows_comments: bool = False) -> None:
         super().__init__(path)
-        self._host = host
+        self._allows_comments = allows_comments
 
-    def render(self, commands: Commands) -> str:
-        return json.dumps({"hooks": self._groups(commands)}, indent=2, ensure_ascii=False)
-
-    def install(self, commands: Commands) -> bool:
-        return self._make_ours(self._groups(commands))
+    def install(self, hooks: str) -> bool:
+        return self._make_ours(json.loads(hooks)["hooks"])
 
     def remove(self) -> bool:
         return self._make_ours({})
@@ -60,22 +54,6 @@ class Settings(HooksFile):
             for hook in group.get("hooks", [])
         ]
 
-    def _groups(self, commands: Commands) -> dict[str, list[Group]]:
-        host = self._host
-
-        def group(line: str, seconds: int, **settings: object) -> Group:
-            timeout = seconds * host.timeouts_per_second
-            return {"hooks": [{"type": "command", "command": line, "timeout": timeout, **settings}]}
-
-        groups = {}
-        for event, moment in host.moments.items():
-            groups[event] = [group(commands.hook_line(), HOOK_TIMEOUT_SECONDS)]
-            if event in host.matchers:
-                groups[event][0]["matcher"] = host.matchers[event]
-            if moment == STOP and (waker := commands.waker_line()):
-                groups[event].append(group(waker, WAKER_SECONDS, **{host.background_setting: True}))
-        return groups
-
     def _make_ours(self, wanted: dict[str, list[Group]]) -> bool:
         """Make tundish's hooks the wanted ones, and drop whatever that leaves empty."""
         editor = self._open()
@@ -100,7 +78,7 @@ class Settings(HooksFile):
         if not (encoding := encoding_of(content)).startswith("utf-8"):
             raise self._unparsable(f"it is {encoding.upper()}, and must be UTF-8")
         try:
-            editor = JsonEditor(decode(content), self._host.allows_comments)
+            editor = JsonEditor(decode(content), self._allows_comments)
         except UnicodeDecodeError as error:
             raise self._unparsable(f"it is not UTF-8, at byte {error.start}") from None
         except ValueError as error:
@@ -114,13 +92,6 @@ class Settings(HooksFile):
             f"cannot parse {self.path}: {cause}; "
             "mend it, or edit the hooks by hand: install --print shows them"
         )
-
-
-def switched(files: list[HooksFile], name: str, to: bool) -> Iterator[str]:
-    """A fault if a setting turns all hooks off. A later file overrides an earlier one."""
-    setters = [file for file in files if file.setting(name) is not None]
-    if setters and setters[-1].setting(name) is to:
-        yield f"no hook runs while {name} is {json.dumps(to)}: take it out of {setters[-1].path}"
 
 
 def _edit_event(editor: JsonEditor, event: str, old: list[Group], wanted: list[Group]) -> None:

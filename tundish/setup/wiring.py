@@ -8,16 +8,16 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from tundish.hosts.adapter import Host
-from tundish.hosts.protocol import TOOL
+from tundish.hosts.adapter import TOOL
 from tundish.inbox.subscribers import HERE
-from tundish.setup.files import HooksFile, user_path
+from tundish.setup.files import HooksFile
+from tundish.setup.host import Setup
 
 
 class Wiring:
     """A host's hooks, as seen from the current folder and the other worktrees of its repository."""
 
-    def __init__(self, host: Host, worktrees: list[Path]) -> None:
+    def __init__(self, host: Setup, worktrees: list[Path]) -> None:
         self._host = host
         self._worktrees = worktrees
         self._here = Path.cwd()
@@ -25,7 +25,7 @@ class Wiring:
     def files(self, folder: Path | None = None) -> list[HooksFile]:
         """Those that the host reads there, the user's first."""
         folder = folder or self._here
-        paths = [user_path(self._host), *self._host.project_files(folder, self._in_main(folder))]
+        paths = [self._host.user_path(), *self._host.project_files(folder, self._in_main(folder))]
         distinct = {os.path.realpath(path): path for path in reversed(paths)}.values()
         return [self._host.hooks_file(path) for path in dict.fromkeys(paths) if path in distinct]
 

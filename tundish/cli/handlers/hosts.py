@@ -5,19 +5,20 @@ from tundish.cli.call import Call
 from tundish.errors import TundishError, UsageError
 from tundish.hosts.hook import hook as answer_event
 from tundish.hosts.options import Options
+from tundish.inbox.subscribers import identify
 
 
 def hook(call: Call) -> int:
-    options = _options(call, call["as"], call.is_on("receipts"), call.is_on("notify"))
-    return answer_event(hosts.load(call["host"]), options, call.deliver)
+    return answer_event(hosts.load(call["host"]), Options(call.arguments), call.deliver)
 
 
 def install(call: Call) -> None:
+    from tundish.setup.hosts import HOSTS
     from tundish.setup.install import install, remove, warnings
 
-    host, project = hosts.load(call["host"]), call.is_on("project")
+    host, project = HOSTS[call["host"]], call.is_on("project")
     if not call.is_on("remove"):
-        options = _options(call, call["as"], receipts=True, notify=not call.is_on("quiet"))
+        options = Options({**call.arguments, "receipts": True, "notify": not call.is_on("quiet")})
         call.print(install(host, options, project=project, only_print=call.is_on("print")))
         for warning in () if call.is_on("print") else warnings(host):
             call.warn(warning)
@@ -37,14 +38,11 @@ def doctor(call: Call) -> None:
         raise TundishError(f"found faults in: {', '.join(faults)}")
 
 
-def _options(call: Call, subscriber: str | None, receipts: bool, notify: bool) -> Options:
-    return Options(
-        subscriber,
-        database=call["db"],
-        config=call["config"],
-        max_bytes=call["max_bytes"],
-        receipts=receipts,
-        notify=notify,
-        wake=call.is_on("wake"),
-        max_wakes=call["max_wakes"],
-    )
+def mcp(call: Call) -> None:
+    from tundish.cli.mcp.server import Server
+
+    if call["as"] is None:
+        raise UsageError("mcp needs --as <subscriber>, or $TUNDISH_AS")
+    # Only to refuse a bad name at once. Each call resolves @here anew, as the branch may change.
+    identify(call["as"])
+    Server(call.arguments).run()

@@ -6,7 +6,7 @@ from tundish.cli import help as help_text
 from tundish.cli.call import Call
 from tundish.cli.parser import find_command
 from tundish.errors import UsageError
-from tundish.hosts.primer import PRIMER
+from tundish.hosts.greeting import PRIMER
 
 
 def prime(call: Call) -> None:
