@@ -17,13 +17,15 @@ from tundish.errors import (
     UnreachableError,
     UsageError,
 )
-from tundish.inbox import Inbox
+from tundish.hints import Any, Location
+from tundish.system.lean import allocate_lock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from os import PathLike
+    from tundish.inbox.api import Inbox
 
 __version__ = "0.2.0"
+_loading = allocate_lock()
 
 __all__ = [
     "CommitUnknownError",
@@ -49,9 +51,18 @@ def publish(
     queue: str,
     payload: object,
     key: str | None = None,
-    db: str | PathLike[str] | None = None,
-    config: str | PathLike[str] | None = None,
+    db: Location | None = None,
+    config: Location | None = None,
 ) -> int:
     """Publish one value and return its id. `db` and `config` are `--db` and `--config`."""
-    with Inbox(db, config) as inbox:
-        return inbox.publish(queue, payload, key)
+    with __getattr__("Inbox")(db, config) as inbox:
+        return int(inbox.publish(queue, payload, key))
+
+
+def __getattr__(name: str) -> Any:
+    """`Inbox` is loaded when it is asked for, since a command needs only a part of it."""
+    if name != "Inbox":
+        raise AttributeError(f"module 'tundish' has no attribute {name!r}")
+    with _loading:
+        from tundish.inbox.api import Inbox
+    return Inbox

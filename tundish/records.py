@@ -7,16 +7,13 @@ from tundish.rules import Rules
 
 
 class Ack(Record):
-    result_json: str | None = None  # among the attributes only when there is a result
-
     def __init__(
         self, subscription: str, owner: str, at: int, result_json: str | None = None
     ) -> None:
         self.subscription = subscription
         self.owner = owner
         self.at = at
-        if result_json is not None:
-            self.result_json = result_json
+        self.result_json = result_json
 
     @property
     def result(self) -> Any:
@@ -81,20 +78,14 @@ class Batch(Record):
 class Delivery(Record):
     """What a pull printed. It is false when that was nothing."""
 
-    __slots__ = ("_items",)  # Not among the attributes that print, as `output` says the same.
-
     def __init__(
-        self,
-        output: bytes,
-        batches: list[Batch],
-        is_json: bool,
-        items: Sequence[Item] | None = None,
+        self, output: bytes, batches: list[Batch], is_json: bool, items: Sequence[Item] = ()
     ) -> None:
-        """`items` are those in `output`, and spare reading them back."""
         self.output = output
         self.batches = batches
         self.is_json = is_json
-        self._items = items
+        if is_json:  # Only such a pull holds whole items.
+            self.items = list(items)
 
     def __bool__(self) -> bool:
         return bool(self.output)
@@ -102,27 +93,6 @@ class Delivery(Record):
     @property
     def text(self) -> str:
         return self.output.decode()
-
-    @property
-    def items(self) -> list[Item]:
-        """The whole items of a pull that was made with `json=True`."""
-        if not self.is_json:
-            raise AttributeError("only a pull with json=True holds whole items")
-        if self._items is not None:
-            return [Item(i.id, i.queue, i.key, i.payload_json, i.created_at) for i in self._items]
-        from tundish.text.jsontext import compact, parse
-
-        return [
-            Item(
-                int(compact(item["id"])),
-                item["queue"],
-                item["key"],
-                compact(item["payload"]),
-                int(compact(item["created_at"])),
-            )
-            for line in self.output.splitlines()
-            for item in parse(line.decode())["items"]
-        ]
 
 
 class Status(Record):
@@ -156,8 +126,6 @@ class Status(Record):
 class Lease(Record):
     """A claim on an item. Its state is `held`, `waiting` for another attempt, or `parked`."""
 
-    reason: str | None = None  # among the attributes only when a release gave one
-
     def __init__(
         self,
         subscription: str,
@@ -174,8 +142,7 @@ class Lease(Record):
         self.owner = owner
         self.attempts = attempts
         self.until = until
-        if reason is not None:
-            self.reason = reason
+        self.reason = reason
 
 
 class Subscribed(Record):

@@ -10,6 +10,7 @@ MAX_PAYLOAD_BYTES = 16 * MIB
 MAX_NESTING = 256
 MAX_LABEL_BYTES = 1024
 MAX_EXPRESSION_BYTES = 64 * 1024
+DEFAULT_MAX_BYTES, LEAST_MAX_BYTES = 1024, 400
 MAX_INTEGER = 2**63 - 1
 # Half the range, so that a time plus a duration can still be stored.
 MAX_SECONDS = 2**62
@@ -61,6 +62,12 @@ def check_number(what: str, number: object, least: int = -MAX_INTEGER) -> int:
     if number < least:
         raise UsageError(f"{what} must be at least {least}")
     return number
+
+
+def check_budget(max_bytes: int | None) -> int:
+    if max_bytes is None:
+        return DEFAULT_MAX_BYTES
+    return check_number("--max-bytes", max_bytes, least=LEAST_MAX_BYTES)
 
 
 def parse_number(what: str, text: str) -> int:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from hashlib import sha256
-
 from tundish.hints import Callable, Sequence
 from tundish.store import dedupe, items
 from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tundish.inbox.appending import Entry
     from tundish.store.dedupe import Sighting
+    from tundish.store.items import Entry
 
 _IF_CHANGED_SECONDS = 30 * 86400
 
@@ -75,4 +73,6 @@ class Repeats:
 
 
 def _hash(text: str) -> str:
+    from hashlib import sha256  # It is slow to import, and most publishes need none.
+
     return sha256(text.encode()).hexdigest()

@@ -11,9 +11,9 @@ from tundish.delivery import forms
 from tundish.errors import ExpressionError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import RuleProgram, check_rules
-from tundish.hints import Iterable, Iterator
-from tundish.inbox.items import with_ids
-from tundish.inbox.subscribers import Subscriber
+from tundish.hints import Duration, Iterable, Iterator
+from tundish.inbox.items import DEFAULT_LIST_LIMIT, Items, check_listing, select, with_ids
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Item
 from tundish.store import places
 from tundish.store.engine import Engine
@@ -44,31 +44,71 @@ class Matches:
             yield from with_ids(db, self._queue, self.ids, with_acks=True)
 
 
-def find_matches(
-    pool: Pool, selection: Selection, filter: str, who: Subscriber | None, limit: int
-) -> Matches:
-    """Look back from the newest item until `limit` have matched."""
-    values.check_expression("--filter", filter)
-    matches = Matches(pool, selection.queue)
-    with pool.borrow() as db, Evaluator() as evaluator:
-        matches.lacks_subscriber = check_rules(evaluator, filter, None) and who is None
-        program = RuleProgram(evaluator, filter, None, _variables(db, who))
-        verdicts = (
-            (item.id, verdict)
-            for page in _pages_backwards(db, selection)
-            for item, verdict in zip(page, program.matches(page))
-        )
-        for item_id, verdict in verdicts if limit else ():
-            matches.examined += 1
-            if isinstance(verdict, ExpressionError):
-                matches.errors += 1
-                matches.last_error = matches.last_error or (item_id, verdict.verbatim)
-            elif verdict:
-                matches.ids.append(item_id)
-                if len(matches.ids) == limit:
-                    break
-    matches.ids.reverse()
-    return matches
+class Expressions(Items):
+    def query(self, item_id: int, jq: str, *, wait: Duration | None = None) -> str:
+        """An expression's outputs for the item and its acks, printed as a template's are."""
+        if wait is not None:
+            with Evaluator() as evaluator:
+                _compile_query(evaluator, jq)  # Or a slip would show only after the wait.
+        item = self.show(item_id, wait=wait)
+        with Evaluator() as evaluator:
+            program = _compile_query(evaluator, jq)
+            try:
+                output = program.render(item)
+            except ExpressionError as error:
+                raise ExpressionError(f"--jq failed: {error.verbatim}") from None
+        return forms.template_form(item, output, tagged=False).decode() if output else ""
+
+    def matching(
+        self,
+        queue: str,
+        filter: str,
+        *,
+        subscriber: str | Subscriber | None = None,
+        key: str | None = None,
+        unacked: bool = False,
+        subscription: str | None = None,
+        limit: int = DEFAULT_LIST_LIMIT,
+    ) -> Matches:
+        """Like `items`, but only those that pass the filter count towards `limit`."""
+        check_listing(unacked, subscription, limit)
+        matches = Matches(self.pool, queue)
+        with self.pool.borrow() as db, Evaluator() as evaluator:
+            variables = _variables(db, subscriber)
+            selection = select(db, queue, key, unacked, subscription)
+            values.check_expression("--filter", filter)
+            matches.lacks_subscriber = check_rules(evaluator, filter, None) and subscriber is None
+            program = RuleProgram(evaluator, filter, None, variables)
+            verdicts = (
+                (item.id, verdict)
+                for page in _pages_backwards(db, selection)
+                for item, verdict in zip(page, program.matches(page))
+            )
+            for item_id, verdict in verdicts if limit else ():
+                matches.examined += 1
+                if isinstance(verdict, ExpressionError):
+                    matches.errors += 1
+                    matches.last_error = matches.last_error or (item_id, verdict.verbatim)
+                elif verdict:
+                    matches.ids.append(item_id)
+                    if len(matches.ids) == limit:
+                        break
+        matches.ids.reverse()
+        return matches
+
+    def render(
+        self, items: Iterable[Item], template: str, *, subscriber: str | Subscriber | None = None
+    ) -> Iterator[str]:
+        """Each item's lines, as an on-read pull with this template prints them."""
+        values.check_expression("--template", template)
+        with Evaluator() as evaluator:
+            with self.pool.borrow() as db:
+                check_rules(evaluator, None, template)
+                program = RuleProgram(evaluator, None, template, _variables(db, subscriber))
+            for item in items:
+                # A pull's template sees no acks.
+                bare = Item(item.id, item.queue, item.key, item.payload_json, item.created_at)
+                yield form_through(program, bare, tagged=False).decode()
 
 
 def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
@@ -82,20 +122,6 @@ def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
         through, size = page[-1].id - 1, min(4 * len(page), LARGEST_PAGE)
 
 
-def render(
-    pool: Pool, items: Iterable[Item], template: str, who: Subscriber | None
-) -> Iterator[bytes]:
-    values.check_expression("--template", template)
-    with Evaluator() as evaluator:
-        with pool.borrow() as db:
-            check_rules(evaluator, None, template)
-            program = RuleProgram(evaluator, None, template, _variables(db, who))
-        for item in items:
-            # A pull's template sees no acks.
-            bare = Item(item.id, item.queue, item.key, item.payload_json, item.created_at)
-            yield form_through(program, bare, tagged=False)
-
-
 def form_through(program: RuleProgram, item: Item, tagged: bool) -> bytes:
     try:
         return forms.template_form(item, program.render(item), tagged)
@@ -103,28 +129,14 @@ def form_through(program: RuleProgram, item: Item, tagged: bool) -> bytes:
         return forms.default_form(item, error.verbatim)
 
 
-def check_query(expression: str) -> None:
-    with Evaluator() as evaluator:
-        _compile_query(evaluator, expression)
-
-
-def query(item: Item, expression: str) -> bytes:
-    with Evaluator() as evaluator:
-        program = _compile_query(evaluator, expression)
-        try:
-            output = program.render(item)
-        except ExpressionError as error:
-            raise ExpressionError(f"--jq failed: {error.verbatim}") from None
-    return forms.template_form(item, output, tagged=False) if output else b""
-
-
 def _compile_query(evaluator: Evaluator, expression: str) -> RuleProgram:
     check_rules(evaluator, None, values.check_expression("--jq", expression), lambda _: "--jq")
     return RuleProgram(evaluator, None, expression, {})
 
 
-def _variables(db: Engine, who: Subscriber | None) -> Variables:
-    if who is None:
+def _variables(db: Engine, subscriber: str | Subscriber | None) -> Variables:
+    if subscriber is None:
         return {}
+    who = identify(subscriber)
     with db.read():
-        return places.variables(db, who.name, who.repo, who.branch)
+        return places.variables(db, who.name, who.repo, who.branch)()

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from tundish.config import values
-from tundish.inbox.appending import append
-from tundish.inbox.part import Base
+from tundish.inbox.part import Part
+from tundish.inbox.publish import append
 from tundish.inbox.subscribers import Subscriber
 from tundish.intake.objects import serialize
 from tundish.rules import Rules
-from tundish.store import expectations, places, source_states, subscriptions
+from tundish.store import health, places, source_states, subscriptions
 
 # Longer than an `--auto` subscriber lasts, so that one who returns is not told everything again.
 _STATE_SECONDS = 30 * 86400
@@ -25,7 +25,7 @@ class Update(NamedTuple):
 
 
 class Feed:
-    def __init__(self, inbox: Base, queue: str) -> None:
+    def __init__(self, inbox: Part, queue: str) -> None:
         self.queue = values.check_queue(queue)
         self._pool = inbox.pool
         self._retention = inbox.config.retention(queue)
@@ -89,4 +89,4 @@ class Feed:
         """As `publish --expect-every` does."""
         with self._pool.borrow() as db, db.write(create=True):
             db.lock_queue(self.queue)
-            expectations.renew(db, self.queue, min(seconds, values.MAX_SECONDS))
+            health.renew_promise(db, self.queue, min(seconds, values.MAX_SECONDS))

@@ -5,18 +5,17 @@ from __future__ import annotations
 from tundish.deadline import Deadline
 from tundish.errors import EvaluatorError
 from tundish.hints import Iterator
+from tundish.inbox.items import Items
+from tundish.inbox.part import Part
+from tundish.inbox.status import Statuses
 from tundish.store import health, subscriptions
 from tundish.text import quoted
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox import Inbox
 
 _FAR_OVER = 2  # times a queue's max_items
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
-def stopped_publishers(inbox: Inbox, deadline: Deadline | None = None) -> list[str]:
+def stopped_publishers(inbox: Part, deadline: Deadline | None = None) -> list[str]:
     with inbox.pool.borrow() as db, db.read(deadline):
         broken = health.broken_promises(db)
     return [
@@ -26,7 +25,7 @@ def stopped_publishers(inbox: Inbox, deadline: Deadline | None = None) -> list[s
     ]
 
 
-def missing_jq(inbox: Inbox, subscriber: str, deadline: Deadline) -> list[str]:
+def missing_jq(inbox: Part, subscriber: str, deadline: Deadline) -> list[str]:
     """A pull says so once, to the agent, and after that its subscriptions just deliver nothing."""
     with inbox.pool.borrow() as db, db.read(deadline):
         held = subscriptions.held_by(db, subscriber).values()
@@ -41,8 +40,8 @@ def missing_jq(inbox: Inbox, subscriber: str, deadline: Deadline) -> list[str]:
     return []
 
 
-def stuck_items(inbox: Inbox) -> Iterator[str]:
-    parked = {row.subscription: row.parked for row in inbox.status() if row.parked}
+def stuck_items(inbox: Part) -> Iterator[str]:
+    parked = {row.subscription: row.parked for row in inbox.part(Statuses).status() if row.parked}
     for name, count in parked.items():
         yield (
             f"{name} has {_items(count, 'parked')}: "
@@ -57,9 +56,9 @@ def stuck_items(inbox: Inbox) -> Iterator[str]:
         )
 
 
-def overgrown_queues(inbox: Inbox) -> Iterator[str]:
-    readers = sorted(inbox.status(), key=lambda row: row.cursor)
-    for queue, count in inbox.queues().items():
+def overgrown_queues(inbox: Part) -> Iterator[str]:
+    readers = sorted(inbox.part(Statuses).status(), key=lambda row: row.cursor)
+    for queue, count in inbox.part(Items).queues().items():
         limit = inbox.config.retention(queue).max_items
         if limit is None or count <= limit * _FAR_OVER:
             continue
@@ -77,7 +76,7 @@ def overgrown_queues(inbox: Inbox) -> Iterator[str]:
             yield f"{row.subscriber} {keeps}, with {cause}"
 
 
-def placeless_readers(inbox: Inbox) -> Iterator[str]:
+def placeless_readers(inbox: Part) -> Iterator[str]:
     with inbox.pool.borrow() as db, db.read():
         readers = health.placeless_readers(db)
     for name, subscriber in readers:
@@ -87,11 +86,11 @@ def placeless_readers(inbox: Inbox) -> Iterator[str]:
         )
 
 
-def patterns(inbox: Inbox) -> Iterator[str]:
+def patterns(inbox: Part) -> Iterator[str]:
     """Queue names that were probably meant to match others."""
     with inbox.pool.borrow() as db, db.read():
         named = dict.fromkeys([*inbox.config.queues, *health.queues_read(db)])
-    existing = inbox.queues()
+    existing = inbox.part(Items).queues()
     for queue in named:
         if queue not in existing and any(mark in queue for mark in "*?["):
             yield f"queue names are literal, so {quoted(queue)} matches no other; name each queue"

@@ -7,16 +7,65 @@ import time
 from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import DeadlineError, UsageError
-from tundish.hints import Iterator
+from tundish.hints import Duration, Iterator
 from tundish.inbox.lookup import no_item, rules_of
+from tundish.inbox.part import Part
+from tundish.inbox.waiters import Miss, wait
 from tundish.records import Item
 from tundish.store import items, listing
 from tundish.store.engine import Engine
 from tundish.store.listing import Selection
-from tundish.store.pool import Pool
+
+DEFAULT_LIST_LIMIT = 50
 
 
-def show(db: Engine, item_id: int) -> Item:
+class Items(Part):
+    def show(self, item_id: int, *, wait: Duration | None = None) -> Item:
+        """With `wait`, once the item has an ack. DeadlineError says that none came."""
+        values.check_number("an id", item_id)
+        with self.pool.borrow() as db:
+            if wait is None:
+                return _show(db, item_id)
+            return _show_once_acked(db, item_id, values.parse_duration("--wait", wait))
+
+    def queues(self) -> dict[str, int]:
+        """How many items each queue holds."""
+        with self.pool.borrow() as db, db.read():
+            return items.counts(db)
+
+    def items(
+        self,
+        queue: str,
+        *,
+        key: str | None = None,
+        unacked: bool = False,
+        subscription: str | None = None,
+        limit: int = DEFAULT_LIST_LIMIT,
+    ) -> Iterator[Item]:
+        """The newest `limit` items, oldest first; -1 gives all. They are read as they are taken."""
+        check_listing(unacked, subscription, limit)
+        with self.pool.borrow() as db, db.read():
+            selection = select(db, queue, key, unacked, subscription)
+            start = 0 if limit < 0 else selection.before_newest(db, limit)
+            end = items.newest_id(db, queue)
+
+        def pages(after: int) -> Iterator[Item]:
+            while after < end:
+                with self.pool.borrow() as db, db.read():
+                    page = _with_acks(db, selection.page(db, after, end, items.LARGEST_PAGE))
+                yield from page
+                after = page[-1].id if page else end
+
+        return pages(start)
+
+    def brief(self, item: Item) -> str:
+        """The item's lines, as a pull with `brief` prints them."""
+        from tundish.delivery.brief.form import brief_form
+
+        return brief_form(item).decode()
+
+
+def _show(db: Engine, item_id: int) -> Item:
     with db.read():
         item = items.get(db, item_id)
         if item is None:
@@ -24,32 +73,23 @@ def show(db: Engine, item_id: int) -> Item:
         return _with_acks(db, [item])[0]
 
 
-def show_once_acked(db: Engine, item_id: int, seconds: int) -> Item:
-    from tundish.inbox.waiters import wait
-
+def _show_once_acked(db: Engine, item_id: int, seconds: int) -> Item:
     until = time.monotonic() + seconds
-    queues: list[str] = []
 
-    def attempt() -> Item | None:
+    def look() -> Item | Miss:
         with db.read():
             queue = items.queue_of(db, item_id)
             if queue is None:
                 raise no_item(item_id)
-            queues[:] = [queue]
-            return show(db, item_id) if listing.acks_on(db, queue, [item_id]) else None
+            return _show(db, item_id) if listing.acks_on(db, queue, [item_id]) else Miss([queue])
 
-    item = wait(db, attempt, queues.copy, lambda: until - time.monotonic(), Deadline())
+    item = wait(db, look, lambda: until - time.monotonic(), Deadline())
     if item is None:
         raise DeadlineError(
             f"item {item_id} has no ack after {seconds} s; to see where it stands: "
             f"tundish why {item_id}"
         )
     return item
-
-
-def count_queues(db: Engine) -> dict[str, int]:
-    with db.read():
-        return items.counts(db)
 
 
 def check_listing(unacked: bool, subscription: str | None, limit: int) -> None:
@@ -61,30 +101,15 @@ def check_listing(unacked: bool, subscription: str | None, limit: int) -> None:
 
 
 def select(
-    pool: Pool, queue: str, key: str | None, unacked: bool, subscription: str | None
+    db: Engine, queue: str, key: str | None, unacked: bool, subscription: str | None
 ) -> Selection:
     values.check_queue(queue)
     if key is not None:
         values.check_key(key)
     if subscription is not None:
-        with pool.borrow() as db, db.read():
+        with db.read():
             rules_of(db, subscription)
     return listing.Selection(queue, key, unacked, subscription)
-
-
-def newest(pool: Pool, selection: Selection, limit: int) -> Iterator[Item]:
-    with pool.borrow() as db, db.read():
-        start = 0 if limit < 0 else selection.before_newest(db, limit)
-        end = items.newest_id(db, selection.queue)
-
-    def pages(after: int) -> Iterator[Item]:
-        while after < end:
-            with pool.borrow() as db, db.read():
-                page = _with_acks(db, selection.page(db, after, end, items.LARGEST_PAGE))
-            yield from page
-            after = page[-1].id if page else end
-
-    return pages(start)
 
 
 def with_ids(db: Engine, queue: str, ids: list[int], with_acks: bool = False) -> Iterator[Item]:

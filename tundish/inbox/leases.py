@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from tundish.config import values
 from tundish.errors import ConflictError, InputError, NotFoundError, UsageError
-from tundish.hints import Iterable
+from tundish.hints import Duration, Iterable
 from tundish.inbox.lookup import bound_rules, no_item, rules_of
+from tundish.inbox.part import Part
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Lease
 from tundish.store import acks, claims, items, leases, subscriptions
 from tundish.store.claims import Claim
@@ -13,7 +15,123 @@ from tundish.store.engine import Engine
 from tundish.text import quoted
 
 
-def stored_result(result: object, result_json: str | None) -> str | None:
+class Leases(Part):
+    def ack(
+        self,
+        item_id: int,
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        *,
+        result: object = None,
+        result_json: str | None = None,
+    ) -> None:
+        """`result` is kept with the ack. `result_json` gives it as JSON, which may be `null`."""
+        conflicts = self.ack_many(
+            [item_id], subscriber, subscription, result=result, result_json=result_json
+        )
+        if conflicts:
+            raise conflicts[item_id]
+
+    def ack_many(
+        self,
+        item_ids: Iterable[int],
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        *,
+        result: object = None,
+        result_json: str | None = None,
+    ) -> dict[int, ConflictError]:
+        """Ack in one transaction. Returns the ids that were another's, each with its conflict."""
+        ids, subscriber = list(item_ids), identify(subscriber).name
+        stored = _stored_result(result, result_json)
+        _check_arguments(ids, subscription)
+        conflicts = {}
+        own: dict[str, list[Claim]] = {}
+        with self.pool.borrow() as db, db.write():
+            for claim in _lock_claims(db, ids, subscriber, subscription):
+                if conflict := _conflict(claim, subscriber):
+                    conflicts[claim.item_id] = conflict
+                else:
+                    own.setdefault(claim.subscription, []).append(claim)
+            for name, group in own.items():
+                _record_acks(db, name, group, subscriber, stored, db.now())
+        return conflicts
+
+    def release(
+        self,
+        item_id: int,
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        *,
+        reason: str | None = None,
+    ) -> None:
+        subscriber = identify(subscriber).name
+        _check_arguments([item_id], subscription)
+        if reason is not None:
+            values.check_expression("--reason", reason)  # The same limits suit any short text.
+        with self.pool.borrow() as db, db.write():
+            lease, queue = _own_lease(db, item_id, subscriber, subscription)
+            leases.set_expiry(db, lease.subscription, item_id, min(lease.until, db.now()), reason)
+            db.announce(queue)
+
+    def extend(
+        self,
+        item_id: int,
+        subscriber: str | Subscriber,
+        subscription: str | None = None,
+        duration: Duration | None = None,
+    ) -> int:
+        """Returns the time until which the lease now lasts."""
+        subscriber = identify(subscriber).name
+        _check_arguments([item_id], subscription)
+        seconds = None if duration is None else values.parse_duration("--for", duration)
+        with self.pool.borrow() as db, db.write():
+            lease, _ = _own_lease(db, item_id, subscriber, subscription)
+            name, now = lease.subscription, db.now()
+            if lease.state == "parked":
+                raise NotFoundError(f"item {item_id} is parked: tundish retry {name} {item_id}")
+            rules = rules_of(db, name)
+            cap = rules.max_held if lease.state == "waiting" else None
+            if cap is not None and leases.count_held(db, name, subscriber, now) >= cap:
+                raise UsageError(
+                    f"the lease on item {item_id} has run out, and {subscriber} is at --max-held {cap}"
+                    f" in {name}: ack or release another item first"
+                )
+            until = now + (seconds or rules.lease)
+            if until > lease.until:
+                leases.set_expiry(db, name, item_id, until)
+            return max(until, lease.until)
+
+    def retry(self, name: str, item_ids: Iterable[int] | None = None) -> list[int]:
+        """Offer these parked items again, or all of them, and return their ids."""
+        values.check_name("subscription", name)
+        wanted = None if item_ids is None else [values.check_number("an id", n) for n in item_ids]
+        with self.pool.borrow() as db, db.write():
+            db.lock_subscriptions([name])
+            rules = rules_of(db, name)
+            now = db.now()
+            everything = leases.of_subscription(db, name, now)
+            parked = {lease.id: lease for lease in everything if lease.state == "parked"}
+            chosen = list(parked if wanted is None else dict.fromkeys(wanted))
+            for item_id in chosen:
+                if item_id not in parked:
+                    raise NotFoundError(
+                        f"item {item_id} is not parked in {name}: tundish leases {name}"
+                    )
+                # The old time stays, unless a clock that stepped back would make it a live lease.
+                leases.reopen(db, name, item_id, min(parked[item_id].until, now))
+            db.announce(rules.queue)
+            return chosen
+
+    def leases(self, name: str | None = None) -> list[Lease]:
+        with self.pool.borrow() as db, db.read():
+            if name is not None:
+                rules_of(db, values.check_name("subscription", name))
+            names, now = list(subscriptions.everything(db)) if name is None else [name], db.now()
+            return [lease for each in names for lease in leases.of_subscription(db, each, now)]
+
+
+def _stored_result(result: object, result_json: str | None) -> str | None:
     """A result, given as a value or as JSON, in the form that a payload would be stored in."""
     if result is None and result_json is None:
         return None
@@ -33,25 +151,6 @@ def stored_result(result: object, result_json: str | None) -> str | None:
     return stored
 
 
-def ack(
-    db: Engine, item_ids: list[int], subscriber: str, subscription: str | None, result: str | None
-) -> dict[int, ConflictError]:
-    """Ack all that are not another's, and return what stood in the way of the rest."""
-    _check_arguments(item_ids, subscription)
-    conflicts = {}
-    own: dict[str, list[Claim]] = {}
-    with db.write():
-        for claim in _lock_claims(db, item_ids, subscriber, subscription):
-            if conflict := _conflict(claim, subscriber):
-                conflicts[claim.item_id] = conflict
-            else:
-                own.setdefault(claim.subscription, []).append(claim)
-        now = db.now()
-        for name, group in own.items():
-            _record_acks(db, name, group, subscriber, result, now)
-    return conflicts
-
-
 def _record_acks(
     db: Engine, name: str, group: list[Claim], subscriber: str, result: str | None, now: int
 ) -> None:
@@ -67,70 +166,6 @@ def _record_acks(
 
         history.settle_acked(db, name, unsettled)
     db.announce(group[0].queue)  # for `show --wait`, and a waiter that was at `--max-held`
-
-
-def release(
-    db: Engine, item_id: int, subscriber: str, subscription: str | None, reason: str | None
-) -> None:
-    _check_arguments([item_id], subscription)
-    if reason is not None:
-        values.check_expression("--reason", reason)  # The same limits suit any short text.
-    with db.write():
-        lease, queue = _own_lease(db, item_id, subscriber, subscription)
-        leases.set_expiry(db, lease.subscription, item_id, min(lease.until, db.now()), reason)
-        db.announce(queue)
-
-
-def extend(
-    db: Engine, item_id: int, subscriber: str, subscription: str | None, duration: int | str | None
-) -> int:
-    _check_arguments([item_id], subscription)
-    seconds = None if duration is None else values.parse_duration("--for", duration)
-    with db.write():
-        lease, _ = _own_lease(db, item_id, subscriber, subscription)
-        name, now = lease.subscription, db.now()
-        if lease.state == "parked":
-            raise NotFoundError(f"item {item_id} is parked: tundish retry {name} {item_id}")
-        rules = rules_of(db, name)
-        cap = rules.max_held if lease.state == "waiting" else None
-        if cap is not None and leases.count_held(db, name, subscriber, now) >= cap:
-            raise UsageError(
-                f"the lease on item {item_id} has run out, and {subscriber} is at --max-held {cap}"
-                f" in {name}: ack or release another item first"
-            )
-        until = now + (seconds or rules.lease)
-        if until > lease.until:
-            leases.set_expiry(db, name, item_id, until)
-        return max(until, lease.until)
-
-
-def retry(db: Engine, name: str, item_ids: Iterable[int] | None) -> list[int]:
-    values.check_name("subscription", name)
-    wanted = None if item_ids is None else [values.check_number("an id", n) for n in item_ids]
-    with db.write():
-        db.lock_subscriptions([name])
-        rules = rules_of(db, name)
-        now = db.now()
-        everything = leases.of_subscription(db, name, now)
-        parked = {lease.id: lease for lease in everything if lease.state == "parked"}
-        chosen = list(parked if wanted is None else dict.fromkeys(wanted))
-        for item_id in chosen:
-            if item_id not in parked:
-                raise NotFoundError(
-                    f"item {item_id} is not parked in {name}: tundish leases {name}"
-                )
-            # The old time stays, unless a clock that stepped back would make it a live lease.
-            leases.reopen(db, name, item_id, min(parked[item_id].until, now))
-        db.announce(rules.queue)
-        return chosen
-
-
-def list_leases(db: Engine, name: str | None) -> list[Lease]:
-    with db.read():
-        if name is not None:
-            rules_of(db, values.check_name("subscription", name))
-        names, now = list(subscriptions.everything(db)) if name is None else [name], db.now()
-        return [lease for each in names for lease in leases.of_subscription(db, each, now)]
 
 
 def _check_arguments(item_ids: list[int], subscription: str | None) -> None:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import time
 
 from tundish.config import values
+from tundish.hints import Duration
 from tundish.inbox.losses import Losses
+from tundish.inbox.part import Part
 from tundish.inbox.sweep import sweep
 from tundish.store import items, losses, retention
 from tundish.store.engine import Engine
@@ -16,24 +18,27 @@ _SLICE_BYTES = 8 * values.MIB
 _PAUSE_SECONDS = 0.01  # longer than a waiting writer sleeps between its attempts
 
 
-def purge(db: Engine, queue: str, older_than: int | str | None) -> int:
-    values.check_queue(queue)
-    age = None if older_than is None else values.parse_duration("--older-than", older_than)
-    with db.read():
-        if age is None:
-            end = items.newest_id(db, queue)
-        else:
-            end = retention.end_of_expired(db, queue, 0, age, db.now())()
-    removed = 0
-    with Losses(db, queue, is_exact=True) as losses:
-        while last_id := _end_of_slice(db, queue, end):
-            losses.rehearse(last_id)
-            removed += _remove(db, queue, last_id, losses)
-            time.sleep(_PAUSE_SECONDS)
-    while sweep(db):
-        time.sleep(_PAUSE_SECONDS)
-    db.give_back_space()
-    return removed
+class Purges(Part):
+    def purge(self, queue: str, older_than: Duration | None = None) -> int:
+        """Remove a queue's items, and return how many there were."""
+        values.check_queue(queue)
+        age = None if older_than is None else values.parse_duration("--older-than", older_than)
+        removed = 0
+        with self.pool.borrow() as db:
+            with db.read():
+                if age is None:
+                    end = items.newest_id(db, queue)
+                else:
+                    end = retention.end_of_expired(db, queue, 0, age, db.now())()
+            with Losses(db, queue, is_exact=True) as losses:
+                while last_id := _end_of_slice(db, queue, end):
+                    losses.rehearse(last_id)
+                    removed += _remove(db, queue, last_id, losses)
+                    time.sleep(_PAUSE_SECONDS)
+            while sweep(db):
+                time.sleep(_PAUSE_SECONDS)
+            db.give_back_space()
+        return removed
 
 
 def _end_of_slice(db: Engine, queue: str, end: int) -> int:

@@ -8,16 +8,18 @@ from itertools import repeat
 from tundish.config import values
 from tundish.delivery import forms
 from tundish.delivery.brief.form import brief_form
+from tundish.errors import NotFoundError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import RuleProgram
 from tundish.hints import Iterable
-from tundish.inbox import given
 from tundish.inbox.expressions import form_through
 from tundish.inbox.items import with_ids
-from tundish.inbox.subscribers import Subscriber
+from tundish.inbox.lookup import bound_rules
+from tundish.inbox.part import Part
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Item
 from tundish.rules import Rules
-from tundish.store import places
+from tundish.store import listing, places, subscriptions
 from tundish.store.engine import Engine
 
 TYPE_CHECKING = False
@@ -27,27 +29,54 @@ if TYPE_CHECKING:
 _SHORTEST_FORM = len("[q#1] 1\n")
 
 
-def recall(
-    db: Engine, name: str | None, who: Subscriber, limit: int, unacked: bool, budget: int
-) -> bytes:
+DEFAULT_RECALL_LIMIT = 10
+
+
+class Recalls(Part):
+    def recall(
+        self,
+        name: str | None,
+        subscriber: str | Subscriber,
+        *,
+        limit: int = DEFAULT_RECALL_LIMIT,
+        unacked: bool = False,
+        max_bytes: int | None = None,
+    ) -> str:
+        """The newest items that one subscription gave, or with None any, printed again."""
+        who, budget = identify(subscriber), values.check_budget(max_bytes)
+        if name is not None:
+            values.check_name("subscription", name)
+        values.check_number("--limit", limit, least=-1)
+        count = min(budget // _SHORTEST_FORM, values.MAX_INTEGER if limit < 0 else limit)
+        with self.pool.borrow() as db:
+            with db.read():
+                held = _held(db, name, who)
+                newest = listing.newest_given(db, held, who.name, count, unacked)[:count]
+                variables = places.variables(db, who.name, who.repo, who.branch)()
+            ids: dict[str, list[int]] = {}
+            for item_id, giver in newest:
+                ids.setdefault(giver, []).append(item_id)
+            found = [zip(repeat(by), with_ids(db, held[by].queue, ids[by])) for by in ids]
+            with Evaluator() as evaluator:
+                printed = (
+                    (giver, item.id, _form(evaluator, held[giver], variables, item))
+                    for giver, item in heapq.merge(*found, key=lambda pair: -pair[1].id)
+                )
+                return _within(budget, printed, who.name).decode()
+
+
+def _held(db: Engine, name: str | None, who: Subscriber) -> dict[str, Rules]:
+    """The named subscription, or all that the subscriber holds."""
     if name is not None:
-        values.check_name("subscription", name)
-    values.check_number("--limit", limit, least=-1)
-    count = min(budget // _SHORTEST_FORM, values.MAX_INTEGER if limit < 0 else limit)
-    with db.read():
-        held = given.held(db, name, who)
-        newest = given.newest_given(db, held, who.name, count, unacked)[:count]
-        variables = places.variables(db, who.name, who.repo, who.branch)
-    ids: dict[str, list[int]] = {}
-    for item_id, giver in newest:
-        ids.setdefault(giver, []).append(item_id)
-    found = [zip(repeat(giver), with_ids(db, held[giver].queue, ids[giver])) for giver in ids]
-    with Evaluator() as evaluator:
-        printed = (
-            (giver, item.id, _form(evaluator, held[giver], variables, item))
-            for giver, item in heapq.merge(*found, key=lambda pair: -pair[1].id)
+        return {name: bound_rules(db, name, who.name)}
+    found = subscriptions.held_by(db, who.name)
+    # A branch holds nothing until its first pull, which is no mistake of anybody's.
+    if not found and not who.is_here:
+        raise NotFoundError(
+            f"{who.name} holds no subscription, so there is nothing to recall: "
+            f"tundish subscribe <name> --as {who.name}"
         )
-        return _within(budget, printed, who.name)
+    return found
 
 
 def _form(evaluator: Evaluator, rules: Rules, variables: Variables, item: Item) -> bytes:

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 from tundish.deadline import Deadline
 from tundish.errors import LockedError
+from tundish.inbox.part import Part
 from tundish.store import sessions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox import Inbox
 
 _KEPT_SECONDS = 14 * 86400
 # An idle hook hardly waits for a writer over a renewal or a first folder, as a later event makes up
@@ -21,7 +18,7 @@ class Session:
 
     folder: str | None
 
-    def __init__(self, inbox: Inbox, id: str | None, deadline: Deadline | None = None) -> None:
+    def __init__(self, inbox: Part, id: str | None, deadline: Deadline | None = None) -> None:
         self._pool, self._id, self._deadline = inbox.pool, id, deadline
         row = None
         if id is not None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from itertools import accumulate
 
 from tundish.hints import Callable
+from tundish.inbox.part import Part
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Status
 from tundish.store import items, leases
 from tundish.store import status as queries
@@ -12,35 +14,37 @@ from tundish.store.engine import Engine
 from tundish.store.status import Standing
 
 
-def status(db: Engine, subscriber: str | None) -> list[Status]:
-    with db.read():
-        now = db.now()
-        rows = queries.of_subscriber(db, subscriber) if subscriber else queries.everyones(db)
-        rows = [row for row in rows if not row.is_retired]
-        backlogs = _backlogs(db, rows)
-        pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
-        states = {name: leases.count_by_state(db, name, now) for name in pools}
-        claimed = {name: queries.count_claimed(db, name, at) for name, at in pools.items()}
-    lines = []
-    for row in rows:
-        name, cursor = row.subscription, row.cursor
-        leased = states.get(name, {})
-        unread = backlogs[row.queue, cursor.position] - claimed.get(name, 0)
-        lines.append(
-            Status(
-                subscription=name,
-                subscriber=row.subscriber,
-                queue=row.queue,
-                cursor=cursor.position,
-                unread=unread + leased.get("waiting", 0),
-                next_at=row.next_at,
-                dropped=cursor.dropped,
-                errors=cursor.errors,
-                parked=leased.get("parked", 0),
-                last_error=cursor.last_error,
+class Statuses(Part):
+    def status(self, subscriber: str | Subscriber | None = None) -> list[Status]:
+        subscriber = None if subscriber is None else identify(subscriber).name
+        with self.pool.borrow() as db, db.read():
+            now = db.now()
+            rows = queries.of_subscriber(db, subscriber) if subscriber else queries.everyones(db)
+            rows = [row for row in rows if not row.is_retired]
+            backlogs = _backlogs(db, rows)
+            pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
+            states = {name: leases.count_by_state(db, name, now) for name in pools}
+            claimed = {name: queries.count_claimed(db, name, at) for name, at in pools.items()}
+        lines = []
+        for row in rows:
+            name, cursor = row.subscription, row.cursor
+            leased = states.get(name, {})
+            unread = backlogs[row.queue, cursor.position] - claimed.get(name, 0)
+            lines.append(
+                Status(
+                    subscription=name,
+                    subscriber=row.subscriber,
+                    queue=row.queue,
+                    cursor=cursor.position,
+                    unread=unread + leased.get("waiting", 0),
+                    next_at=row.next_at,
+                    dropped=cursor.dropped,
+                    errors=cursor.errors,
+                    parked=leased.get("parked", 0),
+                    last_error=cursor.last_error,
+                )
             )
-        )
-    return lines
+        return lines
 
 
 def _backlogs(db: Engine, rows: list[Standing]) -> dict[tuple[str, int], int]:

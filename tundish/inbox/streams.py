@@ -1,54 +1,53 @@
-"""Keeping a stream alive while its database is locked or away. Its input waits in the pipe."""
+"""Gathering the entries of a stream into batches."""
 
 from __future__ import annotations
 
-import time
+from tundish.hints import Callable, Iterable, Sequence, Stopwatch
+from tundish.store.items import Entry
 
-from tundish.errors import CommitUnknownError, DatabaseError, LockedError, UnreachableError
-from tundish.hints import Callable, Sequence
-from tundish.store import items
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.appending import Entry
-    from tundish.inbox.publish import Publisher
-
-_FIRST_PAUSE = 0.1
-_LONGEST_PAUSE = 2.0
+# An item is to be visible within 100 ms, and a batch's size is all the memory that a stream needs.
+_BATCH_SECONDS = 0.03
+_BATCH_ITEMS = 5000
+_BATCH_CHARACTERS = 4 << 20
 
 
-def commit_patiently(
-    publisher: Publisher,
-    stalled: Callable[[DatabaseError], object] | None,
-    entries: Sequence[Entry],
-) -> Sequence[int]:
-    pause, is_in_doubt = _FIRST_PAUSE, False
-    while True:
+class Batcher:
+    """Gathers entries, and commits them in batches."""
+
+    def __init__(
+        self,
+        commit: Callable[[Sequence[Entry]], Sequence[int]],
+        committed: Callable[[list[int]], object],
+        stopwatch: Stopwatch,
+    ) -> None:
+        self._commit = commit
+        self._committed = committed
+        self._stopwatch = stopwatch
+        self._batch: list[Entry] = []
+        self._has_read = False  # a value, since the last commit
+
+    def take(self, entries: Iterable[Entry], has_read: bool = False) -> None:
+        """Commit all that one read brought, even up to a fault, since the next read may wait."""
+        self._has_read = has_read
+        batch, size = self._batch, 0
+        commit_at = self._stopwatch() + _BATCH_SECONDS
         try:
-            if is_in_doubt and _was_committed(publisher, entries):
-                return publisher.ids_in_commit
-            is_in_doubt = False
-            return publisher.commit(entries)
-        except (LockedError, UnreachableError, CommitUnknownError) as error:
-            is_in_doubt |= isinstance(error, CommitUnknownError)
-            if stalled is not None:
-                stalled(error)
-        time.sleep(pause)
-        pause = min(pause * 2, _LONGEST_PAUSE)
+            for entry in entries:
+                batch.append(entry)
+                size += len(entry[1])
+                if (
+                    len(batch) >= _BATCH_ITEMS
+                    or size > _BATCH_CHARACTERS
+                    or self._stopwatch() > commit_at
+                ):
+                    self.flush()
+                    size, commit_at = 0, self._stopwatch() + _BATCH_SECONDS
+        finally:
+            self.flush()
 
-
-def _was_committed(publisher: Publisher, entries: Sequence[Entry]) -> bool:
-    """If retention has been quicker than this look, the batch is published twice, never lost."""
-    if not entries:
-        return False
-    db = publisher.db
-    item_id, (key, payload) = max(zip(publisher.ids_in_commit, entries), key=lambda pair: pair[0])
-    with db.write():
-        db.lock_queue(publisher.queue)  # The lost connection may still be committing.
-        item = items.get(db, item_id)
-    # A server that crashed can give an id that was never committed to somebody else.
-    return item is not None and (item.queue, item.key, item.payload_json) == (
-        publisher.queue,
-        key,
-        payload,
-    )
+    def flush(self) -> None:
+        batch, has_read = self._batch[:], self._has_read
+        self._batch.clear()
+        self._has_read = False
+        if (batch or has_read) and (ids := self._commit(batch)):
+            self._committed(list(ids))

@@ -1,4 +1,4 @@
-"""Creating, changing, checking, listing and deleting subscriptions."""
+"""Creating, joining, changing, leaving, listing and deleting subscriptions."""
 
 from __future__ import annotations
 
@@ -8,18 +8,147 @@ from tundish.errors import EvaluatorError, ExpressionError, UsageError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import check_rules
 from tundish.hints import Iterable
-from tundish.inbox import positions
-from tundish.inbox.bindings import enrol
-from tundish.inbox.lookup import rules_of
-from tundish.inbox.subscribers import Subscriber
+from tundish.inbox import bindings, positions
+from tundish.inbox.lookup import bound_rules, rules_of
+from tundish.inbox.part import Part
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Subscribed, Subscription
 from tundish.rules import RULES, Rules, Spell, make_rules
-from tundish.store import departures, leases, subscriptions
+from tundish.store import items, leases, places, subscriptions
 from tundish.store.engine import Engine
 from tundish.text import quoted
 
 
-def define(db: Engine, name: str, who: Subscriber | None, rules: Rules) -> Subscribed:
+class Subscriptions(Part):
+    def subscribe(
+        self,
+        name: str,
+        subscriber: str | Subscriber | None = None,
+        queue: str | None = None,
+        **rules: object,
+    ) -> Subscribed:
+        """Bind a subscriber. With a queue, first create the subscription or replace its rules.
+
+        Only a subscription with `auto=True` can do without a subscriber.
+        """
+
+        spell = self.spell_rule
+        values.check_name("subscription", name)
+        who = None if subscriber is None else identify(subscriber)
+        given = [rule for rule, value in rules.items() if value is not None]
+        if queue is None and given:
+            raise UsageError(
+                f"{spell(given[0])} is a rule, and rules are set together with {spell('queue')}"
+            )
+        with self.pool.borrow() as db:
+            if queue is not None and (who is not None or rules.get("auto")):
+                return _define(db, name, who, make_rules(queue, rules, spell))
+            if who is None:
+                raise UsageError(f"subscribe needs a subscriber, or {spell('auto')}")
+            return _join(db, name, who)
+
+    def change(self, name: str, *, unset: Iterable[str] = (), **rules: object) -> Rules:
+        """Set some rules, put those named in `unset` back to their defaults, and keep the rest."""
+        values.check_name("subscription", name)
+        changes = _changes(rules, unset, self.spell_rule)
+        with self.pool.borrow() as db:
+            while True:
+                with db.read():
+                    old = rules_of(db, name)
+                new = _with_changes(old, changes, self.spell_rule)
+                if changes.keys() & {"filter", "template", "share"}:
+                    with Evaluator() as evaluator:
+                        _compile(evaluator, new)
+                with db.write():
+                    db.lock_queue(new.queue)
+                    db.lock_subscriptions([name])
+                    # jq runs with no lock held, so another change may have come first.
+                    if rules_of(db, name) == old:
+                        _set_rules(db, name, old, new)
+                        return new
+
+    def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> bool:
+        """Start the next pull at this id. Returns whether that may pass over items yet to come."""
+        subscriber = identify(subscriber).name
+        values.check_name("subscription", name)
+        values.check_number("an id", item_id, least=0)
+        with self.pool.borrow() as db, db.write():
+            db.lock_subscriptions([name])
+            rules = bound_rules(db, name, subscriber)
+            positions.seek(db, name, rules.share, subscriber, max(item_id - 1, 0))
+            db.announce(rules.queue)
+            return item_id - 1 > items.newest_id(db, rules.queue)
+
+    def unsubscribe(self, name: str, subscriber: str | Subscriber) -> None:
+        who = identify(subscriber)
+        values.check_name("subscription", name)
+        with self.pool.borrow() as db, db.write():
+            db.lock_subscriptions([name])
+            if name not in bindings.yet_to_leave(db, who):
+                bound_rules(db, name, who.name)
+            bindings.leave(db, name, who)
+
+    def unsubscribe_all(self, subscriber: str | Subscriber) -> list[str]:
+        """Leave every subscription, and return their names."""
+        who = identify(subscriber)
+        with self.pool.borrow() as db, db.write():
+            names = bindings.yet_to_leave(db, who)
+            db.lock_subscriptions(sorted(names))
+            left = sorted(names & bindings.yet_to_leave(db, who))
+            for name in left:
+                bindings.leave(db, name, who)
+            return left
+
+    def delete(self, name: str, *, force: bool = False) -> None:
+        values.check_name("subscription", name)
+        with self.pool.borrow() as db, db.write():
+            db.lock_subscriptions([name])
+            rules_of(db, name)
+            subscribers = subscriptions.active_subscribers(db, name)
+            if subscribers and not force:
+                raise UsageError(
+                    f"{name} still has subscribers ({', '.join(subscribers)}): "
+                    f"unsubscribe them, or tundish delete {name} --force"
+                )
+            positions.forget_all(db, name)
+            places.remove_departures(db, name)
+            subscriptions.remove(db, name)
+            db.announce(None)
+
+    def subscriptions(self) -> list[Subscription]:
+        with self.pool.borrow() as db, db.read():
+            everything, enrolled = subscriptions.everything(db), subscriptions.enrolled(db)
+        return [
+            Subscription(name, rules, enrolled.get(name, [])) for name, rules in everything.items()
+        ]
+
+    def check(self) -> list[str]:
+        """What is wrong with the subscriptions' rules and expressions."""
+        with self.pool.borrow() as db, db.read():
+            everything = subscriptions.everything(db)
+        faults = []
+        with Evaluator() as evaluator:
+            for name, rules in everything.items():
+                try:
+                    _compile(evaluator, _with_changes(rules, {}, str))
+                except (UsageError, ExpressionError, EvaluatorError) as fault:
+                    faults.append(f"subscription {name}: {fault}")
+        return faults
+
+
+def _join(db: Engine, name: str, who: Subscriber) -> Subscribed:
+    # This is also how the rules are read, and reading waits for no writer.
+    with db.read():
+        rules = rules_of(db, name)
+        if subscriptions.is_enrolled(db, name, who.name, with_place=who.is_here):
+            return Subscribed(None, None, False, rules)
+    with db.write():
+        db.lock_subscriptions([name])
+        rules = rules_of(db, name)
+        return Subscribed(None, None, bindings.enrol(db, name, who, rules), rules)
+
+
+def _define(db: Engine, name: str, who: Subscriber | None, rules: Rules) -> Subscribed:
     with Evaluator() as evaluator:
         _compile(evaluator, rules)
     with db.write(create=True):
@@ -27,69 +156,12 @@ def define(db: Engine, name: str, who: Subscriber | None, rules: Rules) -> Subsc
         db.lock_subscriptions([name])
         old = subscriptions.get(db, name)
         _set_rules(db, name, old, rules)
-        newly_bound = who is not None and enrol(db, name, who, rules)
+        newly_bound = who is not None and bindings.enrol(db, name, who, rules)
     if old is None:
         return Subscribed("created", None, newly_bound, rules)
     if old.queue == rules.queue:
         return Subscribed("replaced", None, newly_bound, rules)
     return Subscribed("moved", old.queue, newly_bound, rules)
-
-
-def change(
-    db: Engine, name: str, given: dict[str, object], unset: Iterable[str], spell: Spell
-) -> Rules:
-    values.check_name("subscription", name)
-    changes = _changes(given, unset, spell)
-    while True:
-        with db.read():
-            old = rules_of(db, name)
-        rules = _with_changes(old, changes, spell)
-        if changes.keys() & {"filter", "template", "share"}:
-            with Evaluator() as evaluator:
-                _compile(evaluator, rules)
-        with db.write():
-            db.lock_queue(rules.queue)
-            db.lock_subscriptions([name])
-            # jq runs with no lock held, so another change may have come first.
-            if rules_of(db, name) == old:
-                _set_rules(db, name, old, rules)
-                return rules
-
-
-def delete(db: Engine, name: str, force: bool) -> None:
-    values.check_name("subscription", name)
-    with db.write():
-        db.lock_subscriptions([name])
-        rules_of(db, name)
-        subscribers = subscriptions.active_subscribers(db, name)
-        if subscribers and not force:
-            raise UsageError(
-                f"{name} still has subscribers ({', '.join(subscribers)}): "
-                f"unsubscribe them, or tundish delete {name} --force"
-            )
-        positions.forget_all(db, name)
-        departures.remove_all(db, name)
-        subscriptions.remove(db, name)
-        db.announce(None)
-
-
-def list_subscriptions(db: Engine) -> list[Subscription]:
-    with db.read():
-        everything, enrolled = subscriptions.everything(db), subscriptions.enrolled(db)
-    return [Subscription(name, rules, enrolled.get(name, [])) for name, rules in everything.items()]
-
-
-def check(db: Engine) -> list[str]:
-    with db.read():
-        everything = subscriptions.everything(db)
-    faults = []
-    with Evaluator() as evaluator:
-        for name, rules in everything.items():
-            try:
-                _compile(evaluator, _with_changes(rules, {}, str))
-            except (UsageError, ExpressionError, EvaluatorError) as fault:
-                faults.append(f"subscription {name}: {fault}")
-    return faults
 
 
 def _changes(given: dict[str, object], unset: Iterable[str], spell: Spell) -> dict[str, object]:

@@ -16,8 +16,8 @@ from tundish.intake.json_reader import canonical, is_plainly_within_limits
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.evaluator.guard import Result
-    from tundish.inbox.appending import Entry
-    from tundish.inbox.publish import Batcher
+    from tundish.inbox.streams import Batcher
+    from tundish.store.items import Entry
 
 
 class Shaper:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from tundish.config import values
 from tundish.delivery.cursors import SHARED
 from tundish.inbox.lookup import no_item, rules_of
+from tundish.inbox.part import Part
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Fate
 from tundish.store import acks, history, items, leases, status, subscriptions
 from tundish.store.engine import Engine
@@ -15,14 +17,17 @@ if TYPE_CHECKING:
     Span = tuple[str | None, int | None]
 
 
-def why(db: Engine, item_id: int, subscriber: str | None) -> list[Fate]:
-    values.check_number("an id", item_id)
-    with db.read():
-        queue = items.queue_of(db, item_id)
-        if queue is None:
-            raise no_item(item_id)
-        names = subscriptions.names_on(db, queue)
-        return [fate for name in names for fate in _Story(db, name, item_id).fates(subscriber)]
+class Fates(Part):
+    def why(self, item_id: int, subscriber: str | Subscriber | None = None) -> list[Fate]:
+        """What became of an item, for each subscriber of its queue or for one."""
+        subscriber = None if subscriber is None else identify(subscriber).name
+        values.check_number("an id", item_id)
+        with self.pool.borrow() as db, db.read():
+            queue = items.queue_of(db, item_id)
+            if queue is None:
+                raise no_item(item_id)
+            names = subscriptions.names_on(db, queue)
+            return [fate for name in names for fate in _Story(db, name, item_id).fates(subscriber)]
 
 
 class _Story:

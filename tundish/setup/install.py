@@ -7,10 +7,10 @@ import shutil
 from pathlib import Path
 
 from tundish.config import values
+from tundish.config.values import check_budget
 from tundish.errors import NotFoundError, TundishError, UsageError
 from tundish.hosts.options import Options
 from tundish.inbox import Inbox
-from tundish.inbox.pull.request import check_budget
 from tundish.inbox.subscribers import HERE
 from tundish.setup.commands import on_names
 from tundish.setup.files import HooksFile

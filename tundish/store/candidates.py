@@ -8,7 +8,7 @@ from tundish.delivery.offer import POSTPONED, REPEAT, REPLACED, RETRY, SKIPPED, 
 from tundish.hints import Callable, Row, Sequence
 from tundish.store.engine import Engine
 from tundish.store.outcomes import IS_REPLACED, MAX_REPEATS, is_one_of, listed
-from tundish.store.pending import IS_DUE, TO_REPEAT, Pending, lapsed_leases
+from tundish.store.pending import IS_DUE, TO_REPEAT, Pending, Reader, lapsed_leases
 
 # A larger payload is fetched on its own when its turn comes, so a page stays within megabytes.
 _WHOLE = "CASE WHEN size <= 8192 THEN payload ELSE '' END"
@@ -32,20 +32,18 @@ _BEHIND_THE_CURSOR = {
 class Candidates:
     """One subscription's, for one subscriber."""
 
-    def __init__(
-        self, db: Engine, pending: Pending, subscriber: str, session: str, again: str
-    ) -> None:
+    def __init__(self, db: Engine, pending: Pending, reader: Reader) -> None:
         self._db = db
         self._pending = pending
         self._rules = rules = pending.rules
         self._parameters: dict[str, object] = {
             "name": pending.name,
             "queue": rules.queue,
-            "subscriber": subscriber,
-            "reader": reader_of(rules.share, subscriber),
+            "subscriber": reader.subscriber,
+            "reader": reader_of(rules.share, reader.subscriber),
             "max_attempts": rules.max_attempts,
-            "session": session,
-            "again": again,
+            "session": reader.session,
+            "again": reader.again,
         }
 
     def is_newest_first(self, source: str) -> bool:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tundish.store.engine import Engine
-from tundish.store.expectations import REPORTED_SECONDS
+
+REPORTED_SECONDS = 7 * 86400  # for which a broken promise is a fault, before it is forgotten
 
 
 def broken_promises(db: Engine) -> list[tuple[str, int, int]]:
@@ -53,4 +54,13 @@ def placeless_readers(db: Engine) -> list[tuple[str, str]]:
             AND b.subscriber NOT IN (SELECT subscriber FROM places) ORDER BY 1, 2""",
         repo="%$repo%",
         branch="%$branch%",
+    )
+
+
+def renew_promise(db: Engine, queue: str, every_seconds: int) -> None:
+    db.insert(
+        "expectations (queue, every_seconds, seen_at)",
+        [(queue, every_seconds, db.now())],
+        """ON CONFLICT (queue) DO UPDATE
+        SET every_seconds = excluded.every_seconds, seen_at = excluded.seen_at""",
     )

@@ -6,6 +6,8 @@ from tundish.hints import Callable, Iterable, Row, Sequence
 from tundish.records import Item
 from tundish.store.engine import Engine
 
+Entry = tuple["str | None", str]  # a checked key, and a payload as compact JSON
+
 # A large payload is fetched on its own when its turn comes, so a page stays within megabytes.
 LARGEST_PAGE = 256
 COLUMNS = "id, key, created_at, CASE WHEN size <= 8192 THEN payload END"

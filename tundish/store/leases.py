@@ -10,6 +10,7 @@ from __future__ import annotations
 from tundish.records import Lease
 from tundish.store.acks import id_list
 from tundish.store.engine import Engine
+from tundish.store.pending import lapsed_leases, misdated_leases, unreported_leases
 
 _ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"
 _OPEN = "subscription = :name AND state = 'open'"
@@ -92,3 +93,23 @@ def remove(db: Engine, name: str, *item_ids: int) -> None:
 
 def remove_all(db: Engine, name: str) -> None:
     db.send("DELETE FROM leases WHERE subscription = :name", name=name)
+
+
+def record_reported(db: Engine, name: str, max_attempts: int) -> None:
+    """Mark as reported the leases that `Pending.newly_parked` counts."""
+    for parked in (
+        f"SELECT item_id FROM {unreported_leases(':name')}",
+        f"SELECT item_id FROM {lapsed_leases(':name')} WHERE attempts >= :max_attempts",
+    ):
+        sql = f"""UPDATE leases SET state = 'reported'
+            WHERE subscription = :name AND item_id {db.among(parked)}"""
+        db.send(sql, name=name, max_attempts=max_attempts, now=db.now())
+
+
+def redate(db: Engine, name: str) -> None:
+    """Start the misdated leases again from now. Each keeps its length, and so its worker."""
+    seconds = "(SELECT lease_seconds FROM subscriptions WHERE name = :name)"
+    misdated = f"SELECT item_id FROM {misdated_leases(':name', seconds)}"
+    sql = f"""UPDATE leases SET expires_at = expires_at - dated_at + :now, dated_at = :now
+        WHERE subscription = :name AND item_id {db.among(misdated)}"""
+    db.send(sql, name=name, now=db.now())

@@ -86,7 +86,17 @@ def acks_on(db: Engine, queue: str, item_ids: Sequence[int]) -> dict[int, list[A
     return found
 
 
-def given(
+def newest_given(
+    db: Engine, held: dict[str, Rules], subscriber: str, count: int, unacked: bool
+) -> list[tuple[int, str]]:
+    """Items' ids, newest first, each with the subscription that gave it."""
+    asked = {
+        name: _given(db, name, rules, subscriber, count, unacked) for name, rules in held.items()
+    }
+    return sorted(((row[0], name) for name, rows in asked.items() for row in rows()), reverse=True)
+
+
+def _given(
     db: Engine, name: str, rules: Rules, subscriber: str, count: int, unacked: bool
 ) -> Callable[[], list[Row]]:
     """The ids of the newest items that the subscriber was given, or of those that await its ack.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
+from tundish.delivery.cursors import Cursor
 from tundish.delivery.expiry import FUTURE_SECONDS
-from tundish.hints import Callable, Row
+from tundish.hints import Any, Callable, Row
 from tundish.rules import RULES, Rules
 from tundish.store.engine import Engine
 
@@ -39,94 +40,112 @@ _POSTPONED = """outcomes WHERE subscriber = c.reader AND subscription = s.name
     AND retry_at IS NOT NULL"""
 _OPEN = "leases WHERE subscription = s.name AND state = 'open' AND expires_at > :now"
 _LAPSED = lapsed_leases("s.name")
-_LEASE_FIGURES = (
-    f"SELECT COUNT(*) FROM {_LAPSED}",
-    f"SELECT COUNT(*) FROM {_LAPSED} WHERE attempts >= s.max_attempts",
-    f"SELECT COUNT(*) FROM {unreported_leases('s.name')}",
-    f"SELECT COUNT(*) FROM {_OPEN} AND owner = b.subscriber AND s.max_held > 0",
-    f"SELECT MIN(expires_at) FROM {_OPEN}",
-)
+_LEASE_FIGURES = {
+    "lapsed": f"SELECT COUNT(*) FROM {_LAPSED}",
+    "exhausted": f"SELECT COUNT(*) FROM {_LAPSED} WHERE attempts >= s.max_attempts",
+    "unreported": f"SELECT COUNT(*) FROM {unreported_leases('s.name')}",
+    "held": f"SELECT COUNT(*) FROM {_OPEN} AND owner = b.subscriber AND s.max_held > 0",
+    "next_expiry": f"SELECT MIN(expires_at) FROM {_OPEN}",
+}
+_RULES = ", ".join(f"s.{rule.column}" for rule in RULES)
+_NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
 _SURVEY = f"""
-    SELECT s.name, b.next_at, b.passed_over, b.unacked,
-        (SELECT MAX(id) FROM items WHERE queue = s.queue),
-        (SELECT MIN(retry_at) FROM {_POSTPONED}), (SELECT MAX(retry_at) FROM {_POSTPONED}),
+    SELECT s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest,
+        (SELECT MIN(retry_at) FROM {_POSTPONED}) AS first_retry,
+        (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry,
         CASE WHEN :session <> '' THEN (SELECT MIN(item_id) FROM outcomes
-            WHERE subscriber = b.subscriber AND subscription = s.name AND {TO_REPEAT}) END,
-        {", ".join(f"CASE s.share WHEN 'one' THEN ({sql}) ELSE 0 END" for sql in _LEASE_FIGURES)},
-        c.position, c.parked, c.errors, c.dropped, c.last_error,
-        {", ".join(f"s.{rule.column}" for rule in RULES)}, :now
+            WHERE subscriber = b.subscriber AND subscription = s.name AND {TO_REPEAT}) END AS repeat,
+        {", ".join(f"CASE s.share WHEN 'one' THEN ({q}) END AS {n}" for n, q in _LEASE_FIGURES.items())},
+        c.position, c.parked, c.errors, c.dropped, c.last_error, {_RULES}, :now AS now
     FROM bindings b
     JOIN subscriptions s ON s.name = b.subscription
     JOIN cursors c ON c.subscription = s.name
         AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE :subscriber END
     WHERE b.subscriber = :subscriber"""
 
-
-class Pending:
-    """A subscription at a glance. It may err, but only by promising something that is not there."""
-
-    def __init__(self, row: Row, is_named: bool) -> None:
-        row, now = row[:-1], row[-1]
-        self.name: str = row[0]
-        next_at, passed_over, self.unacked, newest, first_retry, last_retry, repeat = row[1:8]
-        lapsed, exhausted, unreported, held, next_expiry = row[8:13]
-        self.cursor_fields = position, *owed, _ = row[13:18]
-        self.rules = rules = Rules.from_row(row[18:])
-        self.passed_over = bool(passed_over)
-        self.newly_parked: int = exhausted + unreported
-        self.free_leases: int = MAX_INTEGER if rules.max_held is None else rules.max_held - held
-
-        # A time further off than the rules allow comes from a wrong reading of the clock.
-        is_resting = now < next_at <= now + (rules.every or 0)
-        is_due = is_named or self.passed_over or not is_resting
-        may_take = is_due and self.free_leases > 0
-        self.has_repeats = repeat is not None
-        self.has_retries: bool = may_take and lapsed > exhausted
-        self.has_many_retries: bool = lapsed == LEASES_AT_A_TIME
-        self.has_postponed = bool(
-            may_take
-            and first_retry is not None
-            and (first_retry <= now or last_retry > now + LONGEST_POSTPONEMENT)
-        )
-        self.has_unread: bool = may_take and (newest or 0) > position
-        self.has_items = (
-            self.has_repeats or self.has_retries or self.has_postponed or self.has_unread
-        )
-        self.has_counts = bool(is_due and (any(owed) or self.newly_parked))
-
-        self.order = (-rules.priority, not self.has_repeats, -passed_over, next_at, self.name)
-        # No commit announces these.
-        self.changes_in: int | None = min(
-            (at - now for at in (next_at, first_retry, next_expiry) if at and at > now),
-            default=None,
-        )
-        # What a turn's text and record depend on, beside its items.
-        self.basis = (row[13:], next_at, self.unacked, self.newly_parked, self.free_leases)
-        self.evidence = (row, self.has_items, self.has_postponed)  # equal while nothing is new
-
-
-def survey(
-    db: Engine, subscriber: str, name: str | None, session: str, again: str
-) -> Callable[[], list[Row]]:
-    """A row for each Pending of the subscriber's, or for the one that is named."""
-    sql = _SURVEY if name is None else f"{_SURVEY} AND b.subscription = :name"
-    return db.later(sql, subscriber=subscriber, name=name, session=session, again=again)
-
-
-JOIN, REFRESH, REDATE, CONFIRM, PLACE = "join", "refresh", "redate", "confirm", "place"
-SEEN_EVERY_SECONDS = 3600
-
 _TO_JOIN = """subscriptions s WHERE auto = 1
     AND (SELECT 1 FROM bindings WHERE subscriber = :subscriber AND subscription = s.name) IS NULL
     AND (SELECT 1 FROM departures WHERE subscriber = :subscriber AND subscription = s.name)
         IS NULL"""
 _IS_A_BRANCH = "(:is_here = 1 OR (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1)"
-_NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
 _SURVEY_AS_IF_JOINED = f"""
-    SELECT s.name, 0, 0, 0, {_NEWEST}, NULL, NULL, NULL, {", ".join("0" for _ in _LEASE_FIGURES)},
-        CASE s.start WHEN 'new' THEN {_NEWEST} ELSE 0 END, 0, 0, 0, NULL,
-        {", ".join(f"s.{rule.column}" for rule in RULES)}, :now
+    SELECT s.name, {_NEWEST} AS newest, CASE s.start WHEN 'new' THEN {_NEWEST} END AS position,
+        {_RULES}, :now AS now
     FROM {_TO_JOIN} AND {_IS_A_BRANCH}"""
+
+
+class Reader:
+    """Who pulls and, for a hook that keeps receipts, at which moment of which session."""
+
+    def __init__(self, subscriber: str, is_here: bool, session: str, moment: str) -> None:
+        self.subscriber, self.is_here = subscriber, is_here
+        self.session, self.moment = session, moment
+        # Only these events show that the model has not run since an earlier delivery.
+        self.again = moment if moment in ("start", "prompt") else ""
+
+
+class Pending:
+    """A subscription at a glance. It may err, but only by promising something that is not there."""
+
+    def __init__(self, row: dict[str, Any], is_named: bool) -> None:
+        def number(column: str) -> int:
+            return row.get(column) or 0
+
+        now, next_at, first_retry = row.pop("now"), number("next_at"), row.get("first_retry")
+        self.name: str = row["name"]
+        self.rules = rules = Rules.from_row([row[rule.column] for rule in RULES])
+        owed = number("parked"), number("errors"), number("dropped")
+        self.cursor = Cursor(number("position"), *owed, row.get("last_error"))
+        self.unacked = number("unacked")
+        self.passed_over = bool(number("passed_over"))
+        self.newly_parked = number("exhausted") + number("unreported")
+        self.free_leases = rules.max_held - number("held") if rules.max_held else MAX_INTEGER
+
+        # A time further off than the rules allow comes from a wrong reading of the clock.
+        is_resting = now < next_at <= now + (rules.every or 0)
+        is_due = is_named or self.passed_over or not is_resting
+        may_take = is_due and self.free_leases > 0
+        self.has_repeats = bool(number("repeat"))
+        self.has_retries = may_take and number("lapsed") > number("exhausted")
+        self.has_many_retries = number("lapsed") == LEASES_AT_A_TIME
+        self.has_postponed = bool(
+            may_take
+            and first_retry is not None
+            and (first_retry <= now or number("last_retry") > now + LONGEST_POSTPONEMENT)
+        )
+        self.has_unread = may_take and number("newest") > self.cursor.position
+        self.has_items = (
+            self.has_repeats or self.has_retries or self.has_postponed or self.has_unread
+        )
+        self.has_counts = bool(is_due and (any(owed) or self.newly_parked))
+
+        urgency = -rules.priority, not self.has_repeats, not self.passed_over
+        self.order = (*urgency, next_at, self.name)
+        # No commit announces these.
+        times = next_at, first_retry, number("next_expiry")
+        self.changes_in = min((at - now for at in times if at and at > now), default=None)
+        # What a turn's text and record depend on, beside its items.
+        self.basis = self.cursor, rules, next_at, self.unacked, self.newly_parked, self.free_leases
+        self.evidence = (row, self.has_items, self.has_postponed)  # equal while nothing is new
+
+
+def survey(
+    db: Engine, reader: Reader, name: str | None, as_if_joined: bool = False
+) -> Callable[[], list[Pending]]:
+    """The reader's subscriptions in a pull's order, or the one that is named."""
+    only = "" if name is None else " AND s.name = :name"
+    who = {"subscriber": reader.subscriber, "name": name}
+    asked = [db.named(_SURVEY + only, **who, session=reader.session, again=reader.again)]
+    if as_if_joined:  # A peek joins nothing, but prints what a pull that did would.
+        asked.append(db.named(_SURVEY_AS_IF_JOINED + only, **who, is_here=int(reader.is_here)))
+    return lambda: sorted(
+        [Pending(row, name is not None) for rows in asked for row in rows()], key=lambda p: p.order
+    )
+
+
+JOIN, REFRESH, REDATE, CONFIRM, PLACE = "join", "refresh", "redate", "confirm", "place"
+SEEN_EVERY_SECONDS = 3600
+
 _CHORES = f"""
     SELECT '{JOIN}', name FROM {_TO_JOIN} AND {_IS_A_BRANCH}
     UNION ALL
@@ -147,25 +166,15 @@ _CHORES = f"""
     ), :is_here) = 1"""
 
 
-def chores(
-    db: Engine, subscriber: str, is_here: bool, confirming: str | None
-) -> Callable[[], list[Row]]:
+def chores(db: Engine, reader: Reader) -> Callable[[], list[Row]]:
     """What a pull must write before it delivers: each chore's kind, and its subscription."""
-    return db.later(_CHORES, subscriber=subscriber, is_here=int(is_here), confirming=confirming)
-
-
-def survey_as_if_joined(
-    db: Engine, subscriber: str, name: str | None, is_here: bool
-) -> Callable[[], list[Row]]:
-    """The rows that `survey` would have in addition, once the subscriber had joined by itself."""
-    sql = _SURVEY_AS_IF_JOINED if name is None else f"{_SURVEY_AS_IF_JOINED} AND s.name = :name"
-    return db.later(sql, subscriber=subscriber, name=name, is_here=int(is_here))
+    who = {"subscriber": reader.subscriber, "is_here": int(reader.is_here)}
+    return db.later(_CHORES, **who, confirming=None if reader.again else reader.session or None)
 
 
 def joinable(db: Engine, subscriber: str) -> dict[str, tuple[Rules, int]]:
     """The rules of each subscription that it may join by itself, and the queue's newest id."""
-    sql = f"""SELECT name, {_NEWEST}, {", ".join(rule.column for rule in RULES)}
-        FROM {_TO_JOIN}"""
+    sql = f"""SELECT name, {_NEWEST}, {_RULES} FROM {_TO_JOIN}"""
     rows = db.query(sql, subscriber=subscriber)
     return {name: (Rules.from_row(rules), newest) for name, newest, *rules in rows}
 

@@ -1,4 +1,6 @@
-"""Queries on `places`: the repository and branch of each subscriber that `@here` has named."""
+"""Queries on `places`, the repository and branch of each subscriber that `@here` has named, and on
+their `departures` from `--auto` subscriptions, which they are not to join again.
+"""
 
 from __future__ import annotations
 
@@ -8,14 +10,8 @@ from tundish.store.engine import Engine
 
 def variables(
     db: Engine, subscriber: str, repo: str | None, branch: str | None
-) -> dict[str, str | None]:
-    """What filters and templates get. The stored place wins, so that they are the same anywhere."""
-    return variables_later(db, subscriber, repo, branch)()
-
-
-def variables_later(
-    db: Engine, subscriber: str, repo: str | None, branch: str | None
 ) -> Callable[[], dict[str, str | None]]:
+    """What filters and templates get. The stored place wins, so that they are the same anywhere."""
     sql = "SELECT repo, branch FROM places WHERE subscriber = :subscriber"
     stored = db.later(sql, subscriber=subscriber)
 
@@ -35,3 +31,35 @@ def record(
         """ON CONFLICT (subscriber) DO UPDATE SET seen_at = excluded.seen_at, delete_at = NULL,
         host = COALESCE(excluded.host, places.host)""",
     )
+
+
+def add_departure(db: Engine, name: str, subscriber: str) -> None:
+    """Only a subscriber with a place can join by itself, and its departures go with its place."""
+    db.send(
+        """INSERT INTO departures (subscriber, subscription)
+        SELECT subscriber, :name FROM places WHERE subscriber = :subscriber
+        ON CONFLICT DO NOTHING""",
+        name=name,
+        subscriber=subscriber,
+    )
+
+
+def open_to(db: Engine, subscriber: str, is_here: bool) -> list[str]:
+    """The `--auto` subscriptions that the subscriber may join by itself, or has."""
+    has_place = "AND (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1"
+    rows = db.query(
+        f"""SELECT name FROM subscriptions WHERE auto = 1 {"" if is_here else has_place} AND (
+            SELECT 1 FROM departures WHERE subscriber = :subscriber AND subscription = name
+        ) IS NULL""",
+        subscriber=subscriber,
+    )
+    return [row[0] for row in rows]
+
+
+def remove_departure(db: Engine, name: str, subscriber: str) -> None:
+    sql = "DELETE FROM departures WHERE subscriber = :subscriber AND subscription = :name"
+    db.send(sql, name=name, subscriber=subscriber)
+
+
+def remove_departures(db: Engine, name: str) -> None:
+    db.send("DELETE FROM departures WHERE subscription = :name", name=name)

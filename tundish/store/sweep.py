@@ -9,7 +9,7 @@ from __future__ import annotations
 from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.hints import Callable
 from tundish.store.engine import Engine
-from tundish.store.expectations import REPORTED_SECONDS
+from tundish.store.health import REPORTED_SECONDS
 
 _PLACE_SECONDS = 14 * 86400  # unseen for this long it is marked, and after as long again deleted
 

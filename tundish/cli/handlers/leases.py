@@ -36,4 +36,5 @@ def retry(call: Call) -> None:
 
 
 def leases(call: Call) -> None:
-    print_rows(call, [vars(lease) for lease in call.inbox.leases(call["name"])])
+    rows = [vars(lease).items() for lease in call.inbox.leases(call["name"])]
+    print_rows(call, [{name: value for name, value in row if value is not None} for row in rows])

@@ -6,12 +6,9 @@ from tundish.deadline import Deadline
 from tundish.delivery.expiry import retire_at
 from tundish.errors import DatabaseError, DeadlineError
 from tundish.hints import Row
-from tundish.store import lapsed_leases, outcomes, pending, places, subscriptions
+from tundish.inbox.pull.request import Request
+from tundish.store import leases, outcomes, pending, places, subscriptions
 from tundish.store.engine import Engine
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.pull.request import Pull
 
 # An idle pull waits for no writer. The next can say that it was seen, and the worst that comes of
 # a missed receipt is a repeat.
@@ -19,16 +16,16 @@ _SEEN_WAIT_SECONDS = 0.02
 _CONFIRM_WAIT_SECONDS = 0.3
 
 
-def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
+def do_chores(db: Engine, request: Request, chores: list[Row]) -> bool:
     """Returns whether that may have changed what is pending."""
     kinds = {kind for kind, _ in chores}
     joins, confirms = pending.JOIN in kinds, pending.CONFIRM in kinds
     patience = _CONFIRM_WAIT_SECONDS if confirms else _SEEN_WAIT_SECONDS
     try:
-        with db.write(pull.deadline, lock_wait=pull.lock_wait if joins else patience):
+        with db.write(request.deadline, lock_wait=request.lock_wait if joins else patience):
             db.lock_subscriptions(list({name for _, name in chores if name}))
             for kind in sorted(kinds):
-                _do(db, pull, kind, [name for its_kind, name in chores if its_kind == kind])
+                _do(db, request, kind, [name for its_kind, name in chores if its_kind == kind])
             db.commit_at_once()
     except (DatabaseError, DeadlineError):
         if joins:
@@ -37,7 +34,7 @@ def do_chores(db: Engine, pull: Pull, chores: list[Row]) -> bool:
     if kinds != {pending.CONFIRM}:
         from tundish.inbox.sweep import sweep
 
-        sweep(db, pull.deadline)
+        sweep(db, request.deadline)
     return joins or pending.REDATE in kinds
 
 
@@ -51,14 +48,14 @@ def confirm(db: Engine, session: str, deadline: Deadline | None) -> None:
                 outcomes.confirm(db, name, session)
 
 
-def _do(db: Engine, pull: Pull, kind: str, names: list[str]) -> None:
-    who = pull.who
+def _do(db: Engine, request: Request, kind: str, names: list[str]) -> None:
+    who = request.who
     if kind == pending.CONFIRM:
         for name in names:
-            outcomes.confirm(db, name, pull.session)
+            outcomes.confirm(db, name, request.reader.session)
     elif kind == pending.REDATE:
         for name in names:
-            lapsed_leases.redate(db, name)
+            leases.redate(db, name)
     elif kind == pending.PLACE:
         places.record(db, who.name, who.host, who.repo, who.branch, db.now())
     elif kind == pending.REFRESH:

@@ -10,59 +10,67 @@ from tundish.delivery.offer import DELIVERED, UNREAD
 from tundish.delivery.turn import Turn
 from tundish.errors import CommitUnknownError, UnreachableError
 from tundish.hints import Callable
-from tundish.inbox.pull.pages import candidates_of, evaluates
-from tundish.inbox.pull.plan import Planner
+from tundish.inbox.pull.plan import Plan, Planner
 from tundish.inbox.pull.record import changes_anything, record
+from tundish.inbox.pull.request import Emit, Request, Verdicts
 from tundish.records import Delivery
+from tundish.store.candidates import Candidates
 from tundish.store.engine import Engine
-from tundish.store.pending import Pending
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.pull.plan import Plan
-    from tundish.inbox.pull.request import Emit, Pull
+from tundish.store.pending import Pending, survey
 
 # After this many plans were overtaken, a pull makes do with the turns that still stand.
 _FRESH_STARTS = 2
 
 
 def deliver(
-    db: Engine, pull: Pull, seen: list[Pending], emit: Emit | None, conflicts: int
-) -> Delivery | None:
-    """None means that another process got in between, and the caller should look again."""
+    db: Engine,
+    request: Request,
+    seen: list[Pending],
+    emit: Emit | None,
+    verdicts: Verdicts,
+    conflicts: int,
+) -> tuple[Delivery, bool] | None:
+    """The delivery, and whether it stopped short of something more after getting somewhere.
+
+    None means that another process got in between, and the caller should look again.
+    """
     plan = None
-    if pull.peek or any(evaluates(pull, pending) for pending in seen):
-        plan = _hush(pull, Planner(db, pull, seen).plan())
-        if pull.peek or not any(changes_anything(*planned) for planned in plan):
-            return _hand_over(pull, plan, emit)
+    if request.peek or any(request.evaluates(pending) for pending in seen):
+        plan = _hush(request, Planner(db, request, seen, verdicts).plan())
+        if request.peek or not any(changes_anything(*planned) for planned in plan):
+            return _hand_over(request, plan, emit), not request.peek and _has_advanced(plan)
     delivery = None
     try:
-        with db.write(pull.deadline, lock_wait=pull.lock_wait):
+        with db.write(request.deadline, lock_wait=request.lock_wait):
             if plan is None:
-                standing, is_whole = _plan_under_the_lock(db, pull, seen)
+                standing, is_whole = _plan_under_the_lock(db, request, seen)
             else:
-                standing = lock_and_check(db, pull, plan)
+                standing = lock_and_check(db, request, plan)
                 is_whole = len(standing) == sum(changes_anything(*planned) for planned in plan)
-            has_time = pull.deadline.left_to_evaluate() > 0
+            has_time = request.deadline.left_to_evaluate() > 0
             if not is_whole and has_time and conflicts < _FRESH_STARTS:
                 return None
-            for pending, turn in _hush(pull, standing):
-                record(db, pull, pending, turn)
-            delivery = _hand_over(pull, standing, emit)
+            for pending, turn in _hush(request, standing):
+                record(db, request, pending, turn)
+            delivery = _hand_over(request, standing, emit)
     except CommitUnknownError as error:
         if delivery:
             raise
         raise UnreachableError(error.verbatim) from None  # Either way, nothing was consumed.
-    return delivery if delivery or is_whole or not has_time else None
+    return (delivery, _has_advanced(standing)) if delivery or is_whole or not has_time else None
 
 
-def lock_and_check(db: Engine, pull: Pull, plan: Plan) -> Plan:
+def _has_advanced(plan: Plan) -> bool:
+    return any(turn.has_advanced for _, turn in plan)
+
+
+def lock_and_check(db: Engine, request: Request, plan: Plan) -> Plan:
     """Lock the subscriptions whose turns change anything, and return the turns that still stand."""
     plan = [planned for planned in plan if changes_anything(*planned)]
     db.lock_subscriptions([pending.name for pending, _ in plan])
-    survey = pull.survey(db)
-    checks = [_check_items(db, pull, *planned) for planned in plan]
-    bases = {pending.name: pending.basis for pending in survey()}
+    held = survey(db, request.reader, request.name)
+    checks = [_check_items(db, request, *planned) for planned in plan]
+    bases = {pending.name: pending.basis for pending in held()}
     return [
         (pending, turn)
         for (pending, turn), items_stand in zip(plan, checks)
@@ -70,13 +78,13 @@ def lock_and_check(db: Engine, pull: Pull, plan: Plan) -> Plan:
     ]
 
 
-def _check_items(db: Engine, pull: Pull, pending: Pending, turn: Turn) -> Callable[[], bool]:
+def _check_items(db: Engine, request: Request, pending: Pending, turn: Turn) -> Callable[[], bool]:
     """Whether each item is still on offer, and those to be delivered have not been acked since."""
     by_source: dict[str, dict[int, str]] = {}
     for outcome in turn.outcomes:
         if outcome.source != UNREAD or pending.rules.share == "one":
             by_source.setdefault(outcome.source, {})[outcome.item_id] = outcome.verdict
-    candidates = candidates_of(db, pull, pending)
+    candidates = Candidates(db, pending, request.reader)
     asked = [(ids, candidates.recheck(source, list(ids))) for source, ids in by_source.items()]
     return lambda: all(
         len(rows()) == len(ids) and not any(passed and ids[n] == DELIVERED for n, passed in rows())
@@ -84,37 +92,36 @@ def _check_items(db: Engine, pull: Pull, pending: Pending, turn: Turn) -> Callab
     )
 
 
-def _plan_under_the_lock(db: Engine, pull: Pull, seen: list[Pending]) -> tuple[Plan, bool]:
+def _plan_under_the_lock(db: Engine, request: Request, seen: list[Pending]) -> tuple[Plan, bool]:
     """Also returns whether that is all: a subscription whose rules have changed is left out."""
     db.lock_subscriptions([pending.name for pending in seen])
-    survey = pull.survey(db)
-    planner = Planner(db, pull, seen)
+    held = survey(db, request.reader, request.name)
+    planner = Planner(db, request, seen, {})
     planner.ask_ahead(from_the_cursor=True)
     rules = {pending.name: pending.rules for pending in seen}
-    locked = [pending for pending in survey() if pending.name in rules]
-    same = [p for p in locked if p.rules == rules[p.name] and not evaluates(pull, p)]
-    return planner.plan([p for p in same if pull.has_work(p)]), len(same) == len(seen)
+    locked = [pending for pending in held() if pending.name in rules]
+    same = [p for p in locked if p.rules == rules[p.name] and not request.evaluates(p)]
+    return planner.plan([p for p in same if request.has_work(p)]), len(same) == len(seen)
 
 
-def _hush(pull: Pull, plan: Plan) -> Plan:
+def _hush(request: Request, plan: Plan) -> Plan:
     """Take back an output that is not worth its reader's attention. Its counts stay owed."""
     printed = [turn for _, turn in plan if turn.output]
     has_items = any(turn.batch.ids for turn in printed)
     has_counts = any(turn.has_counts for turn in printed)
-    if not has_items and (pull.only_items or (pull.thorough and not has_counts)):
+    if not has_items and (request.only_items or (request.thorough and not has_counts)):
         for turn in printed:
             turn.output = b""
     return plan
 
 
-def _hand_over(pull: Pull, plan: Plan, emit: Emit | None) -> Delivery:
+def _hand_over(request: Request, plan: Plan, emit: Emit | None) -> Delivery:
     printed = [turn for _, turn in plan if turn.output]
     output = b"".join([turn.output for turn in printed])
     items = [item for turn in printed for item in turn.whole_items]
-    delivery = Delivery(output, [turn.batch for turn in printed], pull.is_json, items)
-    pull.has_advanced = not pull.peek and any(turn.has_advanced for _, turn in plan)
-    pull.deadline.check()
+    delivery = Delivery(output, [turn.batch for turn in printed], request.is_json, items)
+    request.deadline.check()
     if delivery and emit is not None:
         emit(delivery)
-        pull.deadline.check()
+        request.deadline.check()
     return delivery

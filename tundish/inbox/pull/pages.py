@@ -8,47 +8,33 @@ from __future__ import annotations
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.offer import POSTPONED, REPEAT, RETRY, UNREAD, Candidate, Pages
 from tundish.hints import Iterator
+from tundish.inbox.pull.evaluation import Evaluation
+from tundish.inbox.pull.request import Request
 from tundish.store.candidates import Candidates
 from tundish.store.engine import Engine
 from tundish.store.pending import Pending
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.pull.payloads import Fetcher
-    from tundish.inbox.pull.request import Pull
 
 _LARGEST_PAGE = 256  # also the rows that many subscriptions share in one trip
 _LARGEST_FIRST_PAGE = 32
 _MOST_TOP_UPS = 8  # It bounds what is read for turns that may never want it.
 
 
-def evaluates(pull: Pull, pending: Pending) -> bool:
-    """Whether its turn can take long, and so must not be planned under a lock."""
-    rules = pending.rules
-    is_shaped = not pull.is_json and (rules.brief or rules.template is not None)
-    return pending.has_items and (is_shaped or rules.filter is not None)
-
-
-def candidates_of(db: Engine, pull: Pull, pending: Pending) -> Candidates:
-    return Candidates(db, pending, pull.subscriber, pull.session, pull.again)
-
-
 class Pager:
-    def __init__(self, db: Engine, pull: Pull, fetcher: Fetcher) -> None:
+    def __init__(self, db: Engine, request: Request, evaluation: Evaluation) -> None:
         self._db = db
-        self._pull = pull
-        self._fetcher = fetcher
+        self._request = request
+        self._evaluation = evaluation
         self._ahead: dict[tuple[str, str], list[_Page]] = {}  # for turns that are yet to come
         self._top_ups = _MOST_TOP_UPS if db.needs_locks else 0  # A file has no round trips.
 
     def ask_for_first_pages(self, group: list[Pending], from_the_cursor: bool) -> None:
         """Call it within a transaction."""
-        largest = _LARGEST_PAGE if self._pull.is_json else _LARGEST_FIRST_PAGE
+        largest = _LARGEST_PAGE if self._request.is_json else _LARGEST_FIRST_PAGE
         for pending in group:
             count = min(largest, _share(len(group)), _most_wanted(pending))
             for source, start in _sources(pending).items():
                 after = None if from_the_cursor and source == UNREAD else start
-                page = _Page(self._db, self._pull, pending, source, after, MAX_INTEGER, count)
+                page = _Page(self._db, self._request, pending, source, after, MAX_INTEGER, count)
                 self._ahead[pending.name, source] = [page]
 
     def sources(self, pending: Pending) -> dict[str, Pages]:
@@ -58,7 +44,7 @@ class Pager:
         pages = self._ahead.pop((pending.name, source), None)
         if pages is None:
             first = pending, source, after, MAX_INTEGER, _LARGEST_FIRST_PAGE
-            pages = [self._fetcher.read(_Page, self._db, self._pull, *first)]
+            pages = [self._evaluation.read(_Page, self._db, self._request, *first)]
         while pages:
             page = pages.pop(0)
             yield [Candidate(source, pending.rules.queue, *row) for row in page.rows()]
@@ -71,7 +57,7 @@ class Pager:
         self._top_ups -= bool(short)
         counts = {page: min(page.count * 8, _LARGEST_PAGE)}
         counts.update({pages[-1]: _share(len(short)) for pages in short})
-        own, *others = self._fetcher.read(lambda: [p.following(n) for p, n in counts.items()])
+        own, *others = self._evaluation.read(lambda: [p.following(n) for p, n in counts.items()])
         for pages, following in zip(short, others):
             pages.append(following)
         return own
@@ -83,7 +69,7 @@ class _Page:
     def __init__(
         self,
         db: Engine,
-        pull: Pull,
+        request: Request,
         pending: Pending,
         source: str,
         after: int | None,
@@ -91,11 +77,15 @@ class _Page:
         count: int,
     ) -> None:
         self.pending, self.count = pending, count
-        self._of, self._after = (db, pull, pending, source), after
-        candidates = candidates_of(db, pull, pending)
+        self._of, self._after = (db, request, pending, source), after
+        candidates = Candidates(db, pending, request.reader)
         self._is_newest_first = candidates.is_newest_first(source)
         # The default form prints no more of a payload than the budget, so no more is fetched.
-        clip = None if pull.is_json or evaluates(pull, pending) else min(pull.max_bytes or 0, 2**30)
+        clip = (
+            None
+            if request.is_json or request.evaluates(pending)
+            else min(request.max_bytes or 0, 2**30)
+        )
         self.rows = candidates.page(source, after, before, count, clip)
 
     def is_full(self) -> bool:
@@ -131,4 +121,4 @@ def _sources(pending: Pending) -> dict[str, int]:
         POSTPONED: pending.has_postponed,
     }
     sources = {source: 0 for source, has_some in has.items() if has_some}
-    return {**sources, UNREAD: pending.cursor_fields[0]} if pending.has_unread else sources
+    return {**sources, UNREAD: pending.cursor.position} if pending.has_unread else sources

@@ -1,15 +1,24 @@
+"""The API's pulls."""
+
 from __future__ import annotations
 
 from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import UsageError
 from tundish.hints import Callable, Duration
-from tundish.inbox.part import Base
+from tundish.inbox.part import Part
+from tundish.inbox.pull.attempt import attempt, is_idle
+from tundish.inbox.pull.request import Request, Verdicts
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Delivery
+from tundish.store.engine import LOCK_WAIT_SECONDS
+from tundish.text import escape_controls
+
+_TAGS = 10
+_WAITER_LOCK_SECONDS = 1  # after which it asks whether to go on
 
 
-class Pulling(Base):
+class Pulls(Part):
     def pull(
         self,
         name: str | None,
@@ -36,28 +45,32 @@ class Pulling(Base):
         and never says only that there is more. `event` is a session's id and its moment (start,
         prompt, tool or stop), and keeps the delivery open until that session confirms it.
         """
-        from tundish.inbox.pull.request import Pull, check_budget
-
         if json and max_bytes is not None:
             raise UsageError("--json prints whole items, so it cannot be used with --max-bytes")
-        pull = Pull(
+        request = Request(
             name,
             identify(subscriber),
-            json_bytes if json else check_budget(max_bytes),
+            json_bytes if json else values.check_budget(max_bytes),
             deadline or Deadline(stopwatch=self.pool.stopwatch),
             is_json=json,
             peek=peek,
             only_items=only_items,
             thorough=thorough or wait is not None,
             event=event,
+            lock_wait=LOCK_WAIT_SECONDS if wait is None else _WAITER_LOCK_SECONDS,
         )
-        seconds = None if wait is None else values.parse_duration("--wait", wait)
         with self.pool.borrow() as db:
-            if seconds is None:
-                return pull.persist(db, emit) if thorough else pull.attempt(db, emit)
-            from tundish.inbox.waiters import wait_to_pull
+            if wait is not None:
+                from tundish.inbox.pull.wait import wait_to_pull
 
-            return wait_to_pull(db, pull, emit, seconds)
+                return wait_to_pull(db, request, emit, values.parse_duration("--wait", wait))
+            verdicts: Verdicts = {}
+            while True:
+                # A turn writes only so many outcomes, so getting past more takes several attempts.
+                done = attempt(db, request, emit, verdicts)
+                goes_on = thorough and done.has_advanced and request.deadline.left_to_evaluate() > 0
+                if done.delivery or not goes_on:
+                    return done.delivery
 
     def confirm(self, session: str, deadline: Deadline | None = None) -> None:
         """Close the session's open deliveries, since its model has run."""
@@ -68,10 +81,8 @@ class Pulling(Base):
 
     def is_idle(self, subscriber: str | Subscriber, deadline: Deadline | None = None) -> bool:
         """True only if a due pull with no `event` would print nothing. It runs no expression."""
-        from tundish.inbox.pull.request import Pull
-
         with self.pool.borrow() as db:
-            return Pull(None, identify(subscriber), None, deadline).is_idle(db)
+            return is_idle(db, Request(None, identify(subscriber), None, deadline))
 
     def wait_for_news(
         self,
@@ -83,10 +94,25 @@ class Pulling(Base):
 
         It consumes nothing, and returns False once `keep_waiting` does.
         """
-        from tundish.inbox.pull.request import Pull, check_budget
-        from tundish.inbox.pull.wakes import wait_for_news
+        from tundish.inbox.pull.wait import wait_for_news
 
+        who, budget = identify(subscriber), values.check_budget(max_bytes)
         deadline = Deadline(stopwatch=self.pool.stopwatch)
-        pull = Pull(None, identify(subscriber), check_budget(max_bytes), deadline, only_items=True)
+        request = Request(
+            None, who, budget, deadline, only_items=True, lock_wait=_WAITER_LOCK_SECONDS
+        )
         with self.pool.borrow() as db:
-            return wait_for_news(db, pull, keep_waiting)
+            return wait_for_news(db, request, keep_waiting)
+
+    def unacked_tags(
+        self, subscriber: str | Subscriber, deadline: Deadline | None = None
+    ) -> list[str]:
+        """The tags of the newest ten items that wait for the subscriber's ack, oldest first."""
+        from tundish.store import listing, subscriptions
+
+        name = identify(subscriber).name
+        with self.pool.borrow() as db, db.read(deadline):
+            rules = subscriptions.held_by(db, name)
+            found = listing.newest_given(db, rules, name, _TAGS, unacked=True)
+        tags = {item_id: f"[{rules[giver].queue}#{item_id}]" for item_id, giver in found}
+        return [escape_controls(tags[item_id]) for item_id in sorted(tags)[-_TAGS:]]

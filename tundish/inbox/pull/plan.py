@@ -3,55 +3,54 @@
 from __future__ import annotations
 
 from tundish.delivery import selection
-from tundish.delivery.cursors import Cursor
 from tundish.delivery.offer import POSTPONED, REPEAT, RETRY, UNREAD, Budget, Offer
 from tundish.delivery.scan import Progress
 from tundish.delivery.turn import Turn
 from tundish.errors import EvaluatorError
 from tundish.inbox.pull.evaluation import Evaluation
-from tundish.inbox.pull.pages import Pager, candidates_of, evaluates
+from tundish.inbox.pull.pages import Pager
+from tundish.inbox.pull.request import Request, Verdicts
+from tundish.store.candidates import Candidates
 from tundish.store.engine import Engine
 from tundish.store.pending import Pending
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.pull.request import Pull
-
-    Plan = list[tuple[Pending, Turn]]
+Plan = list[tuple[Pending, Turn]]
 
 _AT_A_TIME = 128  # The first pages of this many subscriptions are read together.
 
 
 class Planner:
-    def __init__(self, db: Engine, pull: Pull, seen: list[Pending]) -> None:
+    def __init__(
+        self, db: Engine, request: Request, seen: list[Pending], verdicts: Verdicts
+    ) -> None:
         self._db = db
-        self._pull = pull
+        self._request = request
         self._seen = seen
-        self._evaluation = Evaluation(db, pull)
-        self._pager = Pager(db, pull, self._evaluation)
+        self._evaluation = Evaluation(db, request, verdicts)
+        self._pager = Pager(db, request, self._evaluation)
         self._asked: set[str] = set()
 
     def ask_ahead(self, start: int = 0, from_the_cursor: bool = False) -> None:
         """Ask for first pages, all in one round trip. Call it within a transaction."""
         group = self._seen[start : start + _AT_A_TIME]
         self._asked.update(pending.name for pending in group)
-        if any(evaluates(self._pull, pending) for pending in group):
+        if any(self._request.evaluates(pending) for pending in group):
             self._evaluation.ask_for_variables()
         self._pager.ask_for_first_pages(group, from_the_cursor)
 
     def plan(self, now_pending: list[Pending] | None = None) -> Plan:
         """`now_pending` is what has become of the subscriptions since they were seen."""
-        pull = self._pull
+        pull = self._request
         self._seen = self._seen if now_pending is None else now_pending
-        budget = Budget(pull.max_bytes, pull.is_json)
+        budget = Budget(request.max_bytes, request.is_json)
         planned = []
         with self._evaluation:
             for index, pending in enumerate(self._seen):
                 if pending.name not in self._asked:
-                    if index and pull.deadline.left_to_evaluate() <= 0:
+                    if index and request.deadline.left_to_evaluate() <= 0:
                         planned.append((pending, self._put_off(pending)))
                         continue
-                    with self._db.read(pull.deadline):
+                    with self._db.read(request.deadline):
                         self.ask_ahead(index)
                 turn = self._plan_turn(pending, budget)
                 budget.spend(turn.output)
@@ -62,9 +61,9 @@ class Planner:
         offer = self._offer(pending)
         self._evaluation.start_turn(pending)
         try:
-            return selection.plan(offer, self._evaluation, budget, self._pull.thorough)
+            return selection.plan(offer, self._evaluation, budget, self._request.thorough)
         except EvaluatorError as fault:
-            if self._pull.name is not None:
+            if self._request.name is not None:
                 raise
             return selection.plan_fault(offer, str(fault), budget)
 
@@ -75,8 +74,8 @@ class Planner:
         return turn
 
     def _offer(self, pending: Pending) -> Offer:
-        cursor = Cursor(*pending.cursor_fields)
-        offer = Offer(pending.name, self._pull.subscriber, pending.rules, cursor)
+        cursor = pending.cursor
+        offer = Offer(pending.name, self._request.reader.subscriber, pending.rules, cursor)
         pages = self._pager.sources(pending)
         offer.repeats, offer.retries = pages.get(REPEAT, ()), pages.get(RETRY, ())
         offer.postponed, offer.unread = pages.get(POSTPONED, ()), pages.get(UNREAD, ())
@@ -87,8 +86,8 @@ class Planner:
             offer.unacked = pending.unacked
 
         def unread_before(item_id: int, count: int) -> list[int]:
-            with self._db.read(self._pull.deadline):
-                return candidates_of(self._db, self._pull, pending).unread_ids(
+            with self._db.read(self._request.deadline):
+                return Candidates(self._db, pending, self._request.reader).unread_ids(
                     cursor.position, item_id, count
                 )
 

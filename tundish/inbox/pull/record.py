@@ -5,13 +5,10 @@ from __future__ import annotations
 from tundish.delivery.cursors import SHARED, reader_of
 from tundish.delivery.offer import DELIVERED, POSTPONED, REPEAT, REPLACED, RETRY, SKIPPED, UNSEEN
 from tundish.delivery.turn import Turn
+from tundish.inbox.pull.request import Request
 from tundish.store import cursors, outcomes, subscriptions
 from tundish.store.engine import Engine
 from tundish.store.pending import Pending
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.pull.request import Pull
 
 
 def changes_anything(pending: Pending, turn: Turn) -> bool:
@@ -24,33 +21,35 @@ def changes_anything(pending: Pending, turn: Turn) -> bool:
     )
 
 
-def record(db: Engine, pull: Pull, pending: Pending, turn: Turn) -> None:
+def record(db: Engine, request: Request, pending: Pending, turn: Turn) -> None:
     name, rules, now = pending.name, pending.rules, db.now()
-    reader = reader_of(rules.share, pull.subscriber)
+    reader = reader_of(rules.share, request.reader.subscriber)
     if turn.cursor() != turn.offer.cursor:
         cursors.save(db, name, reader, turn.cursor())
     claimed = [o.item_id for o in turn.outcomes if o.verdict == DELIVERED and o.source != REPEAT]
     if claimed or turn.passed_over != pending.passed_over:
         next_at = now + (rules.every or 0) if claimed else None
-        subscriptions.schedule(db, name, pull.subscriber, next_at, turn.passed_over)
-    if pending.has_repeats and pull.again:
-        outcomes.owe_repeats(db, name, pull.subscriber, pull.session, pull.again)
+        subscriptions.schedule(db, name, request.reader.subscriber, next_at, turn.passed_over)
+    if pending.has_repeats and request.reader.again:
+        outcomes.owe_repeats(
+            db, name, request.reader.subscriber, request.reader.session, request.reader.again
+        )
     if rules.share == "one":
         _record_claims(db, turn, claimed, now)
     elif claimed and rules.consume == "on_ack":
         from tundish.store import acks
 
-        acks.expect(db, name, pull.subscriber, claimed)
-    _record_outcomes(db, pull, turn, reader, now)
+        acks.expect(db, name, request.reader.subscriber, claimed)
+    _record_outcomes(db, request, turn, reader, now)
     _record_spans(db, turn, reader)
 
 
 def _record_claims(db: Engine, turn: Turn, claimed: list[int], now: int) -> None:
-    from tundish.store import acks, lapsed_leases, leases
+    from tundish.store import acks, leases
 
     offer, name = turn.offer, turn.offer.subscription
     if turn.output and offer.newly_parked:
-        lapsed_leases.record_reported(db, name, offer.rules.max_attempts)
+        leases.record_reported(db, name, offer.rules.max_attempts)
     retried = [outcome for outcome in turn.outcomes if outcome.source == RETRY]
     if retried:
         outcomes.close(db, name, None, [outcome.item_id for outcome in retried])
@@ -66,7 +65,7 @@ def _record_claims(db: Engine, turn: Turn, claimed: list[int], now: int) -> None
         outcomes.remove(db, name, SHARED, decided)
 
 
-def _record_outcomes(db: Engine, pull: Pull, turn: Turn, reader: str, now: int) -> None:
+def _record_outcomes(db: Engine, request: Request, turn: Turn, reader: str, now: int) -> None:
     name = turn.offer.subscription
     delivered, passed, spent = [], [], []
     for outcome in turn.outcomes:
@@ -80,11 +79,17 @@ def _record_outcomes(db: Engine, pull: Pull, turn: Turn, reader: str, now: int) 
             wait = 0 if outcome.message == UNSEEN else outcomes.FIRST_POSTPONEMENT
             passed.append((outcome, now + wait if outcome.verdict == POSTPONED else None))
     if spent:
-        outcomes.close(db, name, pull.subscriber, spent)
+        outcomes.close(db, name, request.reader.subscriber, spent)
     outcomes.add_passed(db, name, reader, passed)
-    at_start = pull.moment == "start"
+    at_start = request.reader.moment == "start"
     outcomes.add_delivered(
-        db, name, pull.subscriber, delivered, pull.session or None, at_start, now
+        db,
+        name,
+        request.reader.subscriber,
+        delivered,
+        request.reader.session or None,
+        at_start,
+        now,
     )
     if turn.offer.rules.select == "latest" and (new := [n for n, again in delivered if not again]):
         outcomes.skip_postponed(db, name, reader, before=max(new))

@@ -1,1 +1,0 @@
-"""The methods of `Inbox`, by topic. Each imports the module that does its work."""
