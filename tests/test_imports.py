@@ -1,4 +1,6 @@
-"""Imports point one way, and at run time lead only to the standard library and jq."""
+"""Imports point one way, lazy ones and those for annotations too, and lead only to the standard
+library and jq.
+"""
 
 import ast
 import functools
@@ -18,16 +20,19 @@ PACKAGE = Path(tundish.__file__).parent
 LAYERS = [
     {"__main__", "launcher"},
     {"cli"},
-    {"hosts", "setup", "sources", "docs"},
+    {"setup"},
+    {"hosts", "sources", "docs"},
     {"__init__"},
     {"inbox"},
     {"store", "evaluator", "intake"},
     {"delivery"},
-    {"deadline"},
+    {"deadline", "records"},
+    {"rules"},
     {"config"},
     {"system"},
-    {"errors", "records"},
+    {"errors"},
     {"text"},
+    {"hints"},
 ]
 PURE = {"_json", "collections", "difflib", "functools", "itertools", "json", "re", "typing"}
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
@@ -50,16 +55,9 @@ def modules_of(*parts):
     return [module for module in PATHS if part_of(module) in parts]
 
 
-def run_time_nodes(node):
-    yield node
-    is_for_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-    for child in node.orelse if is_for_types else ast.iter_child_nodes(node):
-        yield from run_time_nodes(child)
-
-
 @functools.cache
 def nodes_of(module):
-    return list(run_time_nodes(ast.parse(PATHS[module].read_bytes())))
+    return list(ast.walk(ast.parse(PATHS[module].read_bytes())))
 
 
 @functools.cache
@@ -113,7 +111,7 @@ def test_delivery_has_no_sql_clock_or_io():
     reached, waiting = set(), modules_of("delivery")
     while waiting:
         reached.add(module := waiting.pop())
-        waiting += own_imports(module) - reached
+        waiting += own_imports(module) - reached - {"tundish.hints"}
     outside = set().union(*map(outside_imports, reached))
     assert outside <= PURE
     names = {node.id for module in reached for node in nodes_of(module) if type(node) is ast.Name}

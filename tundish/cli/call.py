@@ -7,8 +7,8 @@ import sys
 from tundish.cli.commands import Command
 from tundish.deadline import Deadline
 from tundish.errors import OutputError
-from tundish.hints import Any, Iterable
-from tundish.inbox import Inbox
+from tundish.hints import Any, Iterable, T
+from tundish.inbox.part import Part
 from tundish.rules import as_flag
 from tundish.system import getenv, stdio
 from tundish.system.alarm import Alarm
@@ -23,7 +23,7 @@ class Call:
     def __init__(self, command: Command, arguments: dict[str, Any]) -> None:
         self.command = command
         self.arguments = arguments
-        self._inbox: Inbox | None = None
+        self._inbox: Part | None = None
 
     def __getitem__(self, name: str) -> Any:
         """An argument, or None if it was left out."""
@@ -32,12 +32,12 @@ class Call:
     def is_on(self, name: str) -> bool:
         return bool(self.arguments.get(name))
 
-    @property
-    def inbox(self) -> Inbox:
+    def open(self, kind: type[T]) -> T:
+        """A part of the inbox."""
         if self._inbox is None:
-            self._inbox = Inbox(self["db"], self["config"])
+            self._inbox = Part(self["db"], self["config"])
             self._inbox.spell_rule = as_flag
-        return self._inbox
+        return self._inbox.part(kind)
 
     def run(self) -> int:
         """Import the command's handler and no other, and run it. Returns the exit code."""

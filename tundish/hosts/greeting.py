@@ -5,13 +5,10 @@ from __future__ import annotations
 from tundish.deadline import Deadline
 from tundish.hosts.adapter import GREETING_MARK, Host
 from tundish.hosts.options import Options
-from tundish.inbox import arriving
+from tundish.inbox import health
+from tundish.inbox.pull.part import Pulls
 from tundish.inbox.subscribers import Subscriber
 from tundish.text import shorten
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox import Inbox
 
 # It enters every session's context, so it stays within 700 bytes.
 PRIMER = """\
@@ -33,17 +30,17 @@ _ON_GITHUB = (
 
 
 def greeting(
-    host: Host, inbox: Inbox, subscriber: Subscriber, options: Options, deadline: Deadline
+    host: Host, inbox: Pulls, subscriber: Subscriber, options: Options, deadline: Deadline
 ) -> str:
     """Raises NotFoundError for a subscriber that is not bound, who needs none."""
-    arriving.join(inbox, subscriber, deadline)
+    inbox.join(subscriber, deadline)
     flags = f"--as {subscriber.name}"
     if options.inbox_flags():
         flags += f", and give every command{options.inbox_flags()}"
     lines = [_primer(host), f"{GREETING_MARK} {subscriber.name}: use {flags}"]
     if subscriber.is_here:
         lines.append("That name is this branch's. On another branch, use --as @here.")
-    if arriving.hears_github(inbox, subscriber, deadline):
+    if health.hears_github(inbox, subscriber.name, deadline):
         lines.append(_ON_GITHUB)
     if tags := inbox.unacked_tags(subscriber, deadline):
         lines.append(

@@ -7,7 +7,7 @@ from tundish.errors import InputError, NotFoundError, TundishError
 from tundish.hints import Any, Callable
 from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Event, Host
 from tundish.hosts.options import Options
-from tundish.inbox import Inbox
+from tundish.inbox.pull.part import Pulls
 from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import HERE, Subscriber, identify
 from tundish.records import Batch, Delivery
@@ -35,7 +35,7 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
         return wait_and_wake(host, event, options.subscriber, options)
     answer = _Answer(host, event, options, deadline, deliver)
     try:
-        with Inbox(options.database, options.config) as inbox:
+        with Pulls(options.database, options.config) as inbox:
             answer.give(inbox, options.subscriber)
     except TundishError as fault:
         if isinstance(fault, NotFoundError) and options.subscriber == HERE:
@@ -59,7 +59,7 @@ class _Answer:
         self._notices: list[str] = []
         self.was_written = False
 
-    def give(self, inbox: Inbox, name: str) -> None:
+    def give(self, inbox: Pulls, name: str) -> None:
         event, is_here = self._event, name == HERE
         has_memory = is_here or event.moment != TOOL
         session = Session(inbox, event.session if has_memory else None, self._deadline)
@@ -101,7 +101,7 @@ class _Answer:
             needs_greeting=session.needs_greeting if event.takes_greeting else 1,
         )
 
-    def _greet(self, inbox: Inbox, subscriber: Subscriber) -> None:
+    def _greet(self, inbox: Pulls, subscriber: Subscriber) -> None:
         from tundish.hosts.greeting import greeting
         from tundish.inbox import health
 
@@ -110,7 +110,7 @@ class _Answer:
             self._notices += health.missing_jq(inbox, subscriber.name, self._deadline)
             self._notices += health.stopped_publishers(inbox, self._deadline)
 
-    def _pull(self, inbox: Inbox, subscriber: Subscriber) -> None:
+    def _pull(self, inbox: Pulls, subscriber: Subscriber) -> None:
         event, options = self._event, self._options
         budget = options.max_bytes
         if self._greeting and budget:

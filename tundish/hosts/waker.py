@@ -11,7 +11,7 @@ from tundish.hosts.adapter import Event, Host
 from tundish.hosts.lifeline import Lifeline
 from tundish.hosts.options import Options
 from tundish.hosts.posts import Post
-from tundish.inbox import Inbox
+from tundish.inbox.pull.part import Pulls
 from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.system import stdio
@@ -28,7 +28,7 @@ def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -
     if not host.may_wait(event, lifeline.host_command):
         return 0
     post = Post(host.name, subscriber, event.folder, event.session)
-    with post, Inbox(options.database, options.config) as inbox:
+    with post, Pulls(options.database, options.config) as inbox:
         session = Session(inbox, event.session)
         if notice := options.cap_notice(session.wakes):
             stdio.write(host.reply(event, "", f"tundish: {notice}").encode() + b"\n")
@@ -41,7 +41,7 @@ def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -
 
 
 def _wait(
-    inbox: Inbox,
+    inbox: Pulls,
     find: Callable[[], Subscriber],
     is_wanted: Callable[[], bool],
     max_bytes: int | None,

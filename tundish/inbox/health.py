@@ -8,7 +8,7 @@ from tundish.hints import Iterator
 from tundish.inbox.items import Items
 from tundish.inbox.part import Part
 from tundish.inbox.status import Statuses
-from tundish.store import health, subscriptions
+from tundish.store import health, source_states, subscriptions
 from tundish.text import quoted
 
 _FAR_OVER = 2  # times a queue's max_items
@@ -38,6 +38,11 @@ def missing_jq(inbox: Part, subscriber: str, deadline: Deadline) -> list[str]:
         except EvaluatorError as fault:
             return [str(fault)]
     return []
+
+
+def hears_github(inbox: Part, subscriber: str, deadline: Deadline) -> bool:
+    with inbox.pool.borrow() as db, db.read(deadline):
+        return source_states.feeds(db, subscriber)
 
 
 def stuck_items(inbox: Part) -> Iterator[str]:

@@ -94,8 +94,8 @@ class Leases(Part):
             cap = rules.max_held if lease.state == "waiting" else None
             if cap is not None and leases.count_held(db, name, subscriber, now) >= cap:
                 raise UsageError(
-                    f"the lease on item {item_id} has run out, and {subscriber} is at --max-held {cap}"
-                    f" in {name}: ack or release another item first"
+                    f"the lease on item {item_id} has run out, and {subscriber} is at "
+                    f"--max-held {cap} in {name}: ack or release another item first"
                 )
             until = now + (seconds or rules.lease)
             if until > lease.until:

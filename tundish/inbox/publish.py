@@ -170,7 +170,7 @@ class Publisher:
             pause = min(pause * 2, _LONGEST_PAUSE)
 
     def _was_committed(self, entries: Sequence[Entry]) -> bool:
-        """If retention has been quicker than this look, the batch is published twice, never lost."""
+        """If retention was quicker than this look, the batch is published twice, never lost."""
         if not entries:
             return False
         db = self.db

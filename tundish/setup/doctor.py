@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from tundish import __version__
 from tundish.errors import TundishError
 from tundish.evaluator.guard import Evaluator
-from tundish.inbox import Inbox, health
+from tundish.inbox import health
+from tundish.inbox.api import Inbox
 from tundish.setup.findings import ADVICE, FAULT, OK, Finding, path_fault
 from tundish.setup.host_checks import HostChecks
 from tundish.setup.hosts import HOSTS

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from tundish.config.values import DEFAULT_MAX_BYTES
 from tundish.errors import UsageError
 from tundish.hosts.options import Options
-from tundish.config.values import DEFAULT_MAX_BYTES
 from tundish.setup.commands import Hook, flag_value, launch, on_names
 from tundish.setup.files import HooksFile, text_if_readable
 from tundish.setup.host import Setup

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tundish.errors import NotFoundError, TundishError
-from tundish.inbox import Inbox
+from tundish.inbox.api import Inbox
 from tundish.inbox.subscribers import HERE, identify
 from tundish.setup.commands import Hook, flag_value, is_in_virtualenv
 from tundish.setup.files import HooksFile, text_if_readable

@@ -10,7 +10,7 @@ from tundish.config import values
 from tundish.config.values import check_budget
 from tundish.errors import NotFoundError, TundishError, UsageError
 from tundish.hosts.options import Options
-from tundish.inbox import Inbox
+from tundish.inbox.api import Inbox
 from tundish.inbox.subscribers import HERE
 from tundish.setup.commands import on_names
 from tundish.setup.files import HooksFile

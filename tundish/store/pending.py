@@ -47,6 +47,9 @@ _LEASE_FIGURES = {
     "held": f"SELECT COUNT(*) FROM {_OPEN} AND owner = b.subscriber AND s.max_held > 0",
     "next_expiry": f"SELECT MIN(expires_at) FROM {_OPEN}",
 }
+_OF_LEASES = ", ".join(
+    f"CASE s.share WHEN 'one' THEN ({sql}) END AS {name}" for name, sql in _LEASE_FIGURES.items()
+)
 _RULES = ", ".join(f"s.{rule.column}" for rule in RULES)
 _NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
 _SURVEY = f"""
@@ -54,8 +57,9 @@ _SURVEY = f"""
         (SELECT MIN(retry_at) FROM {_POSTPONED}) AS first_retry,
         (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry,
         CASE WHEN :session <> '' THEN (SELECT MIN(item_id) FROM outcomes
-            WHERE subscriber = b.subscriber AND subscription = s.name AND {TO_REPEAT}) END AS repeat,
-        {", ".join(f"CASE s.share WHEN 'one' THEN ({q}) END AS {n}" for n, q in _LEASE_FIGURES.items())},
+            WHERE subscriber = b.subscriber AND subscription = s.name AND {TO_REPEAT}
+        ) END AS repeat,
+        {_OF_LEASES},
         c.position, c.parked, c.errors, c.dropped, c.last_error, {_RULES}, :now AS now
     FROM bindings b
     JOIN subscriptions s ON s.name = b.subscription

@@ -12,6 +12,7 @@ from tundish.cli.call import Call
 from tundish.config import values
 from tundish.errors import DatabaseError, UsageError
 from tundish.inbox.feeds import Feed
+from tundish.inbox.part import Part
 from tundish.sources.github.gh import GitHubError
 from tundish.sources.github.polling import Outcome, Poller
 from tundish.text import escape_controls, quoted
@@ -33,7 +34,7 @@ def github(call: Call) -> int:
     except UsageError as error:
         raise UsageError(f"--queue also names the queue's subscription, and {error}") from None
     poller = Poller(
-        Feed(call.inbox, queue),
+        Feed(call.open(Part), queue),
         trusted,
         every * _INTERVALS_PROMISED if every else _SINGLE_POLL_PROMISE,
         lambda item_id, text: call.print(f"{queue}#{item_id}\t{_first_line(text)}"),

@@ -3,24 +3,22 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hints import Iterable
-from tundish.inbox.api.reading import DEFAULT_LIST_LIMIT, DEFAULT_RECALL_LIMIT
-from tundish.inbox.items import check_listing
+from tundish.inbox.expressions import Expressions, Matches
+from tundish.inbox.items import DEFAULT_LIST_LIMIT, Items, check_listing
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Item
 from tundish.text import escape_controls
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.inbox.expressions import Matches
-
 
 def show(call: Call) -> None:
     if call["jq"] is not None:
-        _print_lines(call, call.inbox.query(call["id"], call["jq"], wait=call["wait"]))
+        _print_lines(call, call.open(Expressions).query(call["id"], call["jq"], wait=call["wait"]))
         return
     from tundish.text import long_json
 
-    call.print_pieces(long_json.indent(call.inbox.show(call["id"], wait=call["wait"]).to_json()))
+    call.print_pieces(
+        long_json.indent(call.open(Items).show(call["id"], wait=call["wait"]).to_json())
+    )
 
 
 def list_(call: Call) -> None:
@@ -38,15 +36,19 @@ def list_(call: Call) -> None:
     }
     who = _subscriber(call)
     if call["filter"] is None:
-        _print_items(call, call.inbox.items(call["queue"], **which), who)
+        _print_items(call, call.open(Items).items(call["queue"], **which), who)
     else:
-        matches = call.inbox.matching(call["queue"], call["filter"], subscriber=who, **which)
+        matches = call.open(Expressions).matching(
+            call["queue"], call["filter"], subscriber=who, **which
+        )
         _print_items(call, matches, who)
         _report(call, matches)
 
 
 def recall(call: Call) -> None:
-    text = call.inbox.recall(
+    from tundish.inbox.recall import DEFAULT_RECALL_LIMIT, Recalls
+
+    text = call.open(Recalls).recall(
         call["name"],
         call["as"],
         limit=DEFAULT_RECALL_LIMIT if call["limit"] is None else call["limit"],
@@ -61,7 +63,7 @@ def _list_queues(call: Call, limit: int) -> None:
     for flag in ("key", "filter", "template", "brief"):
         if call[flag] not in (None, False):
             raise UsageError(f"--{flag} is about a queue's items: tundish list <queue> --{flag}")
-    for queue, count in call.inbox.queues().items():
+    for queue, count in call.open(Items).queues().items():
         call.print(f"{escape_controls(queue)}\t{count}")
 
 
@@ -74,9 +76,9 @@ def _subscriber(call: Call) -> Subscriber | None:
 
 def _print_items(call: Call, items: Iterable[Item], who: Subscriber | None) -> None:
     if call["template"] is not None:
-        texts = call.inbox.render(items, call["template"], subscriber=who)
+        texts = call.open(Expressions).render(items, call["template"], subscriber=who)
     elif call.is_on("brief"):
-        texts = map(call.inbox.brief, items)
+        texts = map(call.open(Items).brief, items)
     else:
         texts = (item.to_json() for item in items)
     for text in texts:

@@ -3,11 +3,12 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.cli.handlers.rows import print_rows
 from tundish.errors import ConflictError, OutputError
+from tundish.inbox.leases import Leases
 
 
 def ack(call: Call) -> int:
     ids = call["id"]
-    conflicts = call.inbox.ack_many(
+    conflicts = call.open(Leases).ack_many(
         ids, call["as"], call["subscription"], result_json=call["result"]
     )
     try:
@@ -21,20 +22,20 @@ def ack(call: Call) -> int:
 
 
 def release(call: Call) -> None:
-    call.inbox.release(call["id"], call["as"], call["subscription"], reason=call["reason"])
+    call.open(Leases).release(call["id"], call["as"], call["subscription"], reason=call["reason"])
     call.print(f"released {call['id']}")
 
 
 def extend(call: Call) -> None:
-    until = call.inbox.extend(call["id"], call["as"], call["subscription"], call["for"])
+    until = call.open(Leases).extend(call["id"], call["as"], call["subscription"], call["for"])
     call.print(f"extended {call['id']} until {until}")
 
 
 def retry(call: Call) -> None:
-    for item_id in call.inbox.retry(call["name"], call["id"]):
+    for item_id in call.open(Leases).retry(call["name"], call["id"]):
         call.print(f"retrying {item_id}")
 
 
 def leases(call: Call) -> None:
-    rows = [vars(lease).items() for lease in call.inbox.leases(call["name"])]
+    rows = [vars(lease).items() for lease in call.open(Leases).leases(call["name"])]
     print_rows(call, [{name: value for name, value in row if value is not None} for row in rows])

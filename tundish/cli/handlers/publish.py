@@ -3,6 +3,7 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.errors import ClosedError, DatabaseError, LockedError, OutputError, TundishError
 from tundish.hints import Iterable
+from tundish.inbox.publish import Publishing
 from tundish.system import stdio
 
 
@@ -14,7 +15,7 @@ def publish(call: Call) -> int:
         chunks = stdio.read_bursts() if call.is_on("each") else stdio.read_pieces()
     else:
         chunks = [payload.encode(errors="surrogateescape")]
-    call.inbox.publish_input(
+    call.open(Publishing).publish_input(
         call["queue"],
         chunks,
         report.committed,

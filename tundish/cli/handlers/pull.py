@@ -3,6 +3,7 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.deadline import NEVER
 from tundish.errors import CommitUnknownError, UsageError
+from tundish.inbox.pull.part import Pulls
 
 
 def pull(call: Call) -> None:
@@ -10,7 +11,7 @@ def pull(call: Call) -> None:
         raise UsageError("pull takes either a subscription's name or --due")
     deadline = call.deadline()
     try:
-        call.inbox.pull(
+        call.open(Pulls).pull(
             call["name"],
             call["as"],
             max_bytes=call["max_bytes"],

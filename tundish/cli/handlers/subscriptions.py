@@ -4,6 +4,7 @@ from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hints import Any
 from tundish.inbox.subscribers import identify
+from tundish.inbox.subscriptions import Subscriptions
 from tundish.rules import RULES, Rules
 from tundish.text import escape_controls
 
@@ -13,7 +14,7 @@ def subscribe(call: Call) -> None:
     if subscriber is None and not call.is_on("auto"):
         raise UsageError("subscribe needs --as <subscriber>; see tundish help subscribe")
     who = None if subscriber is None else identify(subscriber)
-    done = call.inbox.subscribe(name, who, **_given_rules(call))
+    done = call.open(Subscriptions).subscribe(name, who, **_given_rules(call))
     lines = []
     if done.change == "created":
         lines.append(f"created {name}")
@@ -31,14 +32,14 @@ def subscribe(call: Call) -> None:
 
 def change(call: Call) -> None:
     unset = [] if call["unset"] is None else [word.strip() for word in call["unset"].split(",")]
-    rules = call.inbox.change(call["name"], unset=unset, **_given_rules(call))
+    rules = call.open(Subscriptions).change(call["name"], unset=unset, **_given_rules(call))
     _warn_of_flood(call, rules)
     call.print(f"changed {call['name']}\nrules: {rules.to_json()}")
 
 
 def seek(call: Call) -> None:
     who = identify(call["as"])
-    is_beyond = call.inbox.seek(call["name"], call["id"], who)
+    is_beyond = call.open(Subscriptions).seek(call["name"], call["id"], who)
     call.print(f"{who.name} will read {call['name']} from {call['id']}")
     if is_beyond:
         call.warn(
@@ -52,9 +53,9 @@ def unsubscribe(call: Call) -> None:
         raise UsageError("unsubscribe needs either <name> or --all; see tundish help unsubscribe")
     who = identify(call["as"])
     if call.is_on("all"):
-        names = call.inbox.unsubscribe_all(who)
+        names = call.open(Subscriptions).unsubscribe_all(who)
     else:
-        call.inbox.unsubscribe(call["name"], who)
+        call.open(Subscriptions).unsubscribe(call["name"], who)
         names = [call["name"]]
     for name in names:
         call.print(f"unbound {who.name} from {name}; its read position was removed")
@@ -63,19 +64,19 @@ def unsubscribe(call: Call) -> None:
 
 
 def delete(call: Call) -> None:
-    call.inbox.delete(call["name"], force=call.is_on("force"))
+    call.open(Subscriptions).delete(call["name"], force=call.is_on("force"))
     call.print(f"deleted {call['name']}")
 
 
 def subscriptions(call: Call) -> None:
     from tundish.cli.export import as_commands
 
-    for each in call.inbox.subscriptions():
+    for each in call.open(Subscriptions).subscriptions():
         call.print(each.to_json() if call.is_on("json") else "\n".join(as_commands(each)))
 
 
 def check(call: Call) -> int:
-    faults = call.inbox.check()
+    faults = call.open(Subscriptions).check()
     for fault in faults:
         call.warn(fault)
     if faults:

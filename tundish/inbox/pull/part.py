@@ -7,7 +7,7 @@ from tundish.deadline import Deadline
 from tundish.errors import UsageError
 from tundish.hints import Callable, Duration
 from tundish.inbox.part import Part
-from tundish.inbox.pull.attempt import attempt, is_idle
+from tundish.inbox.pull.attempt import attempt, is_idle, look
 from tundish.inbox.pull.request import Request, Verdicts
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Delivery
@@ -78,6 +78,11 @@ class Pulls(Part):
 
         with self.pool.borrow() as db:
             confirm(db, session, deadline)
+
+    def join(self, who: Subscriber, deadline: Deadline) -> None:
+        """Join what its next pull would. Raises NotFoundError if it then holds nothing."""
+        with self.pool.borrow() as db:
+            look(db, Request(None, who, None, deadline))
 
     def is_idle(self, subscriber: str | Subscriber, deadline: Deadline | None = None) -> bool:
         """True only if a due pull with no `event` would print nothing. It runs no expression."""

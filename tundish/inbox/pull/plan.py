@@ -40,7 +40,7 @@ class Planner:
 
     def plan(self, now_pending: list[Pending] | None = None) -> Plan:
         """`now_pending` is what has become of the subscriptions since they were seen."""
-        pull = self._request
+        request = self._request
         self._seen = self._seen if now_pending is None else now_pending
         budget = Budget(request.max_bytes, request.is_json)
         planned = []
