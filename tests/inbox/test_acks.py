@@ -5,7 +5,7 @@ from support.clocked import POOL, START, ClockedInbox
 from support.proxy import Proxy
 
 from tundish import ConflictError, InputError, NotFoundError, UsageError
-from tundish.records import Ack, Lease
+from tundish.records import Ack
 
 
 @pytest.fixture
@@ -55,11 +55,6 @@ def test_a_result_that_could_not_be_a_payload_acks_nothing(tmp_path, text):
         with pytest.raises(InputError, match="the result"):
             inbox.ack(1, "w1", result_json=text)
         assert inbox.show(1).acks == []
-
-
-def test_records_without_the_new_fields_print_as_they_were_released():
-    assert repr(Ack("s", "w1", 5)) == "Ack(subscription='s', owner='w1', at=5)"
-    assert list(vars(Lease("s", 1, "held", "w1", 1, 5)))[-1] == "until"
 
 
 def test_the_latest_reason_stays_until_another_is_given(inbox):

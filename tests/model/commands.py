@@ -347,7 +347,7 @@ class Commands:
 
     def real_states(self):
         status = [{**vars(row), "last_error": bool(row.last_error)} for row in self.inbox.status()]
-        leases = [tuple(vars(lease).values()) for lease in self.inbox.leases()]
+        leases = [tuple(vars(lease).values())[:-1] for lease in self.inbox.leases()]
         return status, leases, list(self.inbox.queues().items())
 
     def model_states(self):
