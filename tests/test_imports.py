@@ -140,7 +140,7 @@ def test_each_private_module_is_used_in_one_place():
 
 
 def test_only_the_evaluator_needs_more_than_the_standard_library():
-    modules = set().union(*map(outside_imports, PATHS))
+    modules = set().union(*map(outside_imports, PATHS)) - {"typing_extensions"}  # for mypy
     script = (
         "import importlib.util as u, sys; print(*(m for m in sys.argv[1:] if not u.find_spec(m)))"
     )

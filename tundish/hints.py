@@ -7,20 +7,34 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
     from os import PathLike
-    from typing import Any, Protocol, TypeVar
+    from typing import Any, Protocol, TypeVar, Union
+
+    from typing_extensions import dataclass_transform
 
     T = TypeVar("T")
     Duration = int | str  # seconds, or text such as "10m"
     Location = str | PathLike[str]  # a path, or a database's URL
     Row = tuple[Any, ...]
     Stopwatch = Callable[[], float]
-else:
-    Any = Callable = Collection = Iterable = Iterator = Mapping = Sequence = list  # It takes [].
+else:  # `list` takes any subscript.
+    Any = Callable = Collection = Iterable = Iterator = Mapping = Sequence = Union = list
     T = Duration = Location = Protocol = Row = Stopwatch = object
 
+    def dataclass_transform():
+        return lambda cls: cls
 
+
+@dataclass_transform()
 class Record:
-    """Compares and prints by its attributes, whose order is that of the output formats."""
+    """Like a dataclass, which is slow to import. Its fields are in the output formats' order."""
+
+    def __init__(self, *values: object, **named: object) -> None:
+        kind = type(self)
+        given = dict(zip(kind.__annotations__, values), **named)
+        for name in kind.__annotations__:
+            setattr(self, name, given.pop(name) if name in given else getattr(kind, name))
+        if given:
+            raise TypeError(f"{kind.__name__} has no field {', '.join(given)}")
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)

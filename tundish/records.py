@@ -1,4 +1,4 @@
-"""What the inbox hands back. These are plain classes because `dataclasses` is slow to import."""
+"""What the inbox hands back."""
 
 from __future__ import annotations
 
@@ -7,13 +7,10 @@ from tundish.rules import Rules
 
 
 class Ack(Record):
-    def __init__(
-        self, subscription: str, owner: str, at: int, result_json: str | None = None
-    ) -> None:
-        self.subscription = subscription
-        self.owner = owner
-        self.at = at
-        self.result_json = result_json
+    subscription: str
+    owner: str
+    at: int
+    result_json: str | None = None
 
     @property
     def result(self) -> Any:
@@ -98,72 +95,45 @@ class Delivery(Record):
 class Status(Record):
     """Where one subscriber stands in one subscription."""
 
-    def __init__(
-        self,
-        subscription: str,
-        subscriber: str,
-        queue: str,
-        cursor: int,
-        unread: int,
-        next_at: int,
-        dropped: int,
-        errors: int,
-        parked: int,
-        last_error: str | None,
-    ) -> None:
-        self.subscription = subscription
-        self.subscriber = subscriber
-        self.queue = queue
-        self.cursor = cursor
-        self.unread = unread
-        self.next_at = next_at
-        self.dropped = dropped
-        self.errors = errors
-        self.parked = parked
-        self.last_error = last_error
+    subscription: str
+    subscriber: str
+    queue: str
+    cursor: int
+    unread: int
+    next_at: int
+    dropped: int
+    errors: int
+    parked: int
+    last_error: str | None
 
 
 class Lease(Record):
     """A claim on an item. Its state is `held`, `waiting` for another attempt, or `parked`."""
 
-    def __init__(
-        self,
-        subscription: str,
-        id: int,
-        state: str,
-        owner: str,
-        attempts: int,
-        until: int,
-        reason: str | None = None,
-    ) -> None:
-        self.subscription = subscription
-        self.id = id
-        self.state = state
-        self.owner = owner
-        self.attempts = attempts
-        self.until = until
-        self.reason = reason
+    subscription: str
+    id: int
+    state: str
+    owner: str
+    attempts: int
+    until: int
+    reason: str | None = None
 
 
 class Subscribed(Record):
     """What `subscribe` did. The change is `created`, `replaced`, `moved` or None."""
 
-    def __init__(
-        self, change: str | None, moved_from: str | None, newly_bound: bool, rules: Rules
-    ) -> None:
-        self.change = change
-        self.moved_from = moved_from
-        self.newly_bound = newly_bound
-        self.rules = rules
+    change: str | None
+    moved_from: str | None
+    newly_bound: bool
+    rules: Rules
 
 
 class Subscription(Record):
     """A subscription, with the subscribers that were bound to it by name and have not retired."""
 
-    def __init__(self, name: str, rules: Rules, subscribers: list[str]) -> None:
-        self.name = name
-        self.rules = rules
-        self.subscribers = subscribers
+    name: str
+    rules: Rules
+    subscribers: list[str]
 
     def to_json(self) -> str:
         from tundish.text import jsontext
@@ -177,13 +147,10 @@ class Subscription(Record):
 class Fate(Record):
     """What became of an item for one subscriber: a line of `why`."""
 
-    def __init__(
-        self, subscription: str, subscriber: str, verdict: str, details: dict[str, object]
-    ) -> None:
-        self.subscription = subscription
-        self.subscriber = subscriber
-        self.verdict = verdict
-        self.details = details
+    subscription: str
+    subscriber: str
+    verdict: str
+    details: dict[str, object]
 
     def fields(self) -> dict[str, object]:
         who = {"subscription": self.subscription, "subscriber": self.subscriber}

@@ -8,24 +8,22 @@ from tundish import system
 from tundish.config import values
 from tundish.config.yaml_subset import Mapping, YamlError, parse
 from tundish.errors import ConfigError, UsageError
-from tundish.hints import Callable, T
+from tundish.hints import Callable, Record, T
 from tundish.system import home
 from tundish.text import encoding, quoted, suggestion
 
 DEFAULT_MAX_ITEMS = 10_000
 
 
-class Retention:
-    def __init__(self, max_items: int | None = None, max_age: int | None = None) -> None:
-        self.max_items = max_items
-        self.max_age = max_age
+class Retention(Record):
+    max_items: int | None = None
+    max_age: int | None = None
 
 
-class Config:
-    def __init__(self, path: str | None, database: str, queues: dict[str, Retention]) -> None:
-        self.path = path  # None when there is no file
-        self.database = database
-        self.queues = queues
+class Config(Record):
+    path: str | None  # None when there is no file
+    database: str
+    queues: dict[str, Retention]
 
     def retention(self, queue: str) -> Retention:
         return self.queues.get(queue) or Retention(max_items=DEFAULT_MAX_ITEMS)

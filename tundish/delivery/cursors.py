@@ -10,19 +10,11 @@ SHARED = ""  # the reader of a `share one` cursor, which no subscriber can be ca
 class Cursor(Record):
     """The last id dealt with, and the counts that the next status line owes its reader."""
 
-    def __init__(
-        self,
-        position: int,
-        parked: int = 0,
-        errors: int = 0,
-        dropped: int = 0,
-        last_error: str | None = None,
-    ) -> None:
-        self.position = position
-        self.parked = parked
-        self.errors = errors
-        self.dropped = dropped
-        self.last_error = last_error
+    position: int
+    parked: int = 0
+    errors: int = 0
+    dropped: int = 0
+    last_error: str | None = None
 
 
 def reader_of(share: str, subscriber: str) -> str:

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 from tundish.errors import LimitError
-from tundish.evaluator.guard import CutShortError
+from tundish.evaluator.guard import CutShortError, Evaluator, Result
 from tundish.hints import Iterable, Iterator
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.evaluator.guard import Evaluator, Result
 
 _TARGET_CPU_SECONDS = 0.005
 _MOST_CHARACTERS = 60_000  # A request of this size fits in a pipe.

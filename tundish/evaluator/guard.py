@@ -8,15 +8,11 @@ from tundish.deadline import NEVER
 from tundish.errors import EvaluatorError, ExpressionError, LimitError
 from tundish.evaluator import programs, protocol
 from tundish.evaluator.process import DiedError, Process
-from tundish.hints import Callable, Stopwatch
+from tundish.hints import Callable, Stopwatch, Union
 from tundish.system.signals import signal
 from tundish.text import shorten
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Union
-
-    Result = Union[str, ExpressionError, None]
+Result = Union[str, ExpressionError, None]
 
 # The CPU limit ends a busy child. This ends one that is stopped or never scheduled.
 _SILENCE_SECONDS = 30

@@ -5,15 +5,12 @@ from __future__ import annotations
 from tundish.errors import ExpressionError, LimitError
 from tundish.evaluator import programs
 from tundish.evaluator.batches import Batches
+from tundish.evaluator.guard import Evaluator
 from tundish.hints import Callable, Iterator, Sequence
 from tundish.records import Item
 from tundish.text import jsontext
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.evaluator.guard import Evaluator
-
-    Variables = dict[str, str | None]  # subscriber, repo and branch
+Variables = dict[str, "str | None"]  # subscriber, repo and branch
 
 
 class RuleProgram:

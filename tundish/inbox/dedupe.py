@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from tundish.hints import Callable, Sequence
 from tundish.store import dedupe, items
+from tundish.store.dedupe import Sighting
 from tundish.store.engine import Engine
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.dedupe import Sighting
-    from tundish.store.items import Entry
+from tundish.store.items import Entry
 
 _IF_CHANGED_SECONDS = 30 * 86400
 

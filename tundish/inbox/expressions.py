@@ -10,7 +10,7 @@ from tundish.config import values
 from tundish.delivery import forms
 from tundish.errors import ExpressionError
 from tundish.evaluator.guard import Evaluator
-from tundish.evaluator.rule_program import RuleProgram, check_rules
+from tundish.evaluator.rule_program import RuleProgram, Variables, check_rules
 from tundish.hints import Duration, Iterable, Iterator
 from tundish.inbox.items import DEFAULT_LIST_LIMIT, Items, check_listing, select, with_ids
 from tundish.inbox.subscribers import Subscriber, identify
@@ -20,10 +20,6 @@ from tundish.store.engine import Engine
 from tundish.store.items import LARGEST_PAGE
 from tundish.store.listing import Selection
 from tundish.store.pool import Pool
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.evaluator.rule_program import Variables
 
 _FIRST_PAGE = 16
 

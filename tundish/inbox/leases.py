@@ -9,9 +9,9 @@ from tundish.inbox.lookup import bound_rules, no_item, rules_of
 from tundish.inbox.part import Part
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Lease
-from tundish.store import acks, claims, items, leases, subscriptions
-from tundish.store.claims import Claim
+from tundish.store import acks, items, leases, subscriptions
 from tundish.store.engine import Engine
+from tundish.store.leases import Claim
 from tundish.text import quoted
 
 
@@ -203,7 +203,7 @@ def _lock_claims(
 ) -> list[Claim]:
     """Each item's claim in the one subscription through which the subscriber reads it."""
     distinct = list(dict.fromkeys(item_ids))
-    found = claims.lock_and_find(db, distinct, subscriber, subscription) if distinct else {}
+    found = leases.lock_and_find(db, distinct, subscriber, subscription) if distinct else {}
     for item_id in distinct:
         if item_id not in found:
             raise _out_of_reach(db, item_id, subscriber, subscription)

@@ -10,7 +10,7 @@ from tundish.delivery import forms
 from tundish.delivery.brief.form import brief_form
 from tundish.errors import NotFoundError
 from tundish.evaluator.guard import Evaluator
-from tundish.evaluator.rule_program import RuleProgram
+from tundish.evaluator.rule_program import RuleProgram, Variables
 from tundish.hints import Iterable
 from tundish.inbox.expressions import form_through
 from tundish.inbox.items import with_ids
@@ -21,10 +21,6 @@ from tundish.records import Item
 from tundish.rules import Rules
 from tundish.store import listing, places, subscriptions
 from tundish.store.engine import Engine
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.evaluator.rule_program import Variables
 
 _SHORTEST_FORM = len("[q#1] 1\n")
 

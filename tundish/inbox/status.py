@@ -19,8 +19,7 @@ class Statuses(Part):
         subscriber = None if subscriber is None else identify(subscriber).name
         with self.pool.borrow() as db, db.read():
             now = db.now()
-            rows = queries.of_subscriber(db, subscriber) if subscriber else queries.everyones(db)
-            rows = [row for row in rows if not row.is_retired]
+            rows = [row for row in queries.standings(db, subscriber) if not row.is_retired]
             backlogs = _backlogs(db, rows)
             pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
             states = {name: leases.count_by_state(db, name, now) for name in pools}

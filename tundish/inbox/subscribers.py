@@ -17,19 +17,11 @@ _LONGEST_BRANCH = 30
 class Subscriber(Record):
     """A name and, for one that `@here` gave, what git says of its folder."""
 
-    def __init__(
-        self,
-        name: str,
-        is_here: bool = False,
-        host: str | None = None,
-        repo: str | None = None,
-        branch: str | None = None,
-    ) -> None:
-        self.name = name
-        self.is_here = is_here
-        self.host = host
-        self.repo = repo
-        self.branch = branch
+    name: str
+    is_here: bool = False
+    host: str | None = None
+    repo: str | None = None
+    branch: str | None = None
 
 
 def identify(subscriber: str | Subscriber, folder: str = ".") -> Subscriber:

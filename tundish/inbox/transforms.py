@@ -8,16 +8,12 @@ from tundish.config import values
 from tundish.errors import ExpressionError, InputError, TundishError, UsageError
 from tundish.evaluator import programs
 from tundish.evaluator.batches import Batches
-from tundish.evaluator.guard import Evaluator
+from tundish.evaluator.guard import Evaluator, Result
 from tundish.hints import Callable, Iterable, Iterator
+from tundish.inbox.streams import Batcher
 from tundish.intake import reader_for
 from tundish.intake.json_reader import canonical, is_plainly_within_limits
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.evaluator.guard import Result
-    from tundish.inbox.streams import Batcher
-    from tundish.store.items import Entry
+from tundish.store.items import Entry
 
 
 class Shaper:

@@ -6,19 +6,18 @@ import time
 
 from tundish.deadline import Deadline
 from tundish.errors import CrowdedError, LockedError, UnreachableError
-from tundish.hints import Callable, Sequence, T
+from tundish.hints import Callable, Record, Sequence, T
 from tundish.store.engine import Engine
 
 # A waiter asks this often whether to go on, also while it waits for a lock or a server.
 PAUSE_SECONDS = 1
 
 
-class Miss:
+class Miss(Record):
     """A look found nothing. `look_within` says how soon a change is due that none will announce."""
 
-    def __init__(self, queues: Sequence[str], look_within: float | None = None) -> None:
-        self.queues = queues
-        self.look_within = look_within
+    queues: Sequence[str]
+    look_within: float | None = None
 
 
 def wait(

@@ -11,10 +11,8 @@ from tundish.records import Fate
 from tundish.store import acks, history, items, leases, status, subscriptions
 from tundish.store.engine import Engine
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Verdict = tuple[str, dict[str, object]]  # with its details
-    Span = tuple[str | None, int | None]
+Verdict = tuple[str, dict[str, object]]  # with its details
+Span = tuple["str | None", "int | None"]
 
 
 class Fates(Part):
@@ -43,7 +41,7 @@ class _Story:
 
     def fates(self, subscriber: str | None) -> list[Fate]:
         db, name = self._db, self._name
-        bound = status.in_subscription(db, name)
+        bound = status.standings(db, name=name)
         positions = {row.subscriber: row.cursor.position for row in bound}
         takers = [who for who, outcome in self._outcomes.items() if outcome.times]
         if subscriber is not None:

@@ -7,9 +7,7 @@ from tundish.hints import Iterator, Row, Sequence
 from tundish.store import items
 from tundish.store.engine import Engine
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    Sighting = tuple[int, str | None]  # an item's id, and for `--if-changed` its payload's hash
+Sighting = tuple[int, "str | None"]  # an item's id, and for `--if-changed` its payload's hash
 
 # `--if-changed` remembers a key as this and the key. The fingerprints of `--dedupe` are hashes.
 LAST_UNDER = "last under "

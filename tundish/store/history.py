@@ -4,28 +4,25 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED
-from tundish.hints import Callable, Row
+from tundish.hints import Callable, Record, Row
 from tundish.store.engine import Engine
 from tundish.store.outcomes import MAX_REPEATS, UNSETTLED, is_one_of
 
 _POSTPONED = f"subscription = :name AND {UNSETTLED} AND retry_at IS NOT NULL"
 
 
-class Outcome:
-    def __init__(
-        self, verdict: str, message: str | None, delivered_at: int | None, times: int, repeats: int
-    ) -> None:
-        self.verdict = verdict
-        self.message = message
-        self.delivered_at = delivered_at
-        self.times = times
-        self.is_unconfirmed = repeats >= MAX_REPEATS
+class Outcome(Record):
+    verdict: str
+    message: str | None
+    delivered_at: int | None
+    times: int
+    is_unconfirmed: bool
 
 
 def outcomes_of(db: Engine, name: str, item_id: int) -> dict[str, Outcome]:
     rows = db.query(
-        """SELECT subscriber, verdict, message, delivered_at, times, repeats FROM outcomes
-        WHERE subscription = :name AND item_id = :item_id ORDER BY subscriber""",
+        f"""SELECT subscriber, verdict, message, delivered_at, times, repeats >= {MAX_REPEATS}
+        FROM outcomes WHERE subscription = :name AND item_id = :item_id ORDER BY subscriber""",
         name=name,
         item_id=item_id,
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.delivery.cursors import SHARED, Cursor
-from tundish.hints import Callable, Row
+from tundish.hints import Callable, Record, Row
 from tundish.store import items, leases
 from tundish.store.engine import Engine
 from tundish.store.outcomes import IS_REPLACED, UNSETTLED
@@ -16,11 +16,11 @@ _UNSETTLED_IDS = f"""SELECT item_id FROM outcomes
     WHERE subscription = :name AND {UNSETTLED} AND item_id <= :last_id"""
 
 
-class Part:
+class Part(Record):
     """Those of a queue's items past an id that meet a condition."""
 
-    def __init__(self, condition: str, after: int = 0) -> None:
-        self.condition, self.after = condition, after
+    condition: str
+    after: int = 0
 
 
 class Reader:

@@ -3,35 +3,22 @@
 from __future__ import annotations
 
 from tundish.delivery.cursors import Cursor
-from tundish.hints import Row
+from tundish.hints import Record
 from tundish.store.engine import Engine
 
 
-class Standing:
-    def __init__(self, row: Row) -> None:
-        subscription, subscriber, queue, share, next_at, is_retired, *cursor = row
-        self.subscription: str = subscription
-        self.subscriber: str = subscriber
-        self.queue: str = queue
-        self.share: str = share
-        self.next_at: int = next_at
-        self.is_retired = bool(is_retired)
-        self.cursor = Cursor(*cursor)
+class Standing(Record):
+    subscription: str
+    subscriber: str
+    queue: str
+    share: str
+    next_at: int
+    is_retired: bool
+    cursor: Cursor
 
 
-def everyones(db: Engine) -> list[Standing]:
-    return _find(db, "TRUE")
-
-
-def of_subscriber(db: Engine, subscriber: str) -> list[Standing]:
-    return _find(db, "b.subscriber = :subscriber", subscriber=subscriber)
-
-
-def in_subscription(db: Engine, name: str) -> list[Standing]:
-    return _find(db, "b.subscription = :name", name=name)
-
-
-def _find(db: Engine, where: str, **parameters: object) -> list[Standing]:
+def standings(db: Engine, subscriber: str | None = None, name: str | None = None) -> list[Standing]:
+    where = "b.subscriber = :subscriber" if subscriber else "s.name = :name" if name else "TRUE"
     rows = db.query(
         f"""SELECT b.subscription, b.subscriber, s.queue, s.share, b.next_at,
             CASE WHEN b.retire_at <= :now THEN 1 ELSE 0 END,
@@ -40,9 +27,13 @@ def _find(db: Engine, where: str, **parameters: object) -> list[Standing]:
         JOIN cursors c ON c.subscription = b.subscription
             AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE b.subscriber END
         WHERE {where} ORDER BY b.subscription, b.subscriber""",
-        **parameters,
+        subscriber=subscriber,
+        name=name,
     )
-    return [Standing(row) for row in rows]
+    return [
+        Standing(name, who, queue, share, at, bool(retired), Cursor(*cursor))
+        for name, who, queue, share, at, retired, *cursor in rows
+    ]
 
 
 def count_claimed(db: Engine, name: str, after: int) -> int:

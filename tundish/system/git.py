@@ -21,19 +21,11 @@ _PATIENCE = 5
 class Checkout(Record):
     """Outside git there is only a `folder`. `origin` is a path, with no password and no `.git`."""
 
-    def __init__(
-        self,
-        folder: bytes,
-        main_folder: bytes = b"",
-        branch: bytes = b"",
-        host: bytes = b"",
-        origin: bytes = b"",
-    ) -> None:
-        self.folder = folder
-        self.main_folder = main_folder
-        self.branch = branch
-        self.host = host
-        self.origin = origin
+    folder: bytes
+    main_folder: bytes = b""
+    branch: bytes = b""
+    host: bytes = b""
+    origin: bytes = b""
 
 
 def find_checkout(folder: str) -> Checkout:

@@ -1,12 +1,25 @@
 from __future__ import annotations
 
+import shlex
+
 from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hints import Any
 from tundish.inbox.subscribers import identify
 from tundish.inbox.subscriptions import Subscriptions
-from tundish.rules import RULES, Rules
+from tundish.records import Subscription
+from tundish.rules import (
+    AUTO_EXPIRE_SECONDS,
+    CHOICE,
+    DURATION,
+    RULES,
+    SWITCH,
+    Rules,
+    as_flag,
+)
 from tundish.text import escape_controls
+
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 
 
 def subscribe(call: Call) -> None:
@@ -69,10 +82,8 @@ def delete(call: Call) -> None:
 
 
 def subscriptions(call: Call) -> None:
-    from tundish.cli.export import as_commands
-
     for each in call.open(Subscriptions).subscriptions():
-        call.print(each.to_json() if call.is_on("json") else "\n".join(as_commands(each)))
+        call.print(each.to_json() if call.is_on("json") else "\n".join(_as_commands(each)))
 
 
 def check(call: Call) -> int:
@@ -94,3 +105,37 @@ def _warn_of_flood(call: Call, rules: Rules) -> None:
         call.warn(
             "with neither --filter nor --start new, every new branch will get the whole queue"
         )
+
+
+def _as_commands(subscription: Subscription) -> list[str]:
+    name, rules = subscription.name, subscription.rules
+    bindings = [_flag("--as", subscriber) for subscriber in subscription.subscribers]
+    if not bindings and not rules.auto:
+        command = _subscribe(name, "--as <subscriber>", *_rule_flags(rules))
+        return [f"# {line}" for line in command.split("\n")]
+    first = _subscribe(name, *bindings[:1], *_rule_flags(rules))
+    return [first, *(_subscribe(name, binding) for binding in bindings[1:])]
+
+
+def _subscribe(name: str, *flags: str) -> str:
+    words = [*flags, "--", name] if name.startswith("-") else [name, *flags]
+    return " ".join(["tundish subscribe", *words])
+
+
+def _rule_flags(rules: Rules) -> list[str]:
+    flags = []
+    for rule in RULES:
+        flag, value = as_flag(rule.name), getattr(rules, rule.name)
+        default = AUTO_EXPIRE_SECONDS if rule.name == "expire" and rules.auto else rule.default
+        if value == default:
+            continue
+        if rule.kind == CHOICE:
+            value = value.replace("_", "-")
+        elif rule.kind == DURATION:
+            value = next(f"{value // n}{unit}" for unit, n in _UNITS.items() if value % n == 0)
+        flags.append(flag if rule.kind == SWITCH else _flag(flag, str(value)))
+    return flags
+
+
+def _flag(flag: str, value: str) -> str:
+    return f"{flag}{'=' if value.startswith('-') else ' '}{shlex.quote(value)}"

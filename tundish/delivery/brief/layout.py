@@ -5,12 +5,9 @@ from __future__ import annotations
 import re
 
 from tundish.delivery.brief.names import TIME
+from tundish.delivery.brief.ranking import Field
 from tundish.delivery.brief.strings import GAP, as_on_a_terminal, mostly_the_end, the_start
 from tundish.text import escape_controls, jsontext
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.delivery.brief.ranking import Field
 
 # A long value gets its room in steps: (bytes, how much less than the field's start they are worth).
 _HELPINGS = ((110, 0), (330, 20), (700, 36))

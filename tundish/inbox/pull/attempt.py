@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.errors import NotFoundError
-from tundish.hints import Row
+from tundish.hints import Record, Row
 from tundish.inbox.pull.request import Emit, Request, Verdicts
 from tundish.records import Delivery
 from tundish.store import pending as queries
@@ -11,13 +11,12 @@ from tundish.store.engine import Engine
 from tundish.store.pending import Pending
 
 
-class Attempt:
+class Attempt(Record):
     """What one came to."""
 
-    def __init__(self, delivery: Delivery, held: list[Pending], has_advanced: bool) -> None:
-        self.delivery = delivery
-        self.held = held
-        self.has_advanced = has_advanced  # It got somewhere, but not to the end.
+    delivery: Delivery
+    held: list[Pending]
+    has_advanced: bool  # It got somewhere, but not to the end.
 
 
 def attempt(db: Engine, request: Request, emit: Emit | None, verdicts: Verdicts) -> Attempt:

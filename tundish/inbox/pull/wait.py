@@ -10,9 +10,8 @@ from tundish.errors import CommitUnknownError, UnreachableError
 from tundish.hints import Callable
 from tundish.inbox import waiters
 from tundish.inbox.pull.attempt import attempt, look
-from tundish.inbox.pull.commit import lock_and_check
+from tundish.inbox.pull.commit import changes_anything, lock_and_check, record
 from tundish.inbox.pull.plan import Plan, Planner
-from tundish.inbox.pull.record import changes_anything, record
 from tundish.inbox.pull.request import Emit, Request, Verdicts
 from tundish.inbox.waiters import Miss
 from tundish.records import Delivery
