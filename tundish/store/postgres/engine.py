@@ -1,25 +1,66 @@
-"""The PostgreSQL engine: a schema of its own, with advisory locks on queues and subscriptions."""
+"""The PostgreSQL engine: a schema of its own, with advisory locks on queues and subscriptions.
+
+A transaction takes two round trips: one for the beginning, locks and reads, and one for the rest.
+Statements are held until somebody wants an answer, and so is the beginning itself. The first trip
+takes it for granted that the schema is current, and carries a check that fails if it is not. Only
+then does the transaction begin again the slow way, which can migrate.
+"""
 
 from __future__ import annotations
 
 from tundish.deadline import Deadline
+from tundish.errors import DatabaseError, LockedError, UnreachableError
 from tundish.hints import Any, Callable, Row, Sequence
 from tundish.store import schema
-from tundish.store.postgres.statements import READ_CLOCK, Statement, inserts, numbered
-from tundish.store.postgres.transactions import Transactions
+from tundish.store.engine import Engine
+from tundish.store.postgres.opening import Opening
+from tundish.store.postgres.server import ANSWER_SECONDS, NoSchemaError, Server, patience
+from tundish.store.postgres.statements import (
+    READ_CLOCK,
+    Statement,
+    channel_of,
+    inserts,
+    numbered,
+    shadowed,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.store.postgres.waiting import Waiter
 
 _QUEUE_LOCK, _SUBSCRIPTION_LOCK = schema.APPLICATION_ID + 1, schema.APPLICATION_ID + 2
+_MIGRATION_SECONDS = 3600
+# More than this goes at once. It bounds memory, and the time in which a commit is in doubt.
+_MOST_HELD_CHARACTERS = 1 << 18
+
+# On any other version this divides by zero, and so the server skips what was sent behind it.
+_REQUIRE_VERSION = f"""SELECT {READ_CLOCK}, 1 / count(*) AS is_the_expected_version
+    FROM tundish_schema WHERE version = {schema.VERSION}"""
 
 
-class PostgresEngine(Transactions):
+class PostgresEngine(Engine):
     needs_locks = True
     dialect = "POSTGRES"
     schema_words = {"item_id": "BIGINT NOT NULL", "text": 'TEXT COLLATE "C"', "keyed": ""}
     _waiter: Waiter | None = None
+
+    def __init__(self, url: str, clock: Callable[[], float] | None) -> None:
+        super().__init__(clock)
+        self._server = Server(url)
+        self.location, self.name = url, self._server.name
+        self._version_check = Statement(_REQUIRE_VERSION)
+        self._clock_reading = self._version_check  # the latest statement that read the time
+        self._forget()
+
+    def _forget(self) -> None:
+        self._held: list[Statement] = []
+        self._held_characters = 0
+        self._unbegun: tuple[bool, bool] | None = None  # `write` and `create`, until the first trip
+        self._opening: Opening | None = None  # from the first trip on
+        self._has_failed = False
+        self._channels: set[str] = set()
+        self._shadows: dict[str, str] = {}
+        self._answer_seconds = ANSWER_SECONDS
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
         return self._rows_of(self._hold_sql(sql, parameters))
@@ -116,3 +157,143 @@ class PostgresEngine(Transactions):
     def inspect(self) -> str:
         server_version = str(self.value("SHOW server_version")).split()[0]
         return f"{self.name} (PostgreSQL {server_version}, schema {self.version})"
+
+    def start(
+        self, deadline: Deadline, write: bool, create: bool, lock_wait: float, as_stored: bool
+    ) -> None:
+        if as_stored:
+            super().start(deadline, write, create, lock_wait, as_stored)
+            return
+        self._deadline, self._lock_wait, self._as_stored = deadline, lock_wait, False
+        self._unbegun = write, create
+        self._clock_reading = self._version_check = Statement(_REQUIRE_VERSION)
+        self.version = schema.VERSION
+
+    def announce(self, queue: str | None) -> None:
+        self._channels.add(channel_of(queue))
+
+    def commit(self) -> None:
+        if self._unbegun:
+            self._send_held()  # So no commit travels with a wait for a lock, or is sent twice.
+        self._refuse_if_failed()
+        if self._opening is None:
+            return  # `commit_at_once` has ended it.
+        # Inside the transaction, NOTIFY would make all commits take turns at the disk.
+        notices = [Statement("SELECT pg_notify($1, '')", [name]) for name in self._channels]
+        self._server.commit(self._held, notices, self._deadline, self._answer_seconds)
+        if self._server.connection:
+            self._opening.note_commit(self._server.connection)
+        self._forget()
+
+    def commit_at_once(self) -> None:
+        if self._unbegun and not self._channels:
+            self._end_with("COMMIT")
+
+    def end_read(self) -> None:
+        if self._held or self._unbegun:
+            self._end_with("ROLLBACK")
+
+    def rollback(self) -> None:
+        if self._opening:
+            self._server.post("ROLLBACK", self._deadline)
+        self._forget()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def disown(self) -> None:
+        self._server.connection = None
+
+    def _end_with(self, sql: str) -> None:
+        self._held.append(Statement(sql))
+        self._send_held()
+        self._forget()
+
+    def _hold(self, statement: Statement) -> Statement:
+        self._held.append(statement)
+        self._held_characters += statement.size()
+        if self._held_characters > _MOST_HELD_CHARACTERS:
+            self._send_held()
+        return statement
+
+    def _rows_of(self, statement: Statement) -> list[Row]:
+        if statement.rows is None:
+            self._send_held()
+        if statement.rows is None:
+            raise DatabaseError(f"{self.name}: the transaction ended before its query had run")
+        return statement.rows
+
+    def _send_held(self) -> None:
+        self._refuse_if_failed()
+        held, self._held, self._held_characters = self._held, [], 0
+        try:
+            if self._unbegun and self._begin_with(held, *self._unbegun):
+                return
+            for statement in held if self._shadows else ():
+                statement.sql = shadowed(statement.sql, self._shadows)
+            self._server.run(held, self._deadline, self._answer_seconds)
+        except BaseException:
+            self._has_failed = True
+            raise
+
+    def _refuse_if_failed(self) -> None:
+        # The server would answer COMMIT with a rollback, and no error.
+        if self._has_failed:
+            raise DatabaseError(f"{self.name}: the transaction failed; nothing was committed")
+
+    def _begin_with(self, held: list[Statement], write: bool, create: bool) -> bool:
+        """Whether `held` ran. If not, the schema had to be seen to, and they are yet to be sent."""
+        self._unbegun, check = None, self._version_check
+        try:
+            self._open(write, [check, *held])
+            return True
+        except (UnreachableError, LockedError):
+            raise
+        except DatabaseError:
+            if check.rows is not None or self._server.connection is None:
+                raise
+        reading, channels = self._clock_reading, self._channels
+        self.rollback()
+        super().start(self._deadline, write, create, self._lock_wait, False)
+        check.rows, self._clock_reading, self._channels = (
+            self._clock_reading.rows,
+            reading,
+            channels,
+        )
+        return False
+
+    def _open(self, write: bool, statements: list[Statement], is_long: bool = False) -> None:
+        opening = self._opening = Opening(write, is_long, patience(self._lock_wait, self._deadline))
+        connection = self._server.open(
+            lambda connection: opening.statements(connection) + statements, self._deadline, write
+        )
+        opening.note_answers(connection)
+
+    def _begin(self, write: bool, create: bool) -> int:
+        self._clock_reading = Statement(f"SELECT {READ_CLOCK}, version FROM tundish_schema")
+        try:
+            self._open(write, [self._clock_reading])
+        except NoSchemaError:
+            return 0
+        # A snapshot from just before the schema was made finds the table, but not its row.
+        return int(self._clock_reading.rows[0][1]) if self._clock_reading.rows else 0
+
+    def _begin_migration(self) -> int:
+        from tundish.store.postgres import migration
+
+        self._open(True, [], is_long=True)
+        version = migration.shut_out_others(self)
+        if version < schema.VERSION:
+            self._answer_seconds = _MIGRATION_SECONDS
+        return version
+
+    def _record_migration(self, old_version: int) -> None:
+        from tundish.store.postgres import migration
+
+        migration.record(self, old_version)
+
+    def _shadow(self, selects: dict[str, str]) -> None:
+        self._shadows = selects
+
+    def _now(self) -> int:
+        return int(self._rows_of(self._clock_reading)[0][0])

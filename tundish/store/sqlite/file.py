@@ -108,7 +108,7 @@ class DatabaseFile:
         """Set aside a log that is tied to another file, and say whether a log is left."""
         log = self.beside("-wal")
         if log and log.st_nlink > 1 and not (identity and self.beside(self.tie(log, identity))):
-            from tundish.store.sqlite.stale_log import set_aside
+            from tundish.store.sqlite.ties import set_aside
 
             set_aside(self)
             log = self.beside("-wal")
