@@ -42,7 +42,7 @@ class ClockedInbox(Inbox):
 
     def sql(self, statement):
         with self.pool.borrow() as db, db.write():
-            db.execute(statement)
+            db.send(statement)
 
     def postpone(self, item_id, reader, name="s"):
         """Leave what a pull would, had it run short of time on an item that it has passed."""

@@ -20,14 +20,6 @@ _NOBODY = 65534
 _OUR_SESSIONS = (
     "pg_stat_activity WHERE application_name = 'tundish' AND datname = current_database()"
 )
-_AS_NEW = r"""ALTER DATABASE {old} ALLOW_CONNECTIONS false;
-    SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE datname = '{old}';
-    ALTER DATABASE {old} RENAME TO {new};
-    ALTER DATABASE {new} ALLOW_CONNECTIONS true CONNECTION LIMIT -1;
-    ALTER DATABASE {new} RESET ALL;
-    \connect {new}
-    DROP SCHEMA IF EXISTS tundish, public CASCADE;
-    CREATE SCHEMA public"""
 
 
 def find_programs():
@@ -64,7 +56,7 @@ class Server:
             **settings,
         }
         self._numbers = itertools.count(1)
-        self.spare_databases = []
+        self.spent_databases = []
         self._process = None
         # The server refuses to run as root.
         self.account = {"user": _NOBODY, "group": _NOBODY} if os.geteuid() == 0 else {}
@@ -79,6 +71,10 @@ class Server:
             check=True,
             **self.account,
         )
+        # Without fsync, copying the template's files is the fastest. Before 15 it is the only way.
+        can_choose = int((self.folder / "data/PG_VERSION").read_text()) >= 15
+        is_fast = can_choose and settings.get("fsync") == "off"
+        self._strategy = "STRATEGY FILE_COPY" if is_fast else ""
 
     def __enter__(self):
         self.start()
@@ -139,11 +135,11 @@ class Server:
         return done.stdout.strip()
 
     def new_database(self, options=""):
+        """Never one that a test has used: emptying it would leave traces for the next to find."""
         name = f"inbox{next(self._numbers)}"
-        if self.spare_databases and not options:
-            self.sql(_AS_NEW.format(old=self.spare_databases.pop(), new=name))
-        else:
-            self.sql(f"CREATE DATABASE {name} {options}")
+        drops = [f"DROP DATABASE IF EXISTS {old} WITH (FORCE);" for old in self.spent_databases]
+        self.spent_databases.clear()
+        self.sql(f"{''.join(drops)} CREATE DATABASE {name} {options} {self._strategy}")
         return Database(self, name)
 
     def _is_ready(self):
@@ -161,8 +157,8 @@ class Database:
         return self.server.sql(statement, self.name)
 
     def drop(self):
-        """Emptying a database for the next test takes half as long as making one."""
-        self.server.spare_databases.append(self.name)
+        """It goes when the next is made, by which time its test's processes have ended."""
+        self.server.spent_databases.append(self.name)
 
     def inbox(self, config=None, **options):
         return Inbox(self.url, config=config or NO_SETTINGS, **options)

@@ -13,6 +13,21 @@ LOCK_WAIT_SECONDS = 30
 SLOW_LOOK_SECONDS = 1.0  # how long a waiter trusts that no announcement was lost
 
 
+class Terms:
+    """What a transaction was asked for with."""
+
+    def __init__(
+        self,
+        deadline: Deadline | None = None,
+        write: bool = False,
+        create: bool = False,
+        lock_wait: float = LOCK_WAIT_SECONDS,
+        as_stored: bool = False,
+    ) -> None:
+        self.deadline, self.lock_wait = deadline or Deadline(), lock_wait
+        self.write, self.create, self.as_stored = write, create, as_stored
+
+
 class Engine:
     """One connection, for one thread at a time.
 
@@ -24,25 +39,22 @@ class Engine:
     location: str  # the path or URL, good from any working directory
     name: str  # for messages, so it holds no password
     dialect: str  # names its own statements in a migration
-    schema_words: dict[str, str]
     needs_locks: bool  # False if a write shuts out all others, which makes the locks below no-ops
 
     def __init__(self, clock: Callable[[], float] | None) -> None:
         self._clock = clock
         self.stopwatch: Callable[[], float] = time.monotonic  # for limits on the time spent
-        self._deadline = Deadline()
-        self._lock_wait: float = LOCK_WAIT_SECONDS
-        self._as_stored = False
+        self._terms = Terms()  # of the latest transaction
         self.in_transaction = False
         self.version = 0  # of the stored schema, as the latest transaction found it
 
     def read(self, deadline: Deadline | None = None) -> Transaction:
         """A snapshot that waits for no writer. Inside another transaction, it is that one."""
-        return Transaction(self, deadline)
+        return Transaction(self, Terms(deadline))
 
     def read_as_stored(self) -> Transaction:
         """A snapshot that migrates nothing. `version` says which tables it has."""
-        return Transaction(self, None, as_stored=True)
+        return Transaction(self, Terms(as_stored=True))
 
     def write(
         self,
@@ -54,66 +66,39 @@ class Engine:
 
         LockedError says that a lock stayed taken for `lock_wait` seconds.
         """
-        return Transaction(self, deadline, True, create, lock_wait)
+        return Transaction(self, Terms(deadline, True, create, lock_wait))
 
-    def start(
-        self, deadline: Deadline, write: bool, create: bool, lock_wait: float, as_stored: bool
-    ) -> None:
+    def start(self, terms: Terms) -> None:
         """Begin, and check the schema's version every time, since an upgrade can come any time."""
-        self._deadline, self._lock_wait, self._as_stored = deadline, lock_wait, as_stored
-        self._begin_checked(write, create)
-        while self.version < schema.VERSION and not as_stored:
-            can_do_without = self.version > 0 and not write
+        self._terms = terms
+        while self._accept(self._begin()) < schema.VERSION and not terms.as_stored:
             self.rollback()
-            try:
-                self._migrate(0 if can_do_without else lock_wait)
-            except DatabaseError as error:
-                if can_do_without:
-                    self._read_unmigrated()
-                    return
-                if isinstance(error, LockedError):
-                    deadline.check(f"while {self.name} was locked")
-                raise
-            self._begin_checked(write, create)
+            self._migrate(terms.lock_wait)
 
-    def _read_unmigrated(self) -> None:
-        """It is a backup, say, or a writer is busy. A reader sees it as if it were migrated."""
-        from tundish.store.schema.shadows import shadows
+    def _accept(self, version: int) -> int:
+        if version > schema.VERSION:
+            raise DatabaseError(
+                f"{self.name} is from a newer tundish (schema {version}; this one reads up to "
+                f"{schema.VERSION}); upgrade tundish"
+            )
+        self.version = version
+        return version
 
-        self.rollback()
-        self._begin_checked(write=False, create=False)
-        if self.version < schema.VERSION:
-            self._shadow(shadows(self.version, self.schema_words))
-
-    def _begin_checked(self, write: bool, create: bool) -> None:
-        self.version = self._begin(write, create)
-        if self.version > schema.VERSION:
-            raise self._too_new(self.version)
-
-    def _too_new(self, version: int) -> DatabaseError:
-        return DatabaseError(
-            f"{self.name} is from a newer tundish (schema {version}; this one reads up to "
-            f"{schema.VERSION}); upgrade tundish"
-        )
-
-    def _migrate(self, lock_wait: float) -> int:
-        """Returns the version that it found.
-
-        The deadline bounds only the wait for the lock, or every hook could begin it in vain.
-        """
-        limits = self._deadline, self._lock_wait
-        self._lock_wait = max(min(lock_wait, self._deadline.left()), 0)
-        self._deadline = Deadline()
+    def _migrate(self, lock_wait: float) -> None:
+        """The deadline bounds only the wait for the lock, or every hook could begin it in vain."""
+        terms = self._terms
+        self._terms = Terms(None, True, True, max(min(lock_wait, terms.deadline.left()), 0))
         try:
-            version = self._begin_migration()
-            for statement in schema.statements(version, self.dialect, self.schema_words):
-                self.send(statement)
-            if version < schema.VERSION:
-                self._record_migration(version)
+            if self._accept(self._begin_migration()) < schema.VERSION:
+                for statement in schema.statements(self.version, self.dialect):
+                    self.send(statement)
+                self._record_migration()
             self.commit()
-            return version
+        except LockedError:
+            terms.deadline.check(f"while {self.name} was locked")
+            raise
         finally:
-            self._deadline, self._lock_wait = limits
+            self._terms = terms
 
     def now(self) -> int:
         """Unix seconds. Read it after taking locks, so that a wait cannot make it stale."""
@@ -125,24 +110,19 @@ class Engine:
         return rows[0][0] if rows else None
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
-        raise NotImplementedError
+        return self.later(sql, **parameters)()
 
     def later(self, sql: str, **parameters: object) -> Callable[[], list[Row]]:
         """A query whose rows are asked for later, which may be after its transaction has ended."""
-        rows = self.query(sql, **parameters)
-        return lambda: rows
+        raise NotImplementedError
 
     def named(self, sql: str, **parameters: object) -> Callable[[], list[dict[str, Any]]]:
         """As `later`, with rows by column name. Give an expression its name with AS."""
         raise NotImplementedError
 
     def send(self, sql: str, **parameters: object) -> None:
-        """A change whose count is not wanted."""
-        self.execute(sql, **parameters)
-
-    def execute(self, sql: str, **parameters: object) -> int:
-        """Returns the number of rows changed."""
-        raise NotImplementedError
+        """A change, which gives no rows."""
+        self.later(sql, **parameters)
 
     def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         """Insert rows whose keys differ."""
@@ -182,14 +162,9 @@ class Engine:
         """Lock the subscriptions that a query names, in its order. Gives them, as `later` would."""
         return None
 
-    def take_ids(self, count: int) -> Sequence[int]:
-        """Rising ids for items about to be inserted. The queue must be locked first."""
-        raise NotImplementedError
-
     def later_ids(self, count: int) -> Callable[[], Sequence[int]]:
-        """`take_ids`, held back as `later` is. The ids are spent even if they go unused."""
-        ids = self.take_ids(count)
-        return lambda: ids
+        """Rising ids for new items, spent even if unused. The queue must be locked first."""
+        raise NotImplementedError
 
     def last_id(self) -> int:
         """The highest id ever given out."""
@@ -219,7 +194,7 @@ class Engine:
 
     def check_writable(self) -> None:
         """In a write: raise the DatabaseError that a change would meet, and make none."""
-        self.execute("UPDATE queues SET item_count = item_count WHERE name IS NULL")
+        self.send("UPDATE queues SET item_count = item_count WHERE name IS NULL")
 
     def inspect(self) -> str:
         """A description for `doctor`. Raises DatabaseError if the database is unsound."""
@@ -233,7 +208,7 @@ class Engine:
     def _now(self) -> int:
         raise NotImplementedError
 
-    def _begin(self, write: bool, create: bool) -> int:
+    def _begin(self) -> int:
         """Begin, and return the schema's version: 0 if there is no schema yet."""
         raise NotImplementedError
 
@@ -241,36 +216,22 @@ class Engine:
         """Begin a write that shuts out all others, and return the version that it finds."""
         raise NotImplementedError
 
-    def _record_migration(self, old_version: int) -> None:
-        raise NotImplementedError
-
-    def _shadow(self, selects: dict[str, str]) -> None:
-        """Until this read ends, each name stands for its query, where `{stored}` is the schema."""
+    def _record_migration(self) -> None:
         raise NotImplementedError
 
 
 class Transaction:
     """Commits if its block ends normally, and rolls back otherwise."""
 
-    def __init__(
-        self,
-        db: Engine,
-        deadline: Deadline | None,
-        write: bool = False,
-        create: bool = False,
-        lock_wait: float = LOCK_WAIT_SECONDS,
-        as_stored: bool = False,
-    ) -> None:
-        self._db = db
-        self._settings = (deadline or Deadline(), write, create, lock_wait, as_stored)
-        self._commits = write
-        self._is_inner = db.in_transaction and not write
+    def __init__(self, db: Engine, terms: Terms) -> None:
+        self._db, self._terms = db, terms
+        self._is_inner = db.in_transaction and not terms.write
 
     def __enter__(self) -> None:
         if self._is_inner:
             return
         try:
-            self._db.start(*self._settings)
+            self._db.start(self._terms)
         except BaseException:
             self._db.rollback()
             raise
@@ -281,7 +242,7 @@ class Transaction:
             return
         self._db.in_transaction = False
         try:
-            if self._commits and error_type is None:
+            if self._terms.write and error_type is None:
                 self._db.commit()
             elif error_type is None:
                 self._db.end_read()

@@ -93,7 +93,7 @@ def _page_lengths(sizes: list[int]) -> Iterator[int]:
 
 def fill_in(db: Engine, version: int) -> None:
     """For rows copied from an old schema, derive what the migrations since then would have."""
-    for statement in schema.statements(version, db.dialect, db.schema_words):
+    for statement in schema.statements(version, db.dialect):
         if statement.startswith(("INSERT", "UPDATE")):
             db.send(statement)
 

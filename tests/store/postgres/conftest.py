@@ -54,9 +54,9 @@ def own_server(server):
 
 @pytest.fixture
 def own_db(own_server):
-    """Emptied for each test, since a durable server is slow to make and remove databases."""
-    own_server.sql("DROP SCHEMA IF EXISTS tundish CASCADE")
-    return postgres.Database(own_server, "postgres")
+    """It is left behind, since a durable server is slow to remove a database."""
+    yield own_server.new_database()
+    own_server.sql("ALTER SYSTEM RESET ALL; SELECT pg_reload_conf()")
 
 
 @pytest.fixture

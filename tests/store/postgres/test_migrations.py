@@ -15,7 +15,7 @@ from support.user import finish, wait_until
 
 from tundish import Inbox
 from tundish.deadline import Deadline
-from tundish.errors import DatabaseError, DeadlineError
+from tundish.errors import DeadlineError
 from tundish.store import schema
 from tundish.store.databases import engine_for
 from tundish.store.schema import version_2
@@ -49,13 +49,6 @@ def role_with(db, rights, suffix):
         GRANT {rights} ON ALL TABLES IN SCHEMA tundish TO {role};
         GRANT SELECT, USAGE ON ALL SEQUENCES IN SCHEMA tundish TO {role}""")
     return url_at(db.server.port, database=db.name, login=f"{role}:pw")
-
-
-def without_write_access(user):
-    if user.server:
-        url = role_with(user.server, "SELECT", "reader")
-        return lambda *args: user("--db", url, *args)
-    return read_only.confined(user, user.database.parent)
 
 
 def test_the_fixture_has_every_table_in_use(old):
@@ -145,7 +138,7 @@ def test_a_migration_finishes_though_the_deadline_passes(old, monkeypatch):
     assert contents.version(location(old)) == schema.VERSION
 
 
-def test_a_reader_does_not_wait_to_migrate(user):
+def test_a_reader_that_meets_a_writers_lock_reads_a_copy(user):
     schema_1.load(user)
     with contents.open_sqlite(user.database) as writer:
         writer.execute("BEGIN IMMEDIATE")
@@ -155,27 +148,43 @@ def test_a_reader_does_not_wait_to_migrate(user):
     assert contents.version(user.database) == 1
 
 
-def test_one_that_cannot_be_written_is_read_as_it_is(old):
-    reader = without_write_access(old)
+def test_a_copy_serves_until_the_file_changes_or_is_to_be_written(tmp_path, monkeypatch):
+    monkeypatch.setattr("tundish.store.sqlite.engine._READER_WAIT_SECONDS", 0)
+    schema_1.load_sqlite(path := tmp_path / "old.db")
+
+    def look():
+        with db.read():
+            return db.value("SELECT item_count FROM queues WHERE name = 'jobs'"), db._db()
+
+    with contents.open_sqlite(path) as writer, contextlib.closing(engine_for(str(path))) as db:
+        writer.execute("BEGIN IMMEDIATE")
+        assert look() == look() == (6, db._db())
+        writer.executescript("UPDATE queues SET item_count = 7; BEGIN IMMEDIATE")
+        assert look()[0] == 7
+        writer.execute("ROLLBACK")
+        with db.write():
+            db.send("UPDATE queues SET item_count = 8")
+    assert hazards.sql(path, "SELECT DISTINCT item_count FROM queues") == [(8,)]
+
+
+def test_a_file_that_cannot_be_written_is_read_whole(user):
+    schema_1.load(user)
+    reader = read_only.confined(user, user.database.parent)
     schema_1.assert_answers(reader, "look")
     before = [reader(*command) for command in NEW_WAYS_TO_LOOK]
     assert reader("copy-to", "copy.db") == "copied 8 items to copy.db\n"
-    assert contents.version(location(old)) == 1
-    assert [old(*command) for command in NEW_WAYS_TO_LOOK] == before
+    assert contents.version(user.database) == 1
+    assert [user(*command) for command in NEW_WAYS_TO_LOOK] == before
 
 
-def test_its_shadows_show_what_the_migration_would_leave(old, monkeypatch):
-    def refuse(_):
-        raise DatabaseError("not now")
-
-    old("copy-to", "copy.db")
-    names = contents.every_row(old.work / "copy.db")
-    with contextlib.closing(engine_for(location(old))) as db:
-        monkeypatch.setattr(db, "_migrate", refuse)
-        with db.read():
-            shadowed = contents.rows_of(db, names)
-    old("list")
-    assert shadowed == contents.every_row(location(old))
+@pytest.mark.parametrize("as_on_a_standby", [False, True])
+def test_a_role_that_cannot_migrate_is_told_who_can_and_may_still_copy(client, db, as_on_a_standby):
+    schema_1.load(client)
+    read_only_owner = f"{db.url}?options=-cdefault_transaction_read_only%3Don"
+    url = read_only_owner if as_on_a_standby else role_with(db, "SELECT", "reader")
+    assert "once as tundish, on the primary server" in client.fails(1, "--db", url, "list")
+    assert client("--db", url, "copy-to", "copy.db") == "copied 8 items to copy.db\n"
+    assert contents.version(db.url) == 1
 
 
 @pytest.mark.parametrize("to_server", [False, True], ids=["to a file", "to a server"])

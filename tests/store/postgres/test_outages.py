@@ -74,7 +74,7 @@ def test_failover_passes_a_server_that_takes_no_writes(db, own_db):
     own_db.sql("CREATE ROLE mover SUPERUSER LOGIN PASSWORD 'pw'")
     with Inbox(url_at(db.server.port, own_db.server.port, login="mover:pw"), NO_SETTINGS) as inbox:
         inbox.publish("jobs", 1)
-    assert own_db.sql("SELECT count(*) FROM tundish.items") == "1"
+    assert own_db.server.sql("SELECT count(*) FROM tundish.items") == "1"
 
 
 def test_a_kept_connection_that_has_died_is_replaced(db, inbox):

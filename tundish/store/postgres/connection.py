@@ -176,13 +176,10 @@ class Connection:
             return None
         try:
             status: int = pq.PQresultStatus(result)
-            if statement and status == libpq.TUPLES_OK:
-                statement.rows = libpq.rows(result)
-                statement.changes = len(statement.rows)
+            if statement and status in (libpq.COMMAND_OK, libpq.TUPLES_OK):
+                statement.rows = libpq.rows(result) if status == libpq.TUPLES_OK else []
                 if statement.names is not None:
                     statement.names[:] = libpq.column_names(result)
-            elif statement and status == libpq.COMMAND_OK:
-                statement.rows, statement.changes = [], int(pq.PQcmdTuples(result) or 0)
             elif status != libpq.PIPELINE_SYNC:
                 refusals.append(self._refusal(result))
             return status

@@ -12,16 +12,15 @@ from tundish.deadline import Deadline
 from tundish.errors import DatabaseError, LockedError, UnreachableError
 from tundish.hints import Any, Callable, Row, Sequence
 from tundish.store import schema
-from tundish.store.engine import Engine
+from tundish.store.engine import Engine, Terms
 from tundish.store.postgres.opening import Opening
-from tundish.store.postgres.server import ANSWER_SECONDS, NoSchemaError, Server, patience
+from tundish.store.postgres.server import ANSWER_SECONDS, NoSchemaError, Server
 from tundish.store.postgres.statements import (
     READ_CLOCK,
     Statement,
     channel_of,
     inserts,
     numbered,
-    shadowed,
 )
 
 TYPE_CHECKING = False
@@ -41,7 +40,6 @@ _REQUIRE_VERSION = f"""SELECT {READ_CLOCK}, 1 / count(*) AS is_the_expected_vers
 class PostgresEngine(Engine):
     needs_locks = True
     dialect = "POSTGRES"
-    schema_words = {"item_id": "BIGINT NOT NULL", "text": 'TEXT COLLATE "C"', "keyed": ""}
     _waiter: Waiter | None = None
 
     def __init__(self, url: str, clock: Callable[[], float] | None) -> None:
@@ -55,15 +53,11 @@ class PostgresEngine(Engine):
     def _forget(self) -> None:
         self._held: list[Statement] = []
         self._held_characters = 0
-        self._unbegun: tuple[bool, bool] | None = None  # `write` and `create`, until the first trip
+        self._unbegun = False  # True from `start` until the first trip
         self._opening: Opening | None = None  # from the first trip on
         self._has_failed = False
         self._channels: set[str] = set()
-        self._shadows: dict[str, str] = {}
         self._answer_seconds = ANSWER_SECONDS
-
-    def query(self, sql: str, **parameters: object) -> list[Row]:
-        return self._rows_of(self._hold_sql(sql, parameters))
 
     def later(self, sql: str, **parameters: object) -> Callable[[], list[Row]]:
         statement = self._hold_sql(sql, parameters)
@@ -73,14 +67,6 @@ class PostgresEngine(Engine):
         names: list[str] = []
         statement = self._hold_sql(sql, parameters, names)
         return lambda: [dict(zip(names, row)) for row in self._rows_of(statement)]
-
-    def send(self, sql: str, **parameters: object) -> None:
-        self._hold_sql(sql, parameters)
-
-    def execute(self, sql: str, **parameters: object) -> int:
-        statement = self._hold_sql(sql, parameters)
-        self._rows_of(statement)
-        return statement.changes
 
     def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         for statement in inserts(into, rows, on_conflict):
@@ -106,8 +92,7 @@ class PostgresEngine(Engine):
         self._send_held()  # It makes the schema, if there is none.
         # Every transaction begins with a shared lock, and two that raised theirs would deadlock.
         self.rollback()
-        if (version := self._begin_migration()) > schema.VERSION:
-            raise self._too_new(version)
+        self._accept(self._begin_migration())
         self._clock_reading = self._hold_sql(f"SELECT {READ_CLOCK}", {})
 
     def _lock(self, kind: int, select: str, parameters: dict[str, object]) -> Statement:
@@ -124,9 +109,6 @@ class PostgresEngine(Engine):
         statement = numbered(sql, self._with_now(sql, parameters) if self._clock else parameters)
         statement.names = names
         return self._hold(statement)
-
-    def take_ids(self, count: int) -> Sequence[int]:
-        return self.later_ids(count)()
 
     def later_ids(self, count: int) -> Callable[[], Sequence[int]]:
         rows = self.later("SELECT nextval('item_ids') FROM generate_series(1, :n)", n=count)
@@ -158,14 +140,11 @@ class PostgresEngine(Engine):
         server_version = str(self.value("SHOW server_version")).split()[0]
         return f"{self.name} (PostgreSQL {server_version}, schema {self.version})"
 
-    def start(
-        self, deadline: Deadline, write: bool, create: bool, lock_wait: float, as_stored: bool
-    ) -> None:
-        if as_stored:
-            super().start(deadline, write, create, lock_wait, as_stored)
+    def start(self, terms: Terms) -> None:
+        if terms.as_stored:
+            super().start(terms)
             return
-        self._deadline, self._lock_wait, self._as_stored = deadline, lock_wait, False
-        self._unbegun = write, create
+        self._terms, self._unbegun = terms, True
         self._clock_reading = self._version_check = Statement(_REQUIRE_VERSION)
         self.version = schema.VERSION
 
@@ -180,7 +159,7 @@ class PostgresEngine(Engine):
             return  # `commit_at_once` has ended it.
         # Inside the transaction, NOTIFY would make all commits take turns at the disk.
         notices = [Statement("SELECT pg_notify($1, '')", [name]) for name in self._channels]
-        self._server.commit(self._held, notices, self._deadline, self._answer_seconds)
+        self._server.commit(self._held, notices, self._terms.deadline, self._answer_seconds)
         if self._server.connection:
             self._opening.note_commit(self._server.connection)
         self._forget()
@@ -195,7 +174,7 @@ class PostgresEngine(Engine):
 
     def rollback(self) -> None:
         if self._opening:
-            self._server.post("ROLLBACK", self._deadline)
+            self._server.post("ROLLBACK", self._terms.deadline)
         self._forget()
 
     def close(self) -> None:
@@ -227,11 +206,9 @@ class PostgresEngine(Engine):
         self._refuse_if_failed()
         held, self._held, self._held_characters = self._held, [], 0
         try:
-            if self._unbegun and self._begin_with(held, *self._unbegun):
+            if self._unbegun and self._begin_with(held):
                 return
-            for statement in held if self._shadows else ():
-                statement.sql = shadowed(statement.sql, self._shadows)
-            self._server.run(held, self._deadline, self._answer_seconds)
+            self._server.run(held, self._terms.deadline, self._answer_seconds)
         except BaseException:
             self._has_failed = True
             raise
@@ -241,11 +218,11 @@ class PostgresEngine(Engine):
         if self._has_failed:
             raise DatabaseError(f"{self.name}: the transaction failed; nothing was committed")
 
-    def _begin_with(self, held: list[Statement], write: bool, create: bool) -> bool:
+    def _begin_with(self, held: list[Statement]) -> bool:
         """Whether `held` ran. If not, the schema had to be seen to, and they are yet to be sent."""
-        self._unbegun, check = None, self._version_check
+        self._unbegun, check = False, self._version_check
         try:
-            self._open(write, [check, *held])
+            self._open([check, *held])
             return True
         except (UnreachableError, LockedError):
             raise
@@ -254,25 +231,25 @@ class PostgresEngine(Engine):
                 raise
         reading, channels = self._clock_reading, self._channels
         self.rollback()
-        super().start(self._deadline, write, create, self._lock_wait, False)
-        check.rows, self._clock_reading, self._channels = (
-            self._clock_reading.rows,
-            reading,
-            channels,
-        )
+        super().start(self._terms)
+        check.rows = self._clock_reading.rows
+        self._clock_reading, self._channels = reading, channels
         return False
 
-    def _open(self, write: bool, statements: list[Statement], is_long: bool = False) -> None:
-        opening = self._opening = Opening(write, is_long, patience(self._lock_wait, self._deadline))
+    def _open(self, statements: list[Statement], is_long: bool = False) -> None:
+        opening = self._opening = Opening(self._terms, is_long)
+        # A migration stays on the standby that called for it, to learn there who can run it.
         connection = self._server.open(
-            lambda connection: opening.statements(connection) + statements, self._deadline, write
+            lambda connection: opening.statements(connection) + statements,
+            self._terms.deadline,
+            writes=self._terms.write and not is_long,
         )
         opening.note_answers(connection)
 
-    def _begin(self, write: bool, create: bool) -> int:
+    def _begin(self) -> int:
         self._clock_reading = Statement(f"SELECT {READ_CLOCK}, version FROM tundish_schema")
         try:
-            self._open(write, [self._clock_reading])
+            self._open([self._clock_reading])
         except NoSchemaError:
             return 0
         # A snapshot from just before the schema was made finds the table, but not its row.
@@ -281,19 +258,16 @@ class PostgresEngine(Engine):
     def _begin_migration(self) -> int:
         from tundish.store.postgres import migration
 
-        self._open(True, [], is_long=True)
+        self._open([], is_long=True)
         version = migration.shut_out_others(self)
         if version < schema.VERSION:
             self._answer_seconds = _MIGRATION_SECONDS
         return version
 
-    def _record_migration(self, old_version: int) -> None:
+    def _record_migration(self) -> None:
         from tundish.store.postgres import migration
 
-        migration.record(self, old_version)
-
-    def _shadow(self, selects: dict[str, str]) -> None:
-        self._shadows = selects
+        migration.record(self)
 
     def _now(self) -> int:
         return int(self._rows_of(self._clock_reading)[0][0])

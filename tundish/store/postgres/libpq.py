@@ -60,7 +60,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "PQfreemem": (None, c_void_p),
     "PQresultStatus": (c_int, c_void_p),
     "PQresultErrorField": (c_char_p, c_void_p, c_int),
-    "PQcmdTuples": (c_char_p, c_void_p),
     "PQntuples": (c_int, c_void_p),
     "PQnfields": (c_int, c_void_p),
     "PQfname": (c_char_p, c_void_p, c_int),

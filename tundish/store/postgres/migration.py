@@ -34,10 +34,11 @@ def shut_out_others(db: Engine) -> int:
     # These read the catalog as tables, since its caches can lag behind the wait for the lock.
     namespace = db.later(_NAMESPACE)
     tables = db.query(
-        f"""SELECT relname, oid, pg_get_userbyid(relowner), pg_has_role(relowner, 'USAGE')
+        f"""SELECT relname, oid, pg_get_userbyid(relowner),
+            pg_has_role(relowner, 'USAGE') AND current_setting('transaction_read_only') = 'off'
         FROM pg_class WHERE relnamespace = ({_NAMESPACE})"""
     )
-    owners = {name: (owner, is_ours) for name, _, owner, is_ours in tables}
+    owners = {name: (owner, can_alter) for name, _, owner, can_alter in tables}
     version = "tundish_schema" in owners and db.value("SELECT version FROM tundish.tundish_schema")
     if not version:
         if tables:
@@ -48,13 +49,13 @@ def shut_out_others(db: Engine) -> int:
         if not namespace():
             db.send("CREATE SCHEMA tundish")
         return 0
-    owner, is_ours = owners["tundish_schema"]
-    if version < schema.VERSION and not is_ours:
+    owner, can_alter = owners["tundish_schema"]
+    if version < schema.VERSION and not can_alter:
         raise DatabaseError(
             f"{db.name} has schema {version}, and only the owner of its tables can upgrade it; "
-            f"run any tundish command once as {owner}"
+            f"run any tundish command once as {owner}, on the primary server"
         )
-    db.execute("LOCK TABLE tundish.tundish_schema IN ACCESS EXCLUSIVE MODE")
+    db.query("LOCK TABLE tundish.tundish_schema IN ACCESS EXCLUSIVE MODE")
     # Having come this far, it outwaits autovacuum and outlasts a role's limit on statements.
     db.send(
         f"""SELECT set_config('lock_timeout', '{LOCK_WAIT_SECONDS}s', true),
@@ -65,7 +66,7 @@ def shut_out_others(db: Engine) -> int:
     return int(version)
 
 
-def record(db: Engine, old_version: int) -> None:
-    if old_version:
+def record(db: Engine) -> None:
+    if db.version:
         db.send(_HAND_ON)
     db.send("UPDATE tundish_schema SET version = :version", version=schema.VERSION)

@@ -6,8 +6,9 @@ of its first ordinary write, which spares every later one the work.
 
 from __future__ import annotations
 
-from tundish.store.engine import LOCK_WAIT_SECONDS
+from tundish.store.engine import LOCK_WAIT_SECONDS, Terms
 from tundish.store.postgres.connection import Connection
+from tundish.store.postgres.server import patience
 from tundish.store.postgres.statements import Statement
 
 # Longer than a pull waits for its reader. Past it, the server frees a client's locks.
@@ -36,9 +37,10 @@ _SET_LIMITS = f"SELECT concat({_LIMITS})"
 class Opening:
     """One transaction's. `is_long` is for a write that shuts out all others."""
 
-    def __init__(self, write: bool, is_long: bool, lock_wait: float) -> None:
-        self._isolation = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        is_short = write and not is_long
+    def __init__(self, terms: Terms, is_long: bool) -> None:
+        self._isolation = "READ COMMITTED" if terms.write else "REPEATABLE READ READ ONLY"
+        is_short = terms.write and not is_long
+        lock_wait = patience(terms.lock_wait, terms.deadline)
         self._is_ordinary = is_short and lock_wait == LOCK_WAIT_SECONDS
         # Rounded up, since 0 is no limit, and giving up before the deadline would hide the cause.
         self._lock_timeout = f"{int(lock_wait * 1000) + 1}ms"

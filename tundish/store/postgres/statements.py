@@ -21,7 +21,6 @@ class Statement:
         self.values = values
         self.rows: list[Row] | None = None
         self.names: list[str] | None = None  # a list to fill with the columns' names, if wanted
-        self.changes = 0
 
     def size(self) -> int:
         return len(self.sql) + sum([len(value) for value in self.values if type(value) is str])
@@ -49,16 +48,6 @@ def inserts(into: str, rows: Sequence[Row], on_conflict: str) -> Iterator[Statem
         marks = (f"${number}" for number in range(1, len(values) + 1))
         tuples = "), (".join(map(", ".join, zip(*[marks] * len(chunk[0]))))
         yield Statement(f"INSERT INTO {into} VALUES ({tuples}) {on_conflict}", values)
-
-
-def shadowed(sql: str, selects: dict[str, str]) -> str:
-    """A query in which each name stands for its SELECT. A standby could make no views for that."""
-    tables = ", ".join(
-        f"{name} AS NOT MATERIALIZED ({select.replace('{stored}', 'tundish')})"
-        for name, select in selects.items()
-    )
-    is_query = sql.lstrip().startswith(("SELECT", "WITH"))
-    return f"WITH {tables} SELECT * FROM ({sql}) AS shadowed" if is_query else sql
 
 
 def channel_of(queue: str | None) -> str:

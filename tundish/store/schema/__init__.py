@@ -9,15 +9,24 @@ from __future__ import annotations
 APPLICATION_ID = 0x74756E64  # "tund"
 VERSION = 2
 
+_WORDS = {
+    "SQLITE": {
+        "{item_id}": "INTEGER PRIMARY KEY AUTOINCREMENT",
+        "{text}": "TEXT",
+        "{keyed}": "WITHOUT ROWID",
+    },
+    "POSTGRES": {"{item_id}": "BIGINT NOT NULL", "{text}": 'TEXT COLLATE "C"', "{keyed}": ""},
+}
 
-def statements(after: int, dialect: str, words: dict[str, str]) -> list[str]:
-    """What takes a database from version `after` to the latest. `dialect` names an engine's own."""
+
+def statements(after: int, dialect: str) -> list[str]:
+    """What takes a database from version `after` to the latest."""
     from tundish.store.schema import version_1, version_2
 
     spelt = []
     for migration in (version_1, version_2)[after:]:
         for statement in (*migration.SHARED, *getattr(migration, dialect)):
-            for word, spelling in words.items():
-                statement = statement.replace(f"{{{word}}}", spelling)
+            for word, spelling in _WORDS[dialect].items():
+                statement = statement.replace(word, spelling)
             spelt.append(statement)
     return spelt

@@ -5,19 +5,18 @@ from __future__ import annotations
 from tundish.errors import DatabaseError
 from tundish.hints import Any, Iterable, Row
 from tundish.store import schema
-from tundish.store.sqlite.faults import explain, foreign, inherited
+from tundish.store.sqlite.faults import StrangerError, explain
 from tundish.system import lean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import sqlite3
-
-    from tundish.store.sqlite.file import DatabaseFile, Identity
-
 else:
     sqlite3 = lean.import_sqlite()
 
-__all__ = ["Connection", "sqlite3"]
+__all__ = ["Connection", "Identity", "sqlite3"]
+
+Identity = tuple[int, int]  # a file's device and inode
 
 _LOG_BYTES_KEPT = 8 << 20
 
@@ -28,50 +27,44 @@ _open_at_fork: list[Connection] = []
 class Connection:
     """It waits for no lock: LockedError comes at once."""
 
-    def __init__(self, file: DatabaseFile, identity: Identity | None, mode: str) -> None:
+    def __init__(self, path: str, name: str, mode: str, identity: Identity | None = None) -> None:
         if identity and any(identity == other.identity for other in _open_at_fork):
-            raise inherited(file.name)
+            raise DatabaseError(
+                f"{name} was in use when this process was forked, so it is not safe here; "
+                "start the process with spawn, or fork while no call is running"
+            )
+        self.name = name
         self.identity: Identity | None = identity
-        self._file = file
+        self.is_durable = False
         self._is_read_only = mode.startswith("ro")
-        self._is_durable = False
-        path = file.real_path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        path = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+        uri = f"file:{path and '//'}{path}?mode={mode}"  # With no path it is a temporary one.
         try:
             self._sqlite = sqlite3.connect(
-                f"file://{path}?mode={mode}",
-                uri=True,
-                timeout=0,
-                isolation_level=None,
-                check_same_thread=False,
+                uri, uri=True, timeout=0, isolation_level=None, check_same_thread=False
             )
         except sqlite3.Error as error:
-            raise explain(file.name, error) from None
+            raise explain(name, error) from None
         # macOS's fsync leaves data in the disk's cache. Even a reader may checkpoint.
         self.query("PRAGMA fullfsync = ON")
 
-    def query(self, sql: str, parameters: dict[str, object] | tuple[()] = ()) -> list[Row]:
+    def query(self, sql: str, parameters: Iterable[Any] = (), many: bool = False) -> list[Row]:
+        """With `many`, run it for each of many rows of parameters."""
+        run: Any = self._sqlite.executemany if many else self._sqlite.execute
         try:
-            cursor = self._sqlite.execute(sql, parameters)
+            cursor = run(sql, parameters)
             self.description = cursor.description  # of the latest query's columns
-            return cursor.fetchall()
+            rows: list[Row] = cursor.fetchall()
         except sqlite3.Error as error:
-            raise explain(self._file.name, error) from None
-
-    def change(self, sql: str, parameters: dict[str, object] | Iterable[Any]) -> int:
-        """Run a statement with named parameters, or for each of many rows. Counts the changes."""
-        try:
-            if isinstance(parameters, dict):
-                return self._sqlite.execute(sql, parameters).rowcount
-            return self._sqlite.executemany(sql, parameters).rowcount
-        except sqlite3.Error as error:
-            raise explain(self._file.name, error) from None
+            raise explain(self.name, error) from None
+        return rows
 
     def run_script(self, sql: str) -> None:
         """Outside any transaction."""
         try:
             self._sqlite.executescript(sql)
         except sqlite3.Error as error:
-            raise explain(self._file.name, error) from None
+            raise explain(self.name, error) from None
 
     def pragma(self, name: str) -> int:
         return int(self.query(f"PRAGMA {name}")[0][0])
@@ -79,11 +72,6 @@ class Connection:
     def begin(self, write: bool, as_stored: bool = False) -> int:
         """Returns the schema's version. Only `as_stored` is the Rust program's file let through."""
         self._end()
-        if write and not self._is_durable:
-            # Locking an empty file would write to it, and another program's must stay untouched.
-            if (version := self.begin(write=False)) != schema.VERSION:
-                return version
-            self.make_durable()
         self.query("BEGIN IMMEDIATE" if write else "BEGIN")
         application, version = self.pragma("application_id"), self.pragma("user_version")
         if application == schema.APPLICATION_ID and version > 0:
@@ -93,9 +81,19 @@ class Connection:
         if (application, version) == (0, 1):
             from tundish.store.sqlite import rust
 
-            if rust.recognise(self, self._file.name, as_stored):
+            if rust.recognise(self.query, self.name, as_stored):
                 return rust.VERSION
-        raise foreign(self._file.name)
+        raise StrangerError(
+            f"{self.name} is another program's database; name another with --db or in the config"
+        )
+
+    def serves(self, identity: Identity | None, is_plain_read: bool) -> bool:
+        """A file that was replaced or removed under a connection would swallow its writes."""
+        return identity is not None and identity == self.identity
+
+    def record_migration(self) -> None:
+        self.query(f"PRAGMA application_id = {schema.APPLICATION_ID}")
+        self.query(f"PRAGMA user_version = {schema.VERSION}")
 
     def make_durable(self) -> None:
         """Get ready to write, after a read has shown the file to be tundish's or empty."""
@@ -107,8 +105,7 @@ class Connection:
         self.query(f"PRAGMA journal_size_limit = {_LOG_BYTES_KEPT}")
         self.query("PRAGMA journal_mode = WAL")
         self.pragma("user_version")  # A read opens the log.
-        self._file.tie_log(self.identity)
-        self._is_durable = True
+        self.is_durable = True
 
     def commit(self) -> None:
         if self._sqlite.in_transaction:
@@ -123,10 +120,7 @@ class Connection:
         return not self._is_read_only
 
     def close(self) -> None:
-        tie = self._file.find_tie(self.identity)
         self._sqlite.close()
-        if tie:
-            self._file.untie_if_spent(tie)
 
     def disown(self) -> None:
         _open_at_fork.append(self)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from tundish.deadline import Deadline
-from tundish.errors import LockedError
-from tundish.hints import Any, Callable, Row, Sequence, T
+from tundish import system
+from tundish.deadline import NEVER, Deadline
+from tundish.errors import DatabaseError, LockedError
+from tundish.hints import Any, Callable, Row, Sequence
 from tundish.store import engine, schema
 from tundish.store.sqlite.connection import Connection, sqlite3
-from tundish.store.sqlite.faults import UnwritableError, damaged, locked
+from tundish.store.sqlite.faults import UnwritableError, damaged
 from tundish.store.sqlite.file import DatabaseFile
 
 TYPE_CHECKING = False
@@ -17,16 +18,12 @@ if TYPE_CHECKING:
     from tundish.system.bells import Bell
 
 _ROWS_PER_INSERT = 50
+_READER_WAIT_SECONDS = 1  # for the lock to migrate with, before it reads a copy
 
 
 class SqliteEngine(engine.Engine):
     needs_locks = False
     dialect = "SQLITE"
-    schema_words = {
-        "item_id": "INTEGER PRIMARY KEY AUTOINCREMENT",
-        "text": "TEXT",
-        "keyed": "WITHOUT ROWID",
-    }
 
     def __init__(self, path: str, clock: Callable[[], float] | None) -> None:
         super().__init__(clock)
@@ -36,16 +33,14 @@ class SqliteEngine(engine.Engine):
         self._announced: set[str | None] = set()
         self._bell: Bell | None = None
 
-    def query(self, sql: str, **parameters: object) -> list[Row]:
-        return self._db().query(sql, self._with_now(sql, parameters))
+    def later(self, sql: str, **parameters: object) -> Callable[[], list[Row]]:
+        rows = self._db().query(sql, self._with_now(sql, parameters))
+        return lambda: rows
 
     def named(self, sql: str, **parameters: object) -> Callable[[], list[dict[str, Any]]]:
         rows = self.query(sql, **parameters)
         names = [column[0] for column in self._db().description]
         return lambda: [dict(zip(names, row)) for row in rows]
-
-    def execute(self, sql: str, **parameters: object) -> int:
-        return self._db().change(sql, self._with_now(sql, parameters))
 
     def insert(self, into: str, rows: Sequence[Row], on_conflict: str = "") -> None:
         # Many rows to a statement are twice as fast. The rest go singly, because each size of
@@ -54,16 +49,17 @@ class SqliteEngine(engine.Engine):
         if split:
             starts = range(0, split, _ROWS_PER_INSERT)
             groups = (_joined(rows[start : start + _ROWS_PER_INSERT]) for start in starts)
-            self._db().change(_insertion(into, rows[0], _ROWS_PER_INSERT, on_conflict), groups)
+            sql = _insertion(into, rows[0], _ROWS_PER_INSERT, on_conflict)
+            self._db().query(sql, groups, many=True)
         if split < len(rows):
-            self._db().change(_insertion(into, rows[0], 1, on_conflict), rows[split:])
+            self._db().query(_insertion(into, rows[0], 1, on_conflict), rows[split:], many=True)
 
     def commit(self) -> None:
         self._db().commit()
-        if self._announced and self._file.has_waiters():
+        if self._announced and system.access(self._waiters_folder(), system.F_OK):
             from tundish.system import bells
 
-            bells.ring(self._file.waiters_folder, self._announced)
+            bells.ring(self._waiters_folder(), self._announced)
         self._announced.clear()
 
     def rollback(self) -> None:
@@ -82,15 +78,15 @@ class SqliteEngine(engine.Engine):
             self._bell.disown()
         self._connection = self._bell = None
 
-    def take_ids(self, count: int) -> Sequence[int]:
+    def later_ids(self, count: int) -> Callable[[], Sequence[int]]:
         first = self.last_id() + 1
-        return range(first, first + count)
+        return lambda: range(first, first + count)
 
     def last_id(self) -> int:
         return int(self.value("SELECT seq FROM sqlite_sequence WHERE name = 'items'") or 0)
 
     def set_last_id(self, item_id: int) -> None:
-        self.execute("DELETE FROM sqlite_sequence WHERE name = 'items'")
+        self.send("DELETE FROM sqlite_sequence WHERE name = 'items'")
         self.insert("sqlite_sequence", [("items", item_id)])
 
     def announce(self, queue: str | None) -> None:
@@ -100,7 +96,7 @@ class SqliteEngine(engine.Engine):
         if self._bell is None:
             from tundish.system.bells import Bell
 
-            self._bell = Bell(self._file.waiters_folder, self.stopwatch)
+            self._bell = Bell(self._waiters_folder(), self.stopwatch)
         self._bell.listen(queues, trust_seconds=engine.SLOW_LOOK_SECONDS)
 
     def wait_for_change(self, seconds: float) -> bool:
@@ -135,88 +131,105 @@ class SqliteEngine(engine.Engine):
     def _now(self) -> int:
         return int(time.time())
 
+    def _waiters_folder(self) -> str:
+        return f"{self._file.real_path}-waiters"
+
     def _db(self) -> Connection:
         assert self._connection is not None
         return self._connection
 
     def _disconnect(self) -> None:
         if self._connection is not None:
-            self._connection.close()
+            self._file.close(self._connection)
         self._connection = None
 
-    def _begin(self, write: bool, create: bool) -> int:
+    def _begin(self) -> int:
         try:
-            version = self._patiently(lambda: self._try_begin(write, create))
+            version = self._patiently(self._try_begin)
         except UnwritableError:
             self._disconnect()
-            if write:
+            if self._terms.write:
                 raise
             version = self._patiently(self._try_begin_read_only)
-        if version is None or (version == 0 and not create):
+        if version == 0 and not self._terms.create:
             # No file, or one whose creator is still at work or has died.
             from tundish.store.sqlite.stand_in import StandIn
 
             self._disconnect()
-            self._connection = StandIn(self._file, self.schema_words)
-            return self._connection.begin(write)
+            self._connection = StandIn(self.name)
+            return schema.VERSION
         return version
 
-    def _try_begin(self, write: bool, create: bool) -> int | None:
-        identity = self._file.identify()
-        # A file that was replaced or removed under a connection would swallow its writes.
-        if self._connection is None or self._connection.identity != identity or not identity:
+    def _try_begin(self, migrates: bool = False) -> int:
+        terms, identity, db = self._terms, self._file.identify(), self._connection
+        if db is None or not db.serves(identity, not (terms.write or terms.as_stored)):
             self._disconnect()
-            if identity is None and not create:
-                return None
-            self._connection = self._file.connect(identity, self._as_stored)
-        return self._connection.begin(write, self._as_stored)
+            if identity is None and not terms.create:
+                return 0
+            db = self._connection = self._file.connect(identity, terms.as_stored)
+        if terms.write and not db.is_durable:
+            # Locking an empty file would write to it, and another program's must stay untouched.
+            version = db.begin(write=False)
+            if version > schema.VERSION or (version < schema.VERSION and not migrates):
+                return version
+            db.make_durable()
+            self._file.tie_log(db.identity)
+        return db.begin(terms.write, terms.as_stored)
 
     def _try_begin_read_only(self) -> int:
         from tundish.store.sqlite import read_only
 
         self._disconnect()
         self._connection = read_only.connect(self._file)
-        return self._connection.begin(False, self._as_stored)
+        return self._connection.begin(False, self._terms.as_stored)
 
-    def _migrate(self, lock_wait: float) -> int:
-        old_version = super()._migrate(lock_wait)
-        if 0 < old_version < schema.VERSION:
-            from tundish.store.sqlite import space
+    def _migrate(self, lock_wait: float) -> None:
+        """A reader that cannot migrate, as the file is a backup or a writer is busy, reads a copy.
 
-            space.make_shrinkable(self._db())
-        return old_version
+        One with a deadline waits for the lock instead, since a copy takes as long as it takes.
+        """
+        is_patient = self._terms.write or self._terms.deadline.left() < NEVER
+        try:
+            super()._migrate(lock_wait if is_patient else _READER_WAIT_SECONDS)
+        except DatabaseError:
+            if self._terms.write:
+                raise
+            from tundish.store.sqlite.read_only import MigratedCopy
+
+            self.rollback()
+            self._begin()
+            copy = MigratedCopy(self._file, self._db())
+            self._disconnect()
+            self._connection = copy
+        else:
+            if 0 < self.version < schema.VERSION:
+                from tundish.store.sqlite import space
+
+                space.make_shrinkable(self._db())
 
     def _begin_migration(self) -> int:
-        def attempt() -> int:
-            self._try_begin(write=False, create=True)
-            self._db().make_durable()
-            return self._db().begin(write=True)
+        return self._patiently(lambda: self._try_begin(migrates=True))
 
-        return self._patiently(attempt)
+    def _record_migration(self) -> None:
+        self._db().record_migration()
 
-    def _record_migration(self, old_version: int) -> None:
-        self.query(f"PRAGMA application_id = {schema.APPLICATION_ID}")
-        self.query(f"PRAGMA user_version = {schema.VERSION}")
-
-    def _shadow(self, selects: dict[str, str]) -> None:
-        self.query("PRAGMA temp_store = MEMORY")
-        for name, select in selects.items():
-            self.query(f"CREATE TEMP VIEW {name} AS {select.replace('{stored}', 'main')}")
-
-    def _patiently(self, attempt: Callable[[], T]) -> T:
+    def _patiently(self, attempt: Callable[[], int]) -> int:
         """Retry while the database is locked.
 
         SQLite's own busy handler misses the switch to WAL, and backs off so far that a writer can
         starve for seconds.
         """
-        give_up = self.stopwatch() + self._lock_wait
+        give_up = self.stopwatch() + self._terms.lock_wait
         while True:
             try:
                 return attempt()
             except LockedError:
-                self._deadline.check(f"while {self.name} was locked")
+                self._terms.deadline.check(f"while {self.name} was locked")
                 if self.stopwatch() > give_up:
-                    raise locked(self.name, self._lock_wait) from None
+                    raise LockedError(
+                        f"{self.name}: the database is locked, and has been for "
+                        f"{self._terms.lock_wait:.3g} s; end the process that holds it"
+                    ) from None
             time.sleep(0.001 + time.monotonic_ns() % 3001 / 1e6)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError, LockedError
-from tundish.text import escape_controls
 
 
 class UnwritableError(DatabaseError):
@@ -26,7 +25,7 @@ def explain(name: str, error: Exception) -> DatabaseError:
             f"cannot use {name}: {cause}; if the disk is full, free some space and try again"
         )
     if "readonly" in cause or "unable to open" in cause:
-        return unwritable(name, cause)
+        return unusable(name, cause)
     return DatabaseError(f"{name}: {cause}")
 
 
@@ -37,38 +36,7 @@ def damaged(name: str, cause: str) -> DatabaseError:
 
 
 def unusable(name: str, cause: str | None) -> DatabaseError:
-    return DatabaseError(
+    return UnwritableError(
         f"cannot use {name}: {cause}; it needs a writable folder with free space, "
         "so mend that or name another database with --db or in the config"
-    )
-
-
-def unwritable(name: str, cause: str) -> DatabaseError:
-    return UnwritableError(unusable(name, cause).verbatim)
-
-
-def foreign(name: str) -> DatabaseError:
-    return StrangerError(
-        f"{name} is another program's database; name another with --db or in the config"
-    )
-
-
-def locked(name: str, seconds: float) -> LockedError:
-    return LockedError(
-        f"{name}: the database is locked, and has been for {seconds:.3g} s; "
-        "end the process that holds it"
-    )
-
-
-def inherited(name: str) -> DatabaseError:
-    return DatabaseError(
-        f"{name} was in use when this process was forked, so it is not safe here; "
-        "start the process with spawn, or fork while no call is running"
-    )
-
-
-def unexpanded_warning(folder: str, path: str) -> str:
-    return escape_controls(
-        f"made a folder named {folder}, as only a shell expands that, so the inbox is {path}; "
-        "for one inbox from every folder, write the database's path in full"
     )

@@ -1,9 +1,4 @@
-"""A SQLite database as files: which one is at the path, what lies beside it, and making it.
-
-SQLite applies whatever log it finds beside a file, even one that a backup has been moved over. So
-a writer *ties* the log to its file, with a hard link whose name holds both of their inodes. A copy
-of the folder has other inodes, so nothing is tied in it.
-"""
+"""A SQLite database as files: which one is at the path, what lies beside it, and making it."""
 
 from __future__ import annotations
 
@@ -12,21 +7,14 @@ import stat
 from tundish import system
 from tundish.errors import DatabaseError
 from tundish.store import schema
-from tundish.store.sqlite.connection import Connection
-from tundish.store.sqlite.faults import (
-    StrangerError,
-    damaged,
-    unexpanded_warning,
-    unusable,
-    unwritable,
-)
+from tundish.store.sqlite.connection import Connection, Identity
+from tundish.store.sqlite.faults import StrangerError, damaged, unusable
 from tundish.system import home, lean, stdio
+from tundish.text import escape_controls
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from os import stat_result
-
-    Identity = tuple[int, int]  # device and inode
 
 _PAGE_BYTES = 4096
 
@@ -46,13 +34,6 @@ class DatabaseFile:
         except OSError:
             raise unusable(path, "the working directory is gone") from None
         self.real_path = self.location  # SQLite keeps its log beside what a link points to.
-
-    @property
-    def waiters_folder(self) -> str:
-        return f"{self.real_path}-waiters"
-
-    def has_waiters(self) -> bool:
-        return system.access(self.waiters_folder, system.F_OK)
 
     def beside(self, suffix: str) -> stat_result | None:
         try:
@@ -79,17 +60,31 @@ class DatabaseFile:
     def connect(self, identity: Identity | None, as_stored: bool) -> Connection:
         """Connect to the file that `identify` found, or with None to a new one."""
         if identity and not system.access(self.real_path, system.W_OK):
-            raise unwritable(self.name, "it is read-only")
+            raise unusable(self.name, "it is read-only")
         with _opening:
             has_log = self.settle_log(identity)
             if identity is None:
-                identity = self._create()
-            elif has_log and as_stored:
-                return Connection(self, identity, "ro")
-            elif has_log or self.has_strange_journal():
-                probe = self._look_first(identity, "ro" if has_log else "ro&immutable=1")
-                return probe or Connection(self, identity, "rw")
-            return Connection(self, identity, "rw")
+                return self.open("rw", self._create())
+            if has_log and as_stored:
+                return self.open("ro", identity)
+            if has_log or self.has_strange_journal():
+                probe = self.open("ro" if has_log else "ro&immutable=1", identity)
+                if _is_too_new(probe):
+                    return probe  # for the engine to refuse
+            return self.open("rw", identity)
+
+    def open(self, mode: str, identity: Identity | None) -> Connection:
+        return Connection(self.real_path, self.name, mode, identity)
+
+    def close(self, connection: Connection) -> None:
+        """The last connection removes the log, and so its tie is spent."""
+        tie = self._tie(connection.identity)
+        connection.close()
+        try:
+            if tie and (link := self.beside(tie)) and link.st_nlink == 1:
+                system.unlink(self.real_path + tie)
+        except OSError:
+            pass  # The next writer clears it.
 
     def has_strange_journal(self) -> bool:
         """A tundish database has a journal only while it is being created, at one page."""
@@ -102,52 +97,34 @@ class DatabaseFile:
         while folder and not system.access(folder, system.F_OK):
             folder = folder.rpartition("/")[0]
         if not system.access(folder or "/", system.W_OK):
-            raise unwritable(self.name, f"{folder or '/'} is not writable")
+            raise unusable(self.name, f"{folder or '/'} is not writable")
 
     def settle_log(self, identity: Identity | None) -> bool:
         """Set aside a log that is tied to another file, and say whether a log is left."""
         log = self.beside("-wal")
-        if log and log.st_nlink > 1 and not (identity and self.beside(self.tie(log, identity))):
-            from tundish.store.sqlite.ties import set_aside
+        if log and log.st_nlink > 1 and not ((tie := self._tie(identity)) and self.beside(tie)):
+            from tundish.store.sqlite import ties
 
-            set_aside(self)
+            try:
+                ties.set_aside(self.real_path)
+            except OSError as error:
+                cause = (
+                    f"{self.real_path}-wal belongs to a file that it replaced ({error.strerror})"
+                )
+                raise unusable(self.name, cause) from None
             log = self.beside("-wal")
         return log is not None
 
-    def tie(self, log: stat_result, identity: Identity) -> str:
-        return f"-wal.{log.st_ino}.{identity[1]}"
-
-    def ties(self) -> list[str]:
-        folder, _, name = self.real_path.rpartition("/")
-        return [
-            entry.removeprefix(name)
-            for entry in system.listdir(folder or "/")
-            if entry.startswith(f"{name}-wal.")
-            and [part.isdigit() for part in entry[len(name) :].split(".")] == [False, True, True]
-        ]
-
     def tie_log(self, identity: Identity | None) -> None:
-        log = self.beside("-wal")
-        if log and identity and not self.find_tie(identity) and self.identify() == identity:
-            try:
-                system.link(f"{self.real_path}-wal", self.real_path + self.tie(log, identity))
-                for tie in self.ties():
-                    self.untie_if_spent(tie)
-            except OSError:
-                pass  # Another writer was first, or this file system has no hard links.
+        if (tie := self._tie(identity)) and not self.beside(tie) and self.identify() == identity:
+            from tundish.store.sqlite import ties
 
-    def find_tie(self, identity: Identity | None) -> str | None:
-        log = self.beside("-wal")
-        if log and identity and log.st_nlink > 1 and self.beside(tie := self.tie(log, identity)):
-            return tie
-        return None
+            ties.tie(self.real_path, self.real_path + tie)
 
-    def untie_if_spent(self, tie: str) -> None:
-        try:
-            if system.stat(self.real_path + tie).st_nlink == 1:
-                system.unlink(self.real_path + tie)
-        except OSError:
-            pass  # The next writer clears it.
+    def _tie(self, identity: Identity | None) -> str | None:
+        """The suffix of the link that would tie the present log to that file."""
+        log = identity and self.beside("-wal")
+        return f"-wal.{log.st_ino}.{identity[1]}" if log and identity else None
 
     def _status(self) -> stat_result | None:
         try:
@@ -164,23 +141,6 @@ class DatabaseFile:
         except OSError as error:
             raise unusable(self.name, error.strerror) from None
 
-    def _look_first(self, identity: Identity, mode: str) -> Connection | None:
-        """Write access would apply what a crash left behind, also to a file that is not ours.
-
-        A file from a newer tundish gets the connection that only reads, for the engine to refuse.
-        """
-        probe = Connection(self, identity, mode)
-        try:
-            if probe.begin(write=False) > schema.VERSION:
-                return probe
-        except StrangerError:
-            probe.close()
-            raise
-        except DatabaseError:
-            pass  # The real connection meets the same trouble, and waits for it or explains it.
-        probe.close()
-        return None
-
     def _create(self) -> Identity:
         unexpanded = _unexpanded_folder(self.name)
         must_warn = unexpanded and not system.access(unexpanded, system.F_OK)
@@ -193,8 +153,30 @@ class DatabaseFile:
         except OSError as error:
             raise unusable(self.name, error.strerror) from None
         if must_warn:
-            stdio.complain(unexpanded_warning(unexpanded.rpartition("/")[2], self.location))
+            warning = (
+                f"made a folder named {unexpanded.rpartition('/')[2]}, as only a shell expands "
+                f"that, so the inbox is {self.location}; for one inbox from every folder, write "
+                "the database's path in full"
+            )
+            stdio.complain(escape_controls(warning))
         return status.st_dev, status.st_ino
+
+
+def _is_too_new(probe: Connection) -> bool:
+    """Write access would apply what a crash left behind, also to a file that is not ours.
+
+    So a connection that only reads looks first. It is closed unless the answer is yes.
+    """
+    try:
+        if probe.begin(write=False) > schema.VERSION:
+            return True
+    except StrangerError:
+        probe.close()
+        raise
+    except DatabaseError:
+        pass  # The real connection meets the same trouble, and waits for it or explains it.
+    probe.close()
+    return False
 
 
 def _unexpanded_folder(path: str) -> str:

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import os
 import shlex
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
+from tundish.hints import Row
 from tundish.store.sqlite.faults import StrangerError
-
-if TYPE_CHECKING:
-    from tundish.store.sqlite.connection import Connection
 
 VERSION = -1  # what `Engine.version` is for it
 
 
-def recognise(db: Connection, name: str, to_copy: bool) -> bool:
+def recognise(query: Callable[[str], list[Row]], name: str, to_copy: bool) -> bool:
     """Whether it is that program's. If so, and it cannot be copied or is not to be, this raises."""
     items, subscriptions, subscribers = (
-        {row[1] for row in db.query(f"PRAGMA table_info({table})")}
+        {row[1] for row in query(f"PRAGMA table_info({table})")}
         for table in ("items", "subscriptions", "subscribers")
     )
     if not {"queue", "payload"} <= items or not ("rules" in subscriptions or subscribers):

@@ -3,36 +3,23 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError
-from tundish.hints import Any, Callable, Iterable, Row, T
+from tundish.hints import Any, Iterable, Row
 from tundish.store import schema
 from tundish.store.sqlite.connection import Connection
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tundish.store.sqlite.file import DatabaseFile
 
 
 class StandIn(Connection):
     """The migrations would add half to a hook's time, so it makes only the tables asked for."""
 
-    def __init__(self, file: DatabaseFile, words: dict[str, str]) -> None:
-        self._statements = schema.statements(0, "SQLITE", words)
-        super().__init__(file, None, "memory")
-
-    def begin(self, write: bool, as_stored: bool = False) -> int:
+    def __init__(self, name: str) -> None:
+        self._statements = schema.statements(0, "SQLITE")
+        super().__init__("", name, "memory")
         self.query("BEGIN")
-        return schema.VERSION
 
-    def query(self, sql: str, parameters: dict[str, object] | tuple[()] = ()) -> list[Row]:
-        return self._with_tables(super().query, sql, parameters)
-
-    def change(self, sql: str, parameters: dict[str, object] | Iterable[Any]) -> int:
-        return self._with_tables(super().change, sql, parameters)
-
-    def _with_tables(self, run: Callable[[str, Any], T], sql: str, parameters: object) -> T:
+    def query(self, sql: str, parameters: Iterable[Any] = (), many: bool = False) -> list[Row]:
         while True:
             try:
-                return run(sql, parameters)
+                return super().query(sql, parameters, many)
             except DatabaseError as error:
                 table = error.verbatim.rpartition("no such table: ")[2]
                 creation = self._creation("items" if table == "sqlite_sequence" else table)
