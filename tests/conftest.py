@@ -10,6 +10,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 from support import postgres, program
+from support.scram import quick_verifier
 from support.user import User
 
 from tundish.system import home
@@ -41,6 +42,14 @@ def open_folder():
     folder.chmod(0o755)
     yield folder
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def quick_folder(tmp_path):
+    """A folder in memory, for a small database whose thousands of commits would wait for a disk."""
+    parent = "/dev/shm" if os.access("/dev/shm", os.W_OK) else tmp_path
+    with tempfile.TemporaryDirectory(prefix="tundish-tests-", dir=parent) as folder:
+        yield Path(folder)
 
 
 @pytest.fixture(scope="session")
@@ -96,6 +105,7 @@ def server():
     if postgres.find_programs() is None:
         pytest.skip("PostgreSQL's server is not installed")
     with postgres.Server(fsync="off") as running:
+        running.sql(f"ALTER ROLE tundish PASSWORD '{quick_verifier(postgres.PASSWORD)}'")
         yield running
 
 

@@ -29,10 +29,10 @@ seeds = st.integers(0, 2**32)
 
 
 @pytest.fixture
-def new_database(engine, tmp_path, request):
+def new_database(engine, quick_folder, request):
     if engine == "postgresql":
         return lambda: request.getfixturevalue("server").new_database().url
-    paths = (tmp_path / f"{number}.db" for number in itertools.count())
+    paths = (quick_folder / f"{number}.db" for number in itertools.count())
     return lambda: next(paths)
 
 

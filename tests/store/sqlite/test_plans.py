@@ -147,7 +147,7 @@ def trimming_calls(inbox):
 
 def steps_of_each_call(folder, size):
     steps, taken = {}, []
-    with ClockedInbox(folder / "inbox.db", folder, "{max_items: 99999, max_age: 9d}") as inbox:
+    with ClockedInbox(folder / f"{size}.db", folder, "{max_items: 99999, max_age: 9d}") as inbox:
         add_history(inbox, size)
         with inbox.pool.borrow() as db:
             db._db()._sqlite.set_progress_handler(lambda: taken.append(1), 1)
@@ -160,9 +160,9 @@ def steps_of_each_call(folder, size):
     return rows, steps
 
 
-def test_no_call_takes_more_steps_after_a_longer_history(tmp_path_factory):
-    few, short = steps_of_each_call(tmp_path_factory.mktemp("short"), SHORT)
-    many, long = steps_of_each_call(tmp_path_factory.mktemp("long"), LONG)
+def test_no_call_takes_more_steps_after_a_longer_history(quick_folder):
+    few, short = steps_of_each_call(quick_folder, SHORT)
+    many, long = steps_of_each_call(quick_folder, LONG)
     unchanged = {table for table in many if many[table] < 5 * few[table] + 1}
     assert unchanged == {"queues", "subscriptions", "expectations"}
     assert all(short.values())
