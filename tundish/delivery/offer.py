@@ -106,8 +106,9 @@ class Offer:
 class Budget:
     """The bytes that a pull may still print. JSON never cuts an item, and may have no limit."""
 
-    def __init__(self, max_bytes: int | None, is_json: bool = False) -> None:
+    def __init__(self, max_bytes: int | None, is_json: bool = False, masks: bool = False) -> None:
         self.is_json = is_json
+        self.masks = masks  # A model reads it, so secrets are left out.
         self.room = MAX_INTEGER if max_bytes is None else max_bytes
         self.untouched = True
 
