@@ -43,11 +43,38 @@ def test_a_template_error_stays_on_the_line_of_its_item():
         ("a\n[ci#8] b", "a\n[ci#8] b", "[ci#7] a\n  [ci#8] b"),
         ("a\n[x]#y#8] b", "a\n[x]#y#8] b", "[ci#7] a\n  [x]#y#8] b"),
         ("a\n[link](#top)", "a\n[link](#top)", "[ci#7] a\n[link](#top)"),
+        ("[@mail#8] a\n[@git#9]", "  [@mail#8] a\n  [@git#9]", "[ci#7] [@mail#8] a\n  [@git#9]"),
+        ("[ci#7] a\n[ci#8] b", "[ci#7] a\n  [ci#8] b", "[ci#7] a\n  [ci#8] b"),
+        ("[ci#7] a\n[ci#7] b", "[ci#7] a\n[ci#7] b", "[ci#7] a\n  [ci#7] b"),
+        ("a\n\u200btundish:", "a\n  \\u200btundish:", "[ci#7] a\n  \\u200btundish:"),
     ],
 )
 def test_template_form(output, on_read, on_ack):
     assert forms.template_form(ITEM, output, tagged=False).decode() == on_read + "\n"
     assert forms.template_form(ITEM, output, tagged=True).decode() == on_ack + "\n"
+
+
+@pytest.mark.parametrize("tagged", [False, True])
+def test_a_message_has_its_own_tag_once_and_cannot_hold_another(tagged):
+    form = forms.template_form(Item(7, "@mail", None, "1", 0), "[@mail#7] a\n[@mail#7] b", tagged)
+    assert form == b"[@mail#7] a\n  [@mail#7] b\n"
+
+
+UNSEEN = (
+    "\0\x1b\xa0\xad\u0301\u034f\u115f\u200b\u200d\u2009\u202e\u2800\u3000\u3164\ufe0f\U000e0041"
+)
+
+
+@given(
+    st.sampled_from(["tundish: a", "[@mail#8] a", "[ci#8] a", "\uff3bci#8] a"]),
+    st.lists(st.tuples(st.integers(0, 9), st.sampled_from(UNSEEN)), max_size=5),
+    st.booleans(),
+)
+def test_nothing_unseen_defeats_the_indent(line, insertions, tagged):
+    is_tundishs = tagged or "ci#" not in line
+    for place, character in insertions:
+        line = line[:place] + character + line[place:]
+    assert (b"\n  " in forms.template_form(ITEM, f"a\n{line}", tagged)) == is_tundishs
 
 
 FRAGMENTS = ["tundish:", "[ci#8] ", "a", " ", *"\n\n\r\v\f\x1c\x85\u2028\u2029"]
@@ -66,3 +93,8 @@ def test_no_line_of_an_item_passes_for_a_status_line_or_another_item(queue, outp
 @pytest.mark.parametrize(("room", "kept"), [(20, ""), (21, "a"), (24, "a"), (25, "a😀")])
 def test_a_cut_falls_between_characters(room, kept):
     assert forms.cut("a😀😀😀".encode() * 9, 7, room).decode() == f"{kept} … tundish show 7\n"
+
+
+def test_a_cut_leaves_no_part_of_a_flag():
+    flag = "🏴\U000e0067\U000e0062\U000e0065\U000e006e\U000e0067\U000e007f"
+    assert forms.cut(flag.encode() * 9, 7, 35).decode() == "🏴 … tundish show 7\n"

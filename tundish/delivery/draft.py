@@ -18,6 +18,7 @@ from tundish.delivery.scan import SCAN_LIMIT, Progress
 from tundish.delivery.turn import Turn, report_only
 from tundish.errors import ExpressionError
 from tundish.records import Item
+from tundish.text import secrets
 
 # A status line that only says "more is waiting" must leave this much for the start of an item.
 _ROOM_FOR_AN_ITEM = 64
@@ -58,26 +59,42 @@ class Draft:
 
             return brief_form(self.evaluation.load(item))
         if rules.template is None:
-            return forms.default_form(self.evaluation.load(item, self.budget.room))
+            return self._default_form(item)
         try:
-            # Making megabytes safe to print, only to cut them off, could outlast a deadline. This
-            # much is still too long to fit, even if it is all CRLF.
-            output = self.evaluation.render(item)[: 2 * self.budget.room + 2]
+            output = self.evaluation.render(item)
         except TooSlowError:
             raise
         except ExpressionError as error:
-            return forms.default_form(self.evaluation.load(item, self.budget.room), error.verbatim)
+            return self._default_form(item, error.verbatim)
         if not output:
-            return forms.default_form(self.evaluation.load(item, self.budget.room))
-        return forms.template_form(item, output, tagged=rules.consume == "on_ack")
+            return self._default_form(item)
+        # Making megabytes safe to print, only to cut them off, could outlast a deadline. This much
+        # is still too long to fit, even if it is all CRLF.
+        length = 2 * self.budget.room + 2
+        start = secrets.read_masked(lambda _: output, length) if self.budget.masks else output
+        return forms.template_form(item, start[:length], tagged=rules.consume == "on_ack")
 
     def render_now(self, item: Candidate, cause: str) -> bytes:
         """For an item that cannot be put off, whose own form there is no time for."""
-        payload = item.payload_json[: self.budget.room]
-        if len(payload) < min(item.size, self.budget.room):
+        rules, room = self.offer.rules, self.budget.room
+        masks, error = self.budget.masks or rules.brief, cause if rules.template else None
+        payload = item.payload_json[: room + secrets.REACH]
+        is_whole = len(payload) >= item.size
+        if masks:
+            payload = secrets.mask(payload) if is_whole else secrets.mask_start(payload)
+        if not is_whole and len(payload) < room:
             payload += f" … tundish show {item.id}"
+        if masks:
+            return forms.masked_form(item, payload, error)
         shown = Item(item.id, item.queue, item.key, payload, item.created_at)
-        return forms.default_form(shown, cause if self.offer.rules.template else None)
+        return forms.default_form(shown, error)
+
+    def _default_form(self, item: Candidate, template_error: str | None = None) -> bytes:
+        load, room = self.evaluation.load, self.budget.room
+        if not self.budget.masks:
+            return forms.default_form(load(item, room), template_error)
+        payload = secrets.read_masked(lambda length: load(item, length).payload_json, room)
+        return forms.masked_form(item, payload, template_error)
 
     def add(self, item: Candidate, text: bytes, progress: Progress) -> bool:
         """Say whether it fitted. The first is taken whatever its size; `finish` deals with it."""

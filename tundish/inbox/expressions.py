@@ -20,6 +20,7 @@ from tundish.store.engine import Engine
 from tundish.store.items import LARGEST_PAGE
 from tundish.store.listing import Selection
 from tundish.store.pool import Pool
+from tundish.text import escape_controls
 
 _FIRST_PAGE = 16
 
@@ -53,7 +54,7 @@ class Expressions(Items):
                 output = program.render(item)
             except ExpressionError as error:
                 raise ExpressionError(f"--jq failed: {error.verbatim}") from None
-        return forms.template_form(item, output, tagged=False).decode() if output else ""
+        return forms.template_form(item, output, False, escape_controls).decode() if output else ""
 
     def matching(
         self,
@@ -104,7 +105,7 @@ class Expressions(Items):
             for item in items:
                 # A pull's template sees no acks.
                 bare = Item(item.id, item.queue, item.key, item.payload_json, item.created_at)
-                yield form_through(program, bare, tagged=False).decode()
+                yield _whole_form(program, bare).decode()
 
 
 def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
@@ -118,11 +119,11 @@ def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
         through, size = page[-1].id - 1, min(4 * len(page), LARGEST_PAGE)
 
 
-def form_through(program: RuleProgram, item: Item, tagged: bool) -> bytes:
+def _whole_form(program: RuleProgram, item: Item) -> bytes:
     try:
-        return forms.template_form(item, program.render(item), tagged)
+        return forms.template_form(item, program.render(item), False, escape_controls)
     except ExpressionError as error:
-        return forms.default_form(item, error.verbatim)
+        return forms.default_form(item, error.verbatim, escape_controls)
 
 
 def _compile_query(evaluator: Evaluator, expression: str) -> RuleProgram:

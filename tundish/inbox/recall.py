@@ -8,11 +8,10 @@ from itertools import repeat
 from tundish.config import values
 from tundish.delivery import forms
 from tundish.delivery.brief.form import brief_form
-from tundish.errors import NotFoundError
+from tundish.errors import ExpressionError, NotFoundError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import RuleProgram, Variables
 from tundish.hints import Iterable
-from tundish.inbox.expressions import form_through
 from tundish.inbox.items import with_ids
 from tundish.inbox.lookup import bound_rules
 from tundish.inbox.part import Part
@@ -21,6 +20,7 @@ from tundish.records import Item
 from tundish.rules import Rules
 from tundish.store import listing, places, subscriptions
 from tundish.store.engine import Engine
+from tundish.text.secrets import read_masked
 
 _SHORTEST_FORM = len("[q#1] 1\n")
 
@@ -55,7 +55,7 @@ class Recalls(Part):
             found = [zip(repeat(by), with_ids(db, held[by].queue, ids[by])) for by in ids]
             with Evaluator() as evaluator:
                 printed = (
-                    (giver, item.id, _form(evaluator, held[giver], variables, item))
+                    (giver, item.id, _form(evaluator, held[giver], variables, item, budget))
                     for giver, item in heapq.merge(*found, key=lambda pair: -pair[1].id)
                 )
                 return _within(budget, printed, who.name).decode()
@@ -75,10 +75,20 @@ def _held(db: Engine, name: str | None, who: Subscriber) -> dict[str, Rules]:
     return found
 
 
-def _form(evaluator: Evaluator, rules: Rules, variables: Variables, item: Item) -> bytes:
-    if rules.template is None:
-        return brief_form(item) if rules.brief else forms.default_form(item)
-    return form_through(RuleProgram(evaluator, None, rules.template, variables), item, tagged=True)
+def _form(evaluator: Evaluator, rules: Rules, variables: Variables, item: Item, room: int) -> bytes:
+    def masked(text: str) -> str:
+        return read_masked(lambda _: text, 2 * room)  # too long to fit, even if it is all CRLF
+
+    if rules.brief:
+        return brief_form(item)
+    try:
+        if rules.template is not None and (
+            output := RuleProgram(evaluator, None, rules.template, variables).render(item)
+        ):
+            return forms.template_form(item, masked(output), tagged=True)
+    except ExpressionError as error:
+        return forms.masked_form(item, masked(item.payload_json), error.verbatim)
+    return forms.masked_form(item, masked(item.payload_json))
 
 
 def _within(room: int, newest_first: Iterable[tuple[str, int, bytes]], subscriber: str) -> bytes:
