@@ -41,21 +41,33 @@ def test_a_payload_is_made_compact_and_otherwise_kept(anyone):
     assert anyone("pull", "inbox", "--as", "w1") == batch("inbox", "w1", *lines)
 
 
-def test_a_dash_is_stdin_unless_it_is_text(user):
+def test_a_dash_is_stdin(user):
     assert user("publish", "q", "-", stdin='{"a": 1}') == "1\n"
     assert user("publish", "q", "-", "--each", stdin="1 2") == "2\n3\n"
-    done = user.run("publish", "q", "--text", "-", stdin="unread")
-    assert (done.code, done.out) == (0, "4\n") and "to read stdin, leave it out" in done.err
-    assert listed(user, "q", "payload") == [{"a": 1}, 1, 2, "-"]
+    assert user("publish", "q", "--text", "-", stdin="read") == "4\n"
+    assert listed(user, "q", "payload") == [{"a": 1}, 1, 2, "read"]
 
 
-@pytest.mark.parametrize("text", ["", " \n"])
-@pytest.mark.parametrize("flag", ["--text", "--each"])
-def test_a_blank_argument_says_that_nothing_was_published(user, flag, text):
-    assert user.fails(0, "publish", "q", flag, text) == (
-        "the text is blank, so nothing was published"
-    )
+@pytest.mark.parametrize(
+    "words",
+    [["--text", ""], ["--each", " \n"], ["--text", "--key=", ""], ["--text", "--key-from=.", " "]],
+)
+def test_a_blank_argument_with_no_key_is_a_mistake(user, words):
+    assert user.fails(2, "publish", "q", *words) == "the text is blank, so nothing was published"
     assert user("list") == ""
+
+
+def test_under_a_key_blank_text_is_the_empty_string(user):
+    for words in ([" "], [], ["--each"], ["--jq=."]):
+        user("publish", "q", "--key=lint", "--text", *words, stdin="\n")
+    assert user("publish", "q", "--text", stdin="\n") == ""
+    assert listed(user, "q", "payload") == [""] * 4
+
+
+def test_text_that_is_not_utf_8_is_published_with_one_warning(user):
+    done = user.run("publish", "q", "--text", "--each", stdin=b"ok\ncaf\xe9\n\xff\n")
+    assert (done.code, done.out, done.err.count("\n")) == (0, "1\n2\n3\n", 1)
+    assert "line 2 is not valid UTF-8" in done.err
 
 
 @pytest.mark.parametrize(

@@ -158,6 +158,14 @@ def test_loc_tells_the_expression_s_own_line(evaluator, filter):
         ('"1970-01-01 00:00:00-0230" | fromdateiso8601', 9000),
         ('"1970-01-01T01:00+01" | fromdate', 0),
         ('"1969-12-31t23:59:59.5z" | fromdate', -0.5),
+        ('"1970-01-01T02:00:00+0200" | strptime("%FT%T%z") | mktime', 0),
+        ('"1970-01-01T00:00:00Z" | strptime("%FT%T%z") | mktime', 0),
+        ('"1970-01-02 -02:30 00:00" | strptime("%F %z %R") | mktime', 95400),
+        (
+            '"02/Jan/1970:00:00 +01 -05" | strptime("%d/%b/%Y:%R%z") | [mktime, .[8]]',
+            [82800, " -05"],
+        ),
+        ('"1970-01-02 %z" | strptime("%F %%z") | mktime', 86400),
     ],
 )
 def test_jaq_s_functions_give_jaq_s_answers(evaluator, expression, answer):
@@ -174,7 +182,6 @@ def test_jaq_s_functions_give_jaq_s_answers(evaluator, expression, answer):
         ('[1, null] | [join(","), (map(tostring) | join(","))]', ["1,", "1,null"]),
         ('[{}] | [try join(",") catch 0, (map(tostring) | join(","))]', [0, "{}"]),
         ("[1.5 % 1, fmod(1.5; 1)]", [0, 0.5]),
-        ('"1970-01-01T02:00:00+0200" | [(strptime("%FT%T%z") | mktime), fromdate]', [7200, 0]),
     ],
 )
 def test_where_jaq_differs_the_manual_gives_jq_s_answer_and_a_way_round(

@@ -36,6 +36,7 @@ def test_a_bad_line_costs_no_other(lines, cuts):
         (b'{\n  "a": [\n    1\n  ],\n  "b": oops,\n  "c": 2\n}\n[\n  3\n]', [(8, "[3]")]),
         (b'  {"a":\n  1\n  2\n', [(2, "1"), (3, "2")]),
         (b"oops\n  1\n", [(2, "1")]),
+        (b"1\roops\r2\r", [(1, "1"), (3, "2")]),
     ],
 )
 def test_only_what_belongs_to_the_bad_value_goes_with_it(data, payloads):

@@ -36,7 +36,26 @@ def fromdateiso8601:
 def fromdate: fromdateiso8601;
 """
 
-_DEFINITIONS = {**_TYPE_TESTS, "matches": _MATCHES, "fromdate": _FROM_DATE}
+# jq reads %z and drops it. The offset is that stretch of the text without which the rest still
+# parses, and the result is in UTC, as `mktime` and `todate` take it to be.
+_STRPTIME = r"""
+def _strptime($format): strptime($format);
+def _offset($format):
+    . as $text
+    | ($format | split("%%") | map(split("%z") | join(" \u0001")) | join("%%")) as $marked
+    | select($marked != $format and ($format | contains("%s") | not))
+    | match("([+-])([0-9]{2})(?::?([0-9]{2}))?"; "g")
+    | select($text[:.offset] + "\u0001" + $text[.offset + .length:] | try _strptime($marked))
+    | [.captures[].string] as [$sign, $hours, $minutes]
+    | ($sign + "60" | tonumber) * (($hours | tonumber) * 60 + ($minutes // 0 | tonumber));
+def strptime($format):
+    _strptime($format) as $time
+    | (first(_offset($format)) // 0) as $offset
+    | $time
+    | if $offset == 0 then . else (mktime - $offset | gmtime) + .[8:] end;
+"""
+
+_DEFINITIONS = {**_TYPE_TESTS, "matches": _MATCHES, "fromdate": _FROM_DATE, "strptime": _STRPTIME}
 
 
 def definitions_for(source: str) -> str:

@@ -87,12 +87,14 @@ class Publishing(Part):
         expect_every: Duration | None = None,
         keep_going: Callable[[TundishError], object] | None = None,
         stalled: Callable[[DatabaseError], object] | None = None,
+        garbled: Callable[[int], object] | None = None,
     ) -> None:
         """Publish bytes as the command does. `committed` is given the ids of each commit.
 
         `keep_going` is given each bad value's error, in place of its being raised. With `each`,
         an iterator is a stream, which outlasts locks and outages: `stalled` is given the error
-        before every new try, and may raise it to give up.
+        before every new try, and may raise it to give up. `garbled` is given the number of the
+        first line of `text` in which a bad byte became U+FFFD.
         """
 
         retention = self.config.retention(values.check_queue(queue))
@@ -109,12 +111,12 @@ class Publishing(Part):
             commit = publisher.commit_patiently if is_stream else publisher.commit
             batcher = Batcher(commit, committed, db.stopwatch)
             if jq is None and key_from is None:
-                for payloads in reader_for(each, text, keep_going).read(chunks):
+                for payloads in reader_for(each, text, keep_going, bool(key), garbled).read(chunks):
                     batcher.take((key, payload) for payload in payloads)
             else:
                 from tundish.inbox.transforms import Shaper
 
-                Shaper(jq, key, key_from, batcher, keep_going).publish(chunks, each, text)
+                Shaper(jq, key, key_from, batcher, keep_going).publish(chunks, each, text, garbled)
 
 
 class Publisher:

@@ -43,11 +43,19 @@ class Shaper:
         self._checks.append((flag, values.check_expression(flag, expression), use))
         return Batches(self._evaluator, programs.wrap(expression, use))
 
-    def publish(self, chunks: Iterable[bytes], each: bool, text: bool) -> None:
+    def publish(
+        self,
+        chunks: Iterable[bytes],
+        each: bool,
+        text: bool,
+        garbled: Callable[[int], object] | None,
+    ) -> None:
         def note(fault: TundishError) -> None:
             self._faults.append((reader.line(), fault))
 
-        reader = reader_for(each, text, note if self._keep_going else None)
+        reader = reader_for(
+            each, text, note if self._keep_going else None, bool(self._key), garbled
+        )
         with self._evaluator:
             for check in self._checks:
                 self._evaluator.check(*check)

@@ -11,19 +11,26 @@ if TYPE_CHECKING:
 
 
 def reader_for(
-    each: bool, text: bool, keep_going: Callable[[InputError], object] | None = None
+    each: bool,
+    text: bool,
+    keep_going: Callable[[InputError], object] | None = None,
+    keeps_blank: bool = False,
+    garbled: Callable[[int], object] | None = None,
 ) -> Reader:
-    kind: Callable[[bool, int], Reader]
-    if text:
-        from tundish.intake.text_reader import TextReader
+    def new_reader(first_line: int) -> Reader:
+        if text:
+            from tundish.intake.text_reader import TextReader
 
-        kind = TextReader
-    else:
+            return TextReader(each, first_line, keeps_blank)
         from tundish.intake.json_reader import JsonReader
 
-        kind = JsonReader
-    if keep_going is None:
-        return kind(each, 1)
-    from tundish.intake.keep_going import KeepGoing
+        return JsonReader(each, first_line)
 
-    return KeepGoing(lambda first_line: kind(each, first_line), keep_going)
+    if keep_going is None:
+        reader = new_reader(1)
+    else:
+        from tundish.intake.keep_going import KeepGoing
+
+        reader = KeepGoing(new_reader, keep_going)
+    reader.garbled = garbled
+    return reader

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import codecs
 
-from tundish.hints import Iterable, Iterator
+from tundish.config.values import MAX_PAYLOAD_BYTES
+from tundish.hints import Callable, Iterable, Iterator
 from tundish.text.encoding import MARK_BYTES, encoding_of, may_be_marked
+
+Texts = Iterator[tuple[str, bool]]  # each chunk's text, and whether it is the last
+
+# As "replace", but with a character that no text can hold, so that a fault can be told from U+FFFD.
+MARK_FAULTS, _FAULT = "tundish.mark", "\ud800"
+codecs.register_error(MARK_FAULTS, lambda error: (_FAULT, error.end))  # type: ignore[attr-defined]
 
 
 class UndecodableError(Exception):
     """Raised after all the text before the fault has been given out."""
 
 
-def decode(chunks: Iterable[bytes], errors: str) -> Iterator[tuple[str, bool]]:
-    """Each chunk's text, and whether it is the last. A character may span chunks."""
+def decode(chunks: Iterable[bytes], errors: str) -> Texts:
+    """A character may span chunks."""
     source = iter(chunks)
     chunk, last = b"", False
     while not last and len(chunk) < MARK_BYTES and may_be_marked(chunk):
@@ -35,3 +42,40 @@ def decode(chunks: Iterable[bytes], errors: str) -> Iterator[tuple[str, bool]]:
             return
         following = next(source, None)
         chunk, last = following or b"", following is None
+
+
+def with_line_ends(texts: Texts) -> Texts:
+    """Input with no LF has its lines end at CR. Beside LF, a CR only redraws a progress bar.
+
+    So what follows a first CR waits for an LF, for the end, or until no one payload could hold it.
+    """
+    held: list[str] = []
+    size, line_end = 0, ""
+    try:
+        for text, last in texts:
+            if not line_end and "\n" in text:
+                line_end = "\n"
+            elif not line_end and (held or "\r" in text):
+                size += len(text.encode(errors="replace"))
+                if not last and size <= MAX_PAYLOAD_BYTES:
+                    held.append(text)
+                    continue
+                line_end = "\r"
+            whole, held = "".join([*held, text]), []
+            yield whole.replace("\r", "\n") if line_end == "\r" else whole, last
+    except UndecodableError:
+        yield "".join(held).replace("\r", "\n"), False
+        raise
+
+
+def with_faults_replaced(texts: Texts, garbled: Callable[[int], object] | None) -> Texts:
+    """U+FFFD for each of MARK_FAULTS' marks. `garbled` is given the line of the first."""
+    line = 1
+    for text, last in texts:
+        if garbled is not None:
+            before, fault, _ = text.partition(_FAULT)
+            line += before.count("\n")
+            if fault:
+                garbled(line)
+                garbled = None
+        yield text.replace(_FAULT, "\ufffd"), last

@@ -12,6 +12,8 @@ from tundish.intake.reader import Reader
 class KeepGoing(Reader):
     """Feeds a reader line by line, and keeps the lines that it may have to feed another."""
 
+    reads_lines = True
+
     def __init__(
         self, new_reader: Callable[[int], Reader], report: Callable[[InputError], object]
     ) -> None:

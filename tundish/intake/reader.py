@@ -4,21 +4,28 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_PAYLOAD_BYTES
 from tundish.errors import InputError
-from tundish.hints import Iterable, Iterator
-from tundish.intake.decoding import UndecodableError, decode
+from tundish.hints import Callable, Iterable, Iterator
+from tundish.intake import decoding
 
 
 class Reader:
     """Finds payloads in text that it is fed piece by piece."""
 
     decoding_errors = "strict"
+    reads_lines = False
+    garbled: Callable[[int], object] | None = None  # is given the first line with a bad byte
 
     def read(self, chunks: Iterable[bytes]) -> Iterator[Iterator[str]]:
         """For each chunk, the payloads that it completes. A fault follows all that precede it."""
+        texts = decoding.decode(chunks, self.decoding_errors)
+        if self.reads_lines:
+            texts = decoding.with_line_ends(texts)
+        if self.decoding_errors == decoding.MARK_FAULTS:
+            texts = decoding.with_faults_replaced(texts, self.garbled)
         try:
-            for text, last in decode(chunks, self.decoding_errors):
+            for text, last in texts:
                 yield self.feed(text, last)
-        except UndecodableError as error:
+        except decoding.UndecodableError as error:
             raise self.undecodable(str(error)) from None
 
     def feed(self, text: str, last: bool) -> Iterator[str]:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_PAYLOAD_BYTES
 from tundish.hints import Iterator
+from tundish.intake.decoding import MARK_FAULTS
 from tundish.intake.reader import Reader
 from tundish.text.jsontext import quote
 
 
 class TextReader(Reader):
-    decoding_errors = "replace"
+    decoding_errors = MARK_FAULTS
+    reads_lines = True
 
-    def __init__(self, each: bool, first_line: int = 1) -> None:
+    def __init__(self, each: bool, first_line: int = 1, keeps_blank: bool = False) -> None:
+        """With `keeps_blank`, input that has no text at all gives the empty string."""
+        self._owes_blank = keeps_blank and first_line == 1
         self._each = each
         self._line = first_line
         self._pieces: list[str] = []
@@ -27,6 +31,8 @@ class TextReader(Reader):
             self._line += 1
         if last:
             yield from self._finish(rest)
+            if self._owes_blank:
+                yield quote("")
             return
         self._pieces.append(rest)
         self._size += len(rest.encode())
@@ -39,4 +45,5 @@ class TextReader(Reader):
         if text.endswith("\n"):
             text = text[:-1].removesuffix("\r")
         if text and not text.isspace():
+            self._owes_blank = False
             yield self.check_size(quote(text))

@@ -1,7 +1,14 @@
 from __future__ import annotations
 
 from tundish.cli.call import Call
-from tundish.errors import ClosedError, DatabaseError, LockedError, OutputError, TundishError
+from tundish.errors import (
+    ClosedError,
+    DatabaseError,
+    LockedError,
+    OutputError,
+    TundishError,
+    UsageError,
+)
 from tundish.hints import Iterable
 from tundish.inbox.publish import Publishing
 from tundish.system import stdio
@@ -11,8 +18,10 @@ def publish(call: Call) -> int:
     report = _Report(call)
     payload, is_text = call["payload"], call.is_on("text")
     chunks: Iterable[bytes]
-    if payload is None or (payload == "-" and call.has_stdin and not is_text):
+    if payload is None or (payload == "-" and call.has_stdin):
         chunks = stdio.read_bursts() if call.is_on("each") else stdio.read_pieces()
+    elif not payload.strip() and (not call["key"] if is_text else call.is_on("each")):
+        raise UsageError("the text is blank, so nothing was published")
     else:
         chunks = [payload.encode(errors="surrogateescape")]
     call.open(Publishing).publish_input(
@@ -29,11 +38,8 @@ def publish(call: Call) -> int:
         expect_every=call["expect_every"],
         keep_going=report.skipped if call.is_on("keep_going") else None,
         stalled=report.stalled,
+        garbled=report.garbled,
     )
-    if is_text and payload == "-" and call.has_stdin:
-        call.warn("with --text, - is the text itself; to read stdin, leave it out")
-    elif payload is not None and not payload.strip():
-        call.warn("the text is blank, so nothing was published")
     return int(report.has_skipped)
 
 
@@ -56,6 +62,12 @@ class _Report:
     def skipped(self, error: TundishError) -> None:
         self.has_skipped = True
         self._call.warn(error)
+
+    def garbled(self, line: int) -> None:
+        self._call.warn(
+            f"line {line} is not valid UTF-8, so bad bytes are published as U+FFFD from there on; "
+            "convert the input with iconv"
+        )
 
     def stalled(self, error: DatabaseError) -> None:
         # A poller whose server was never there must fail, or cron would pile them up.
