@@ -34,7 +34,10 @@ LAYERS = [
     {"text"},
     {"hints"},
 ]
-PURE = {"_json", "collections", "difflib", "functools", "itertools", "json", "re", "typing"}
+PURE = {
+    *("_json", "collections", "difflib", "functools", "itertools", "json", "re", "typing"),
+    "unicodedata",
+}
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
 

@@ -11,11 +11,13 @@ from support import program
 from support.checkout import filtered_round_trip
 from support.hooks import batch, context, event
 from support.mcp_wire import serve, text, tool
-from support.user import Result
+from support.user import PYTHON, Result
 
 import tundish
 
 VERSION_LINE = f"tundish {tundish.__version__}\n"
+WITH_A_WHEEL = "python{}.{}".format(*sys.version_info)
+SHOW = ("show", "1", "--jq", ".payload.a")
 NAMED = os.environ.get("TUNDISH_TESTS_PYTHONS", "").split()
 ON_PATH = [f"python3.{minor}" for minor in range(9, 30)]
 
@@ -102,3 +104,39 @@ def test_threads_of_a_program_can_all_begin_at_once(stranger):
         print(pulled)
     """
     assert stranger("-c", source, program="python3") == "[1, 1, 1, 1]\n"
+
+
+@pytest.fixture
+def wheelless(make_user, built, other_python):
+    """A user whose python3 has no wheel, and with no other Python on PATH."""
+    user = make_user(built, python=other_python[0])
+    user.env["PATH"] = str(user.bin)
+    user.publish("q", {"a": 1})
+    assert "need jq" in user.fails(1, *SHOW)
+    return user
+
+
+def test_jq_runs_under_the_python_that_the_wheel_is_for_and_install_names_it(wheelless):
+    (wheelless.bin / WITH_A_WHEEL).symlink_to(PYTHON)
+    assert wheelless(*SHOW) == "1\n"
+    assert f"{wheelless.bin / WITH_A_WHEEL} -ISc" in wheelless("install", "claude", "--print")
+
+
+def test_jq_runs_under_the_python_of_the_installed_hooks(wheelless):
+    wheelless(wheelless.program, "install", "claude", "--as", "reviewer", program=PYTHON)
+    assert wheelless(*SHOW) == "1\n"
+
+
+@pytest.mark.parametrize("place", ["relative", "checkout", "served", "outside"])
+def test_a_hook_takes_no_python_from_where_an_agent_can_write(wheelless, place):
+    subscribe = ("subscribe", "s", "--as=reviewer", "--queue=q", "--filter=.payload")
+    wheelless(wheelless.program, *subscribe, program=PYTHON)
+    folder = (wheelless.work if place in ("relative", "checkout") else wheelless.root) / place
+    (folder / "bin").mkdir(parents=True)
+    (folder / "bin" / WITH_A_WHEEL).symlink_to(PYTHON)
+    if place == "checkout":
+        subprocess.run(["git", "init", "--quiet", wheelless.work], check=True)
+    wheelless.env["PATH"] += ":relative/bin" if place == "relative" else f":{folder}/bin"
+    prompt = event("UserPromptSubmit", cwd=str(wheelless.root / "served"))
+    reply = wheelless("hook", "claude", "--as=reviewer", stdin=prompt)
+    assert ("[q#1]" in reply) == (place == "outside")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 
-from tundish import __version__
+from tundish import __version__, evaluator
 from tundish.cli.call import Call
 from tundish.cli.commands import COMMANDS
 from tundish.cli.parser import means_hook, parse
 from tundish.errors import ClosedError, ConflictError, OutputError, TundishError, UsageError
+from tundish.hints import Iterable
 from tundish.system import stdio
 from tundish.system.signals import set_up_for_a_command
 
@@ -16,6 +17,7 @@ from tundish.system.signals import set_up_for_a_command
 def main() -> int:
     set_up_for_a_command()
     stdio.reserve_closed_descriptors()
+    evaluator.hook_pythons = _hook_pythons
     argv = sys.argv[1:]
     try:
         return _route(argv)
@@ -48,6 +50,12 @@ def explain(failure: Exception) -> TundishError:
         place = f" at {frame.tb_frame.f_globals.get('__name__')}:{frame.tb_lineno}"
         frame = frame.tb_next
     return TundishError(f"internal error{place}: {type(failure).__name__}: {failure}")
+
+
+def _hook_pythons() -> Iterable[str]:
+    from tundish.setup.wiring import hook_pythons
+
+    return hook_pythons()
 
 
 def _route(argv: list[str]) -> int:

@@ -33,7 +33,7 @@ def main(requests: int = 0, replies: int = 1) -> NoReturn:
         else:
             _clear_environment()
             memory = _MemoryLimit()
-            _reply(protocol.DONE, [wheel.source_of(jq)])
+            _reply(protocol.DONE, [wheel.source_of(jq), sys.executable])
             _serve(jq, memory)
         code = 0
     except MemoryError:

@@ -26,6 +26,10 @@ class CutShortError(Exception):
     """The caller's time ran out."""
 
 
+class _NoJqError(EvaluatorError):
+    """The child's Python has no jq."""
+
+
 class Evaluator:
     """Starts a child when first needed, and another whenever one is lost."""
 
@@ -35,6 +39,7 @@ class Evaluator:
         """`when_slow` is called while an answer is awaited."""
         self.cpu_seconds = 0.0  # what the latest request used, however it ended
         self.until = NEVER  # on the stopwatch
+        self.other_python: str | None = None  # the child's, if this one has no wheel
         self._stopwatch = stopwatch
         self._when_slow = when_slow
         self._process: Process | None = None
@@ -54,7 +59,7 @@ class Evaluator:
     def start(self) -> str:
         """Start jq now rather than when it is needed, and say where it comes from."""
         self._ready_process()
-        return self._source
+        return self._source + (f", under {self.other_python}" if self.other_python else "")
 
     def check(self, what: str, expression: str, use: str) -> None:
         """Raise ExpressionError unless the expression compiles and keeps to its input."""
@@ -147,11 +152,24 @@ class Evaluator:
 
     def _start(self) -> Process:
         try:
-            self._process = process = Process(self._stopwatch)
+            return self._start_under(self.other_python)
+        except _NoJqError as refusal:
+            from tundish.evaluator import pythons
+
+            for python in pythons.others():
+                try:
+                    return self._start_under(python)
+                except EvaluatorError:
+                    continue
+            raise EvaluatorError(refusal.args[0]) from None
+
+    def _start_under(self, python: str | None) -> Process:
+        try:
+            self._process = process = Process(self._stopwatch, python)
         except OSError as error:
             raise EvaluatorError(f"cannot start a process for jq: {error.strerror}") from None
         try:
-            kind, (self._source,) = process.receive(self._wait_until())
+            kind, (self._source, *executable) = process.receive(self._wait_until())
         except DiedError:
             self._stop()
             raise EvaluatorError("jq crashed as it started; replace its wheel or package") from None
@@ -161,7 +179,8 @@ class Evaluator:
             raise failure from None
         if kind == protocol.REFUSED:
             self._stop()
-            raise EvaluatorError(self._source)
+            raise _NoJqError(self._source)
+        self.other_python = python and executable[0]  # `python` may be a version manager's shim.
         return process
 
     def _wait_until(self, silence: int = _SILENCE_SECONDS) -> float:

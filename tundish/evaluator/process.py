@@ -13,7 +13,7 @@ from tundish.system.program import package_root
 from tundish.system.signals import FATAL_SIGNALS, die_of, signal
 
 _SPAWNED = (
-    "import sys; sys.path[:] = sys.argv[1:]; from tundish.evaluator.child import main; main()"
+    "import sys; sys.path[:0] = sys.argv[1:]; from tundish.evaluator.child import main; main()"
 )
 _running: set[int] = set()
 
@@ -23,13 +23,14 @@ class DiedError(Exception):
 
 
 class Process:
-    def __init__(self, stopwatch: Stopwatch) -> None:
+    def __init__(self, stopwatch: Stopwatch, python: str | None) -> None:
+        """`python` is another interpreter to run it under."""
         self._stopwatch = stopwatch
         self.cpu_for_last_reply = self._cpu_at_last_reply = 0.0
         their_requests, self._requests = system.pipe()
         self._replies, their_replies = system.pipe()
         try:
-            self._pid = _start(their_requests, their_replies)
+            self._pid = _start(python, their_requests, their_replies)
         except OSError:
             self._close_pipes()
             raise
@@ -103,17 +104,18 @@ class Process:
         system.close(self._replies)
 
 
-def _start(requests: int, replies: int) -> int:
-    if not has_other_threads():
+def _start(python: str | None, requests: int, replies: int) -> int:
+    if python is None and not has_other_threads():
         pid = system.fork()
         if pid == 0:
             child.main(requests, replies)
         return pid
     # A fork would copy the locks of the other threads, with nobody to release them.
-    path = [package_root(), *map(str, sys.path)]
+    path = [package_root(), *map(str, () if python else sys.path)]
+    python = python or sys.executable
     return system.posix_spawn(
-        sys.executable,
-        [sys.executable, "-ISc", _SPAWNED, *path],
+        python,
+        [python, "-ISc", _SPAWNED, *path],
         dict(system.environ),
         file_actions=[
             (system.POSIX_SPAWN_DUP2, requests, 0),

@@ -1,4 +1,4 @@
-"""Finding jq: in a wheel beside or inside the .pyz, or else installed. This runs in the child."""
+"""Finding jq: in a wheel beside or inside the .pyz, or else installed. Only the child loads it."""
 
 from __future__ import annotations
 
@@ -71,6 +71,20 @@ def wanted_name() -> str:
     else:
         platform = "macosx_10_9" if minor < 12 else "macosx_10_13" if minor < 14 else "macosx_10_15"
     return f"jq-{JQ_VERSION}-cp3{minor}-cp3{minor}{sys.abiflags}-{platform}_{machine}.whl"
+
+
+def other_versions() -> list[str]:
+    """The other Pythons that there is a wheel for, such as "3.12"."""
+    import re
+
+    versions = []
+    for wheel in _wheels():
+        try:
+            members = " ".join(wheel.directory().keys() - {_MEMBER})
+        except OSError:
+            continue
+        versions += [f"3.{minor}" for minor in re.findall(r"\bjq\.cpython-3(\d+t?)-", members)]
+    return versions
 
 
 def _load_wheel(wheel: Zip) -> ModuleType:

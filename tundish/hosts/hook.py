@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tundish import evaluator
 from tundish.deadline import Deadline
 from tundish.errors import InputError, NotFoundError, TundishError
 from tundish.hints import Any, Callable
@@ -29,6 +30,7 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
     data = _read_stdin(deadline)
     if options.subscriber is None or (event := host.read(_parse(data))) is None:
         return 0
+    evaluator.served_folders += filter(None, [event.folder])
     if options.wake:
         from tundish.hosts.waker import wait_and_wake
 
@@ -63,6 +65,7 @@ class _Answer:
         event, is_here = self._event, name == HERE
         has_memory = is_here or event.moment != TOOL
         session = Session(inbox, event.session if has_memory else None, self._deadline)
+        evaluator.served_folders += filter(None, [session.folder])
         self._remember(session, is_here)
         if event.follows_abandoned_session:
             from tundish.hosts.posts import dismiss

@@ -12,7 +12,7 @@ Texts = Iterator[tuple[str, bool]]  # each chunk's text, and whether it is the l
 
 # As "replace", but with a character that no text can hold, so that a fault can be told from U+FFFD.
 MARK_FAULTS, _FAULT = "tundish.mark", "\ud800"
-codecs.register_error(MARK_FAULTS, lambda error: (_FAULT, error.end))  # type: ignore[attr-defined]
+codecs.register_error(MARK_FAULTS, lambda error: (_FAULT, error.end))
 
 
 class UndecodableError(Exception):

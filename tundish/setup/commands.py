@@ -5,8 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
+from tundish.errors import EvaluatorError
+from tundish.evaluator.guard import Evaluator
 from tundish.hosts import HOOK_HOSTS
 from tundish.hosts.options import VARIABLE_WINS, choose_subscriber
 from tundish.inbox.subscribers import HERE
@@ -20,7 +24,7 @@ def launch(*arguments: str) -> list[str]:
     """Run this tundish, with no search of $PATH and no shim."""
     python, boot = sys.executable, _BOOT_INSTALLED
     if program.archive_path():
-        python, boot = _base_interpreter(), program.BOOT
+        python, boot = _base_interpreter(_python_with_jq()), program.BOOT
     return [python, "-ISc", boot, os.path.abspath(program.package_root()), *arguments]
 
 
@@ -35,14 +39,22 @@ def on_names(subscriber: str | None) -> str:
     )
 
 
-def _base_interpreter() -> str:
+@cache
+def _python_with_jq() -> str:
+    """This one, unless it has no wheel and another has."""
+    with Evaluator() as evaluator, suppress(EvaluatorError):
+        evaluator.start()
+    return evaluator.other_python or sys.executable
+
+
+def _base_interpreter(python: str) -> str:
     """A project's virtualenv gets deleted, and the single file needs nothing from it."""
-    python = sys.executable
+    is_ours = python == sys.executable
     while is_in_virtualenv(python):
         if not os.path.islink(python):  # It was made with --copies.
             version = "python{}.{}".format(*sys.version_info)
             base = os.path.join(sys.base_exec_prefix, "bin", version)
-            return base if base != python and os.path.exists(base) else python
+            return base if is_ours and base != python and os.path.exists(base) else python
         # One link at a time: the far end may be a versioned folder that the next upgrade removes.
         python = os.path.normpath(os.path.join(os.path.dirname(python), os.readlink(python)))
     return python

@@ -6,12 +6,15 @@ import os
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from tundish.errors import TundishError
 from tundish.hosts.adapter import TOOL
 from tundish.inbox.subscribers import HERE
 from tundish.setup.files import HooksFile
 from tundish.setup.host import Setup
+from tundish.setup.hosts import HOSTS
 
 
 class Wiring:
@@ -77,6 +80,16 @@ class Wiring:
         if not around:
             return folder
         return self._worktrees[0] / folder.relative_to(max(around, key=lambda t: len(t.parts)))
+
+
+def hook_pythons() -> Iterator[str]:
+    """The interpreters that `install` named, in the files that any host reads here."""
+    for host in HOSTS.values():
+        with suppress(TundishError, OSError):
+            for file in Wiring(host, []).files():
+                programs = (hook.words[0] for hook in file.hooks() if hook.was_installed)
+                # Anyone may have written a project's file, so it cannot name just any program.
+                yield from (path for path in programs if Path(path).name.startswith("python"))
 
 
 def worktrees() -> list[Path]:

@@ -13,6 +13,7 @@ from tundish.inbox.pull.request import Request
 from tundish.store.candidates import Candidates
 from tundish.store.engine import Engine
 from tundish.store.pending import Pending
+from tundish.text.secrets import REACH
 
 _LARGEST_PAGE = 256  # also the rows that many subscriptions share in one trip
 _LARGEST_FIRST_PAGE = 32
@@ -80,11 +81,11 @@ class _Page:
         self._of, self._after = (db, request, pending, source), after
         candidates = Candidates(db, pending, request.reader)
         self._is_newest_first = candidates.is_newest_first(source)
-        # The default form prints no more of a payload than the budget, so no more is fetched.
+        # The default form prints no more of a payload than the budget, and masking looks past that.
         clip = (
             None
             if request.is_json or request.evaluates(pending)
-            else min(request.max_bytes or 0, 2**30)
+            else min((request.max_bytes or 0) + REACH, 2**30)
         )
         self.rows = candidates.page(source, after, before, count, clip)
 
