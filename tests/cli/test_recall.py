@@ -1,6 +1,8 @@
 """`recall` as it prints. Which items it picks is in the API's tests."""
 
+import pytest
 from support import schema_1
+from support.credentials import GITHUB
 from support.printed import ids
 
 
@@ -43,3 +45,15 @@ def test_from_before_there_was_a_record_it_knows_what_still_awaits_an_ack(anyone
     schema_1.load(anyone)
     assert ids(anyone("recall", "each", "--as", "ann", "--unacked")) == [2, 3]
     assert "each\tann\tunknown\n" in anyone("why", 2, "--as", "ann")
+
+
+@pytest.mark.parametrize("template", [".payload", r'"[\(.queue)#\(.id)] \(.payload)"'])
+def test_it_masks_and_prints_one_tag_while_show_and_list_stay_whole(user, template):
+    text = f"{GITHUB}\u202e"
+    user.subscribe("--template", template)
+    user.publish("q", text)
+    assert f"{GITHUB}\\u202e" in user("pull", "inbox", "--as=w1")
+    assert user("recall", "--as=w1").endswith("\n[q#1] [secret]\\u202e\n")
+    assert (
+        user("show", 1, "--jq=.payload") == user("list", "q", "--template=.payload") == f"{text}\n"
+    )

@@ -35,8 +35,7 @@ class Evaluation:
 
 
 def pull(text, room, form, at_hand=0):
-    evaluation, budget = Evaluation(text, form), Budget(room)
-    budget.masks = True
+    evaluation, budget = Evaluation(text, form), Budget(room, masks=True)
     template = {"template": None} if form == "default" else {}
     offer, _ = turns.make_offer("m", select="latest", limit=1, **template)
     payload = evaluation.payload
