@@ -2,10 +2,12 @@
 
 import contextlib
 import re
+import resource
 
 import pytest
 from support.program import ROOT
 
+from tundish.errors import DatabaseError
 from tundish.store import tables
 from tundish.store.databases import engine_for
 
@@ -46,3 +48,48 @@ def test_the_stand_in_for_a_missing_file_has_the_same_columns(tmp_path):
         for name, table in stored.items():
             db.query(f"SELECT 1 FROM {name}")
             assert set(tables.stored(db)[name].columns) == set(table.columns)
+
+
+def test_write_ahead_meets_a_refusal_and_commits_nothing(db):
+    with db.write(create=True):
+        db.insert("queues (name, item_count)", [("q", 1)])
+    reached = []
+    with pytest.raises(DatabaseError, match=r"(?i)unique"), db.write():
+        db.send("UPDATE queues SET item_count = 2")
+        db.write_ahead()
+        reached.append("the first")
+        db.insert("queues (name, item_count)", [("q", 3)])
+        db.write_ahead()
+        reached.append("the second")
+    with db.read():
+        assert (reached, db.value("SELECT item_count FROM queues")) == (["the first"], 1)
+
+
+@pytest.mark.parametrize("rows", [1, 20, 2000])
+def test_a_commit_has_the_room_that_write_ahead_found(tmp_path, rows):
+    """Under ever higher limits on the size of a file, it is never the commit that fails."""
+    limits, refusals = resource.getrlimit(resource.RLIMIT_FSIZE), 0
+    with contextlib.closing(engine_for(str(tmp_path / "inbox.db"))) as db:
+        with db.write(create=True):
+            db.insert("queues (name, item_count)", [(f"{n:0200}", 0) for n in range(20_000)])
+        db.close()  # The log starts empty again.
+        scattered = [(f"{n * 20_000 // rows:0200}+", 0) for n in range(rows)]
+        with db.write():
+            pass
+        while True:
+            is_ahead = False
+            try:
+                resource.setrlimit(
+                    resource.RLIMIT_FSIZE, (refusals * (16 + rows // 8) << 10, limits[1])
+                )
+                with db.write():
+                    db.insert("queues (name, item_count)", scattered)
+                    db.write_ahead()
+                    is_ahead = True
+                break
+            except DatabaseError as error:
+                assert not is_ahead and "free some space" in str(error)
+                refusals += 1
+            finally:
+                resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert refusals and [file.name for file in tmp_path.iterdir()] == ["inbox.db"]

@@ -132,6 +132,10 @@ class Engine:
         """What follows a column to match it with the few rows of a query, one look-up for each."""
         return f"IN ({select})"
 
+    def write_ahead(self) -> None:
+        """Raise now what would stop the changes so far from being stored, such as a full disk."""
+        raise NotImplementedError
+
     def commit(self) -> None:
         raise NotImplementedError
 

@@ -151,6 +151,10 @@ class PostgresEngine(Engine):
     def announce(self, queue: str | None) -> None:
         self._channels.add(channel_of(queue))
 
+    def write_ahead(self) -> None:
+        if self._held:
+            self._send_held()
+
     def commit(self) -> None:
         if self._unbegun:
             self._send_held()  # So no commit travels with a wait for a lock, or is sent twice.

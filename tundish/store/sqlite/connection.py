@@ -73,6 +73,7 @@ class Connection:
         """Returns the schema's version. Only `as_stored` is the Rust program's file let through."""
         self._end()
         self.query("BEGIN IMMEDIATE" if write else "BEGIN")
+        self._changes_before = self._sqlite.total_changes
         application, version = self.pragma("application_id"), self.pragma("user_version")
         if application == schema.APPLICATION_ID and version > 0:
             return version
@@ -106,6 +107,9 @@ class Connection:
         self.query("PRAGMA journal_mode = WAL")
         self.pragma("user_version")  # A read opens the log.
         self.is_durable = True
+
+    def rows_changed(self) -> int:
+        return self._sqlite.total_changes - self._changes_before
 
     def commit(self) -> None:
         if self._sqlite.in_transaction:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from tundish.system.bells import Bell
 
 _ROWS_PER_INSERT = 50
+# Generous bounds on what a commit writes. Pages beyond SQLite's cache are in the log already.
+_PAGES_PER_COMMIT, _PAGES_PER_ROW, _PAGES_IN_MEMORY = 20, 3, 520
 _READER_WAIT_SECONDS = 1  # for the lock to migrate with, before it reads a copy
 
 
@@ -53,6 +55,11 @@ class SqliteEngine(engine.Engine):
             self._db().query(sql, groups, many=True)
         if split < len(rows):
             self._db().query(_insertion(into, rows[0], 1, on_conflict), rows[split:], many=True)
+
+    def write_ahead(self) -> None:
+        # Changed pages wait in memory for the commit, and Python has no call that flushes them.
+        if self._db().identity and (rows := self._db().rows_changed()):
+            self._file.check_room(min(_PAGES_PER_COMMIT + rows * _PAGES_PER_ROW, _PAGES_IN_MEMORY))
 
     def commit(self) -> None:
         self._db().commit()

@@ -21,9 +21,7 @@ def explain(name: str, error: Exception) -> DatabaseError:
     if "malformed" in cause or "not a database" in cause or "decode" in cause:
         return damaged(name, cause)
     if "full" in cause or "I/O" in cause:
-        return UnwritableError(
-            f"cannot use {name}: {cause}; if the disk is full, free some space and try again"
-        )
+        return full(name, cause)
     if "readonly" in cause or "unable to open" in cause:
         return unusable(name, cause)
     return DatabaseError(f"{name}: {cause}")
@@ -32,6 +30,12 @@ def explain(name: str, error: Exception) -> DatabaseError:
 def damaged(name: str, cause: str) -> DatabaseError:
     return DatabaseError(
         f"{name} is damaged ({cause}); restore a backup, or move it aside to start afresh"
+    )
+
+
+def full(name: str, cause: str | None) -> DatabaseError:
+    return UnwritableError(
+        f"cannot use {name}: {cause}; if the disk is full, free some space and try again"
     )
 
 

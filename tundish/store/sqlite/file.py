@@ -8,7 +8,7 @@ from tundish import system
 from tundish.errors import DatabaseError
 from tundish.store import schema
 from tundish.store.sqlite.connection import Connection, Identity
-from tundish.store.sqlite.faults import StrangerError, damaged, unusable
+from tundish.store.sqlite.faults import StrangerError, damaged, full, unusable
 from tundish.system import home, lean, stdio
 from tundish.text import escape_controls
 
@@ -98,6 +98,25 @@ class DatabaseFile:
             folder = folder.rpartition("/")[0]
         if not system.access(folder or "/", system.W_OK):
             raise unusable(self.name, f"{folder or '/'} is not writable")
+
+    def check_room(self, pages: int) -> None:
+        """In a write: try out whether the log could grow by so many pages.
+
+        A scratch file that is written at the same offset meets the same disk, quota and limit on a
+        file's size. It has no name by then, and is gone before any of it reaches the disk.
+        """
+        log, path, size = self.beside("-wal"), f"{self.real_path}-room", pages * _PAGE_BYTES
+        try:
+            scratch = system.open(path, system.O_WRONLY | system.O_CREAT | system.O_NOFOLLOW, 0o600)
+            try:
+                system.unlink(path)
+                written = system.pwrite(scratch, bytes(size), log.st_size if log else 0)
+            finally:
+                system.close(scratch)
+        except OSError as error:
+            raise full(self.name, error.strerror) from None
+        if written < size:
+            raise full(self.name, "there is no room for its log to grow")
 
     def settle_log(self, identity: Identity | None) -> bool:
         """Set aside a log that is tied to another file, and say whether a log is left."""
