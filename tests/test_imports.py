@@ -36,7 +36,7 @@ LAYERS = [
 ]
 PURE = {
     *("_json", "collections", "difflib", "functools", "itertools", "json", "re", "typing"),
-    "unicodedata",
+    *("unicodedata", "zlib"),
 }
 DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -49,6 +49,23 @@ def publish(inbox, queue, count, key=None):
         inbox.publish_many(queue, map(event, range(start, min(start + _AT_A_TIME, count))), key)
 
 
+def publish_logs(user, count):
+    """Each is 1 MiB of an Actions job: colours, times, warnings, and a failure before the end."""
+    lines = ["##[group]Run make -k test", "shell: /usr/bin/bash -e {0}", "##[endgroup]"]
+    for n in range(4750):
+        lines.append(f"\x1b[32m✓\x1b[0m tests/part_{n}/test_orders.py::test_case_{n} ({n % 97} ms)")
+        if n % 10 == 0:
+            lines.append(f"src/part_{n}.c:{n}:9: warning: unused variable 'total' [-Wunused]")
+        lines.append(
+            f"cc -O2 -Wall -c /home/runner/work/shop/shop/src/part_{n}.c -o out/part_{n}.o"
+        )
+    lines.insert(-200, "src/price.c:42:7: error: 'totl' undeclared")
+    lines += ["##[error]Process completed with exit code 2.", "Post job cleanup."]
+    log = "".join(f"2030-01-01T00:11:00.1234567Z {line}\n" for line in lines)
+    with open_inbox(user) as inbox:
+        inbox.publish_many("logs", [log] * count)
+
+
 def subscribe_idly(inbox, subscriber, **rules):
     """Three subscriptions of different kinds, with nothing to read."""
     kinds = {

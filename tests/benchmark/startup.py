@@ -44,9 +44,9 @@ def commands(user):
     }
 
 
-def hook(user, subscriber, event="PostToolBatch", output_bytes=500, **job):
+def hook(user, subscriber, event="PostToolBatch", output_bytes=500, flags=(), **job):
     """Claude Code's event, answered by the command that `install` writes for it."""
-    settings = json.loads(user("install", "claude", "--as", subscriber, "--print"))
+    settings = json.loads(user("install", "claude", "--as", subscriber, "--print", *flags))
     command = settings["hooks"][event][0]["hooks"][0]["command"]
     fields = {"session_id": subscriber, "hook_event_name": event, "cwd": str(user.work)}
     stdin = user.root / f"{subscriber}-{event}-{output_bytes}.json"
@@ -58,6 +58,7 @@ def _against_the_floor(bench, user):
     inboxes.fill(user, 10_000)
     with inboxes.open_inbox(user) as inbox:
         inbox.subscribe("brief", "hooked", "events", limit=3, brief=True)
+        inbox.subscribe("logs", "logged", "logs", brief=True)
     base = floor(user)
     jobs = {
         **commands(user),
@@ -66,6 +67,13 @@ def _against_the_floor(bench, user):
         "An idle hook after 1 MiB of tool output": hook(user, "idle", output_bytes=1 << 20),
         "A hook that gives 3 `--brief` items": hook(user, "hooked", expect=b"delivered=3"),
     }
+    jobs["The same, with 3 logs of 1 MiB"] = hook(
+        user,
+        "logged",
+        flags=["--max-bytes=3000"],
+        expect=b"delivered=3",
+        before=lambda: inboxes.publish_logs(user, 3),
+    )
     interleave([base, *jobs.values()], bench.rounds)
     first = Job(user, jobs["An idle pull"].argv)
     first.before = lambda: shutil.rmtree(user.cache, ignore_errors=True)

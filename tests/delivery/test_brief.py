@@ -1,6 +1,7 @@
 """`--brief` tells what happened in 700 bytes, whoever sent the item."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -55,7 +56,9 @@ def test_githubs_examples_keep_what_matters(webhooks, parents, name, least_examp
 
 
 def test_githubs_examples_spend_nothing_on_api_links_or_nulls(webhooks):
-    assert [text for _, text in webhooks if "api.github.com" in text or "=null" in text] == []
+    assert [
+        text for _, text in webhooks if "api.github.com" in text or re.search("(?<!to)=null", text)
+    ] == []
 
 
 def test_a_long_description_does_not_crowd_out_the_comment_on_it(webhooks):
@@ -153,6 +156,57 @@ def test_a_log_keeps_its_start_its_failure_and_its_end(steps, after):
     assert text.startswith("make test\n") and text.endswith("\nbye" + ENDING)
     assert "\na.c:4: error: no such type\n" in text
     assert "error: no such type" in brief({"job": "test", "log": log})
+
+
+MESSAGE = "Please look at the rounding before you merge. The last deploy failed with an error.\n"
+
+
+@pytest.mark.parametrize("rest", [MESSAGE * 20, MESSAGE * 9000, MESSAGE * 9 + "KeyError: 1\n" * 99])
+def test_text_that_is_not_a_log_keeps_its_start(rest):
+    text = brief("Hello Ann.\n" + rest)
+    assert text.endswith(ENDING) and ("Hello Ann.\n" + rest).startswith(text.removesuffix(ENDING))
+
+
+def test_lines_may_end_in_a_carriage_return_alone():
+    assert brief("one\rtwo\r") == "one\ntwo\n"
+    assert "error: full" in brief(("error: full\n" + numbered("rm", 300)).replace("\n", "\r"))
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: {"body": text}], ids=["string", "field"])
+@pytest.mark.parametrize("size", [1, 30_000])
+def test_hidden_markup_is_left_out(wrap, size):
+    text = brief(wrap(f"<!-- {'QUJD' * size} -->\nNever released. `<!-- a -->`"))
+    assert "Never released. `<!-- a -->`" in text and "QUJD" not in text
+
+
+TOKEN = "ghp_" + "aB3" * 12
+
+
+@pytest.mark.parametrize(
+    "wrap", [str, lambda t: {"body": t}, lambda t: {"log": t}, lambda t: {t[-60:]: [t[-50:]]}]
+)
+def test_a_secret_is_masked_wherever_the_cut_falls(wrap):
+    for words in range(120, 145):
+        text = brief(wrap("word " * words + TOKEN + " more"))
+        assert "ghp_" not in text and "aB3" not in text
+
+
+def test_a_secret_is_known_by_its_fields_name():
+    assert brief({"Authorization": "Basic dXNlcjpwYXNz"}) == "Authorization=[secret]\n"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"field": "status", "fromString": "Open", "toString": "In Progress"},
+        {"old_value": "Open", "new_value": "In Progress"},
+        {"status": {"previous": "Open", "current": "In Progress"}},
+    ],
+)
+def test_a_change_shows_its_new_value(change):
+    event = {**EVENTS["jira"][0], "changelog": {"items": [change]}}
+    del event["comment"]
+    assert re.search(r'(toString|new_value|current)="In Progress"', brief(event))
 
 
 def test_of_a_huge_value_both_ends_are_read():

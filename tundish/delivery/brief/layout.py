@@ -6,15 +6,16 @@ import re
 
 from tundish.delivery.brief.names import TIME
 from tundish.delivery.brief.ranking import Field
-from tundish.delivery.brief.strings import GAP, as_on_a_terminal, mostly_the_end, the_start
-from tundish.text import escape_controls, jsontext
+from tundish.text import jsontext
+from tundish.text.cuts import GAP, the_start
+from tundish.text.invisible import escape_invisible
+from tundish.text.secrets import mask
 
 # A long value gets its room in steps: (bytes, how much less than the field's start they are worth).
 _HELPINGS = ((110, 0), (330, 20), (700, 36))
 _SMALLEST_HELPING = 40
 _MOST_FIELDS = 100
 _LONGEST_LABEL = 40
-_LONGEST_TEXT = 16 * 1024
 _BARE = re.compile(r'[^\s"=\\]+')
 
 
@@ -22,9 +23,9 @@ def everything(fields: list[Field], room: int) -> str | None:
     """All the fields in full, if they fit."""
     shown = []
     for field in fields:
-        if field.is_text and len(field.value) > _LONGEST_TEXT:
+        if not field.is_whole:
             return None
-        shown.append(_label(field) + _spelt(field, _text(field)))
+        shown.append(_label(field) + _spelt(field, field.text))
         room -= len(shown[-1].encode()) + 1
         if room < -1:
             return None
@@ -47,14 +48,15 @@ def the_best(fields: list[Field], room: int) -> str:
         if index in complete or (fields[index].score < TIME and room < half):
             continue
         field, label = fields[index], _label(fields[index])
+        if field.successor and field.successor not in map(fields.__getitem__, shown):
+            continue  # Alone, an old value would pass for the present one.
         available = room + (len(shown[index].encode()) + 1 if index in shown else 0)
         size = min(size, available - len(label.encode()) - 1)
-        text = _text(field)
-        value = _spelt(field, text[: max(0, size) + 1])
-        if len(value.encode()) <= size:
+        value = _spelt(field, field.text[: max(0, size) + 1])
+        if len(value.encode()) <= size and (field.is_whole or not field.is_log):
             complete.add(index)
         elif size >= _SMALLEST_HELPING:
-            value = _cut(field, text, size)
+            value = _cut(field, size)
         else:
             complete.add(index)
             continue
@@ -66,7 +68,9 @@ def the_best(fields: list[Field], room: int) -> str:
 def _label(field: Field) -> str:
     """The field's path, or the end of a long one."""
     steps = [
-        f"[{step}]" if isinstance(step, int) else "." + _word(the_start(step, 40, _quoted_size))
+        f"[{step}]"
+        if isinstance(step, int)
+        else "." + _word(the_start(mask(step), 40, _quoted_size))
         for step in field.path
     ]
     label = "".join(steps).removeprefix(".")
@@ -76,31 +80,26 @@ def _label(field: Field) -> str:
     return label and label + "="
 
 
-def _text(field: Field) -> str:
-    value = field.value
-    if not field.is_text:
-        return jsontext.compact(value[:400] if isinstance(value, list) else value)
-    if len(value) > _LONGEST_TEXT:
-        value = f"{value[: _LONGEST_TEXT // 4]}\n{GAP}\n{value[-_LONGEST_TEXT // 2 :]}"
-    return as_on_a_terminal(value).strip()
-
-
 def _spelt(field: Field, text: str) -> str:
-    return _word(text) if field.is_text else escape_controls(text)
+    return _word(text) if field.is_text else escape_invisible(text)
 
 
-def _cut(field: Field, text: str, room: int) -> str:
+def _cut(field: Field, room: int) -> str:
     if not field.is_text:
-        return escape_controls(the_start(text, room, lambda t: len(escape_controls(t).encode())))
-    shorten = mostly_the_end if field.is_log else the_start
-    return _word(shorten(text, room - len('""'), _quoted_size))
+        return escape_invisible(
+            the_start(field.text, room, lambda t: len(escape_invisible(t).encode()))
+        )
+    room -= len('""')
+    if field.is_log:
+        return _word(field.log.excerpt(room, _quoted_size))
+    return _word(the_start(field.text, room, _quoted_size))
 
 
 def _word(text: str) -> str:
     """Quoted wherever it could pass for more than one field."""
     is_bare = _BARE.fullmatch(text) and text.isprintable()
-    return text if is_bare else escape_controls(jsontext.quote(text))
+    return text if is_bare else escape_invisible(jsontext.quote(text))
 
 
 def _quoted_size(text: str) -> int:
-    return len(escape_controls(jsontext.quote(text)).encode()) - len('""')
+    return len(escape_invisible(jsontext.quote(text)).encode()) - len('""')

@@ -97,6 +97,8 @@ WRAPPERS = _set(
 AS_WRITTEN = _set("raw plain plain_text value")
 NAMES_OF_WORK = _set("name test job step check branch ref head_branch source_branch path file")
 LOGS = _set("log logs output stdout stderr trace traceback tail excerpt")
+OLD = _set("from old previous prev prior before")
+OLD_OR_NEW = OLD | _set("to new current next after")
 TROUBLE = _set("failure failed fail error errored fatal critical firing timed_out")
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from itertools import islice
 
-from tundish.delivery.brief import names
+from tundish.delivery.brief import names, prose
 from tundish.hints import Any
 from tundish.text import jsontext
+from tundish.text.secrets import mask
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tundish.delivery.logs import Log
+
     Path = tuple[str | int, ...]
 
 _MOST_VALUES = 3000
@@ -40,6 +44,7 @@ class Field:
         *self.parents, self.name = [
             names.snake_case(step[:_LONGEST_NAME]) for step in path if isinstance(step, str)
         ] or [""]
+        self.successor: Field | None = None  # the new value, if this is a change's old one
         self.is_label = _is_label(self)
         self.role = _role(self)
         self.score = self.role and max(1, self.role - _remoteness(self) - min(4 * lateness, 32))
@@ -54,7 +59,35 @@ class Field:
 
     @property
     def is_log(self) -> bool:
-        return self.name.rpartition("_")[2] in names.LOGS
+        return self.is_text and self.name.rpartition("_")[2] in names.LOGS
+
+    @property
+    def text(self) -> str:
+        """The start of the value, masked."""
+        return self._reading[0]
+
+    @property
+    def is_whole(self) -> bool:
+        return self._reading[1]
+
+    @cached_property
+    def log(self) -> Log:
+        from tundish.delivery import logs
+
+        return logs.read([self.value.encode(errors="replace")])
+
+    @cached_property
+    def _reading(self) -> tuple[str, bool]:
+        value = self.value
+        if not self.is_text:
+            return mask(jsontext.compact(value[:400] if isinstance(value, list) else value)), True
+        visible = value if self.is_log else prose.visible(value)
+        # Some secrets are known only by their names, as a header's value is.
+        label = f"{self.path[-1]}"[-_LONGEST_NAME:] + ": " if self.path else ""
+        start = prose.start_of(visible)
+        if (masked := mask(label + start)).startswith(label):
+            start = masked.removeprefix(label)
+        return start.strip(), len(visible) == len(value) <= prose.START
 
 
 def rank(values: list[Any]) -> tuple[list[Field], bool]:
@@ -62,6 +95,7 @@ def rank(values: list[Any]) -> tuple[list[Field], bool]:
     fields, has_all = _flatten(values)
     fields.sort(key=lambda field: -field.score)
     _demote_repeats(fields)
+    _put_new_before_old(fields)
     fields.sort(key=lambda field: -field.score)
     return fields, has_all
 
@@ -217,3 +251,19 @@ def _demote_repeats(fields: list[Field]) -> None:
         earlier = counts.get(kind, 0)
         counts[kind] = earlier + 1
         field.score = max(1, field.score - earlier * _REPEAT_COSTS.get(field.role, 3))
+
+
+def _put_new_before_old(fields: list[Field]) -> None:
+    """A change's new value is the news, though it repeats the present state or is null."""
+    olds: dict[Path, Field] = {}
+    news: dict[Path, Field] = {}
+    for field in fields:
+        words = "_".join([*field.parents, field.name]).split("_")
+        if not names.OLD_OR_NEW.isdisjoint(words):
+            place = [step for step in field.path if isinstance(step, int)]
+            change: Path = (*place, *(word for word in words if word not in names.OLD_OR_NEW))
+            (news if names.OLD.isdisjoint(words) else olds)[change] = field
+    for change in olds.keys() & news.keys():
+        old, new = olds[change], news[change]
+        if old.role or new.role:
+            old.successor, new.score = new, max(new.score, old.score + 1, names.PAGE)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
+from tundish.delivery.logs import Log
 from tundish.rules import Rules, make_rules
 from tundish.sources.github import wording
 from tundish.sources.github.answers import Answer
@@ -29,9 +29,9 @@ def key_prefix(answer: Answer) -> str:
     return wording.key_part(answer.repo, answer.branch) + ":"
 
 
-def opening(answer: Answer, pr: int | None, fact: Fact, log: Sequence[str]) -> Payload:
+def opening(answer: Answer, pr: int | None, fact: Fact, log: Log | None) -> Payload:
     if log:
-        return _payload(answer, pr, fact, wording.with_log(fact.headline, log), "\n".join(log))
+        return _payload(answer, pr, fact, *wording.with_log(fact.headline, log))
     return _payload(answer, pr, fact, wording.with_words(fact.headline, fact.words), fact.words)
 
 

@@ -7,10 +7,11 @@ from collections.abc import Callable, Collection
 from contextlib import closing, suppress
 from typing import NamedTuple
 
+from tundish.delivery import logs
 from tundish.errors import TundishError
 from tundish.inbox.feeds import Feed, Update
 from tundish.inbox.subscribers import HERE, identify
-from tundish.sources.github import items, logs
+from tundish.sources.github import items
 from tundish.sources.github.answers import Answer
 from tundish.sources.github.facts import Fact
 from tundish.sources.github.fetching import fetch
@@ -145,14 +146,20 @@ class Poller:
             payloads[prefix + fact.name] = items.opening(answer, pr, fact, self._log(gh, fact))
         return payloads
 
-    def _log(self, gh: Gh, fact: Fact) -> list[str]:
+    def _log(self, gh: Gh, fact: Fact) -> logs.Log | None:
         if fact.job is None:
-            return []
+            return None
+        reader = logs.Reader()
         started, seconds = time.monotonic(), min(LOG_SECONDS, self._log_seconds_left)
         try:
             with closing(gh.job_log(*fact.job, seconds)) as chunks:
-                return logs.excerpt(chunks)
+                for chunk in chunks:
+                    reader.feed(chunk)
+            return reader.log()
         except GitHubError as error:
-            return [*fact.words.splitlines()[:1], f"(No log: {error})", fact.url or ""]
+            if (log := reader.log()).has_failed_step:
+                return log
+            said = [*fact.words.splitlines()[:1], f"(No log: {error})", fact.url or ""]
+            return logs.read(["\n".join(said).encode(errors="replace")])
         finally:
             self._log_seconds_left -= time.monotonic() - started

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from hashlib import sha256
 
+from tundish.delivery.logs import Log
 from tundish.text import escape_controls
 
 TEXT_BYTES = 700
 _HEADLINE_BYTES = 300
-_LOG_LINE_BYTES = 300
 _KEY_PART_BYTES = 500
 _MORE = " … (more in tundish show)"
 # What would pass for another item, or for tundish's own status line.
@@ -27,15 +26,12 @@ def with_words(first: str, words: str) -> str:
     return cut(_harmless(f"{first}: {words}"), TEXT_BYTES, _MORE) if words else first
 
 
-def with_log(first: str, lines: Sequence[str]) -> str:
-    """The end of a log, under the headline."""
-    ending = ""
-    for line in reversed(lines):
-        longer = cut(_harmless(f"\n{line}"), _LOG_LINE_BYTES) + ending
-        if len(_bytes(first + longer)) > TEXT_BYTES:
-            break
-        ending = longer
-    return first + ending
+def with_log(first: str, log: Log) -> tuple[str, str]:
+    """The lines that say why a job failed: under the headline, and with what surrounds them."""
+    room = TEXT_BYTES - len(_bytes(first))
+    while len(_bytes(text := _harmless(f"{first}\n{log.excerpt(room)}"))) > TEXT_BYTES:
+        room -= len(_bytes(text)) - TEXT_BYTES
+    return text, log.detail(room)
 
 
 def key_part(*names: str) -> str:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 
-from tundish.delivery.brief.strings import GAP
 from tundish.hints import Any
 from tundish.text import jsontext
+from tundish.text.cuts import GAP
 
 _LONGEST_WHOLE = 256 * 1024
 _END = 32 * 1024
+_STRING_END = 288 * 1024
 _SEARCHED_FOR_REDRAWS = 1024 * 1024
 # In a JSON string: from a carriage return to the next, if that one goes on to write over it.
 _OVERDRAWN = r'\\r[^\\"]*(?:\\[^nr][^\\"]*)*(?=\\r(?!\\[nr]|"))'
 # No JSON text holds these, so they can hide the two escapes that make a string's end hard to find.
 _BACKSLASH, _QUOTE = "\0", "\1"
-_TOKEN = re.compile(r'"[^"]*"|[][{}]|[^][{}",:]+')
+_TOKEN = r'"[^"]*"|[][{}]|[^][{}",:]+'
 _LITERAL = "+-.0123456789Eaeflnrstu"  # what numbers, true, false and null are spelt with
 
 
@@ -31,11 +32,30 @@ def read(payload: str) -> tuple[list[Any], bool]:
     # After any character but a backslash, no quote or backslash is the second half of an escape.
     tail = _hide_escapes(payload[-_END:].lstrip("\\")[1:] or payload[-1])
     head_ends_in_string, tail_starts_in_string = head.count('"') % 2, tail.count('"') % 2
+    # What is left of a word that was cut would not be known for a secret.
+    if head_ends_in_string:
+        head = head[: max(head.rfind(" "), head.rfind("\\"), head.rfind('"') + 1)]
+    if tail_starts_in_string:
+        tail = re.sub(r'^(?:[^"]*?-----END [A-Z ]*PRIVATE KEY|[^ "\\]*)', "", tail)
     if head_ends_in_string and tail_starts_in_string and _has_no_bare_quote(payload):
         return [_assemble(f"{head}\\n{GAP}\\n{tail}")], False
     head = f'{head}{GAP}"' if head_ends_in_string else head.rstrip(_LITERAL)
     tail = f'"{GAP}{tail}' if tail_starts_in_string else tail.lstrip(_LITERAL)
     return [_assemble(head), _assemble(tail)], False
+
+
+def read_string(payload: str) -> str:
+    """Of a long string, the first lines and the last. Those of a CI job end with its last error."""
+    error = payload.rfind("##[error]") if "##[" in payload[:_END] else -1
+    end = error if error >= 0 else len(payload)
+    last = payload.rfind("\\n", 0, max(0, end - _STRING_END))
+    # That may be one progress bar, so some lines before it are read too.
+    first, last = payload.find("\\n", _END), payload.rfind("\\n", 0, max(0, last - _END))
+    # After a backslash, the n of a line's end could be a letter.
+    if 0 < first < last and "\\" not in payload[first - 1] + payload[last - 1]:
+        payload = f"{payload[:first]}\\n{GAP}{payload[last:]}"
+    string: str = jsontext.parse(payload)
+    return string
 
 
 def _with_fewer_redraws(payload: str) -> str:
@@ -51,7 +71,7 @@ def _hide_escapes(text: str) -> str:
 
 def _has_no_bare_quote(payload: str) -> bool:
     """Whether all that lies between the two ends is part of one string."""
-    if payload.startswith('"') or payload.find('"', _END, -_END + 1) < 0:
+    if payload.find('"', _END, -_END + 1) < 0:
         return True
     return payload.count('"', _END, -_END + 1) == payload.count('\\"', _END - 1, -_END + 1)
 
@@ -69,7 +89,7 @@ def _assemble(text: str) -> Any:
                 values.insert(0, GAP)
         members[-1].append(dict(zip(values[::2], values[1::2])) if bracket in "{}" else values)
 
-    for token in _TOKEN.findall(text):
+    for token in re.findall(_TOKEN, text):
         if token in "[{":
             opened.append(token)
             members.append([])
