@@ -101,15 +101,23 @@ def test_filters_work_when_the_home_allows_no_programs(user, mount):
     assert item_lines(pull(user)) == ["[q#2] 2"]
 
 
-@pytest.mark.parametrize("has_database", [False, True])
-def test_a_read_only_home_asks_for_another_database(user, mount, has_database):
-    if has_database:
-        user.publish("q", 1)
+def test_a_read_only_home_asks_for_another_database(user, mount):
     mount("--bind", "-o", "ro", user.home)
     message = user.fails(1, "publish", "q", "1")
     assert message.startswith(f"cannot use {user.database}: ")
     assert "--db" in message
     assert user("--db", user.work / "inbox.db", "publish", "q", "--jq", ". + 1", "1") == "1\n"
+
+
+@pytest.mark.parametrize("sign", [None, "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME"])
+def test_a_sandbox_is_pointed_to_the_mcp_tool_and_not_to_another_database(user, mount, sign):
+    """Without a sign of the sandbox, it is enough that the inbox exists."""
+    if sign is None:
+        user.publish("q", 1)
+    mount("--bind", "-o", "ro", user.home)
+    message = user.fails(1, "publish", "q", "1", env=sign and {sign: "1"})
+    assert message.endswith("use tundish's MCP tool publish")
+    assert "--db" not in message and "another" not in message
 
 
 def test_a_limit_on_file_size_is_met_like_a_full_disk(user):

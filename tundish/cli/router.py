@@ -8,9 +8,17 @@ from tundish import __version__, evaluator
 from tundish.cli.call import Call
 from tundish.cli.commands import COMMANDS
 from tundish.cli.parser import means_hook, parse
-from tundish.errors import ClosedError, ConflictError, OutputError, TundishError, UsageError
+from tundish.errors import (
+    ClosedError,
+    ConflictError,
+    DatabaseError,
+    OutputError,
+    TundishError,
+    UnreachableError,
+    UsageError,
+)
 from tundish.hints import Iterable
-from tundish.system import stdio
+from tundish.system import is_sandboxed, stdio
 from tundish.system.signals import set_up_for_a_command
 
 
@@ -70,4 +78,13 @@ def _route(argv: list[str]) -> int:
 
         stdio.write_error(overview() + "\n")
         return UsageError.exit_code
-    return Call(command, arguments).run()
+    try:
+        return Call(command, arguments).run()
+    except DatabaseError as error:
+        from tundish.store.sqlite.faults import DeniedError
+
+        is_cut_off = isinstance(error, UnreachableError) and is_sandboxed()
+        if command.tool and (is_cut_off or isinstance(error, DeniedError)):
+            advice = f"in an agent's sandbox, use tundish's MCP tool {command.name}"
+            raise DatabaseError(f"{error.verbatim}; {advice}") from None
+        raise

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from tundish.deadline import Deadline
+from tundish.deadline import NEVER, Deadline
 from tundish.errors import DatabaseError, LockedError
 from tundish.hints import Any, Callable, Row, Sequence
 from tundish.store import schema
@@ -85,12 +85,23 @@ class Engine:
         return version
 
     def _migrate(self, lock_wait: float) -> None:
-        """The deadline bounds only the wait for the lock, or every hook could begin it in vain."""
+        """One that a deadline could cut short is handed over, or each hook would begin it in vain.
+
+        Taking the lock first shows that this role may migrate, and that nobody else is at it.
+        """
         terms = self._terms
         self._terms = Terms(None, True, True, max(min(lock_wait, terms.deadline.left()), 0))
         try:
-            if self._accept(self._begin_migration()) < schema.VERSION:
-                for statement in schema.statements(self.version, self.dialect):
+            version = self._accept(self._begin_migration())
+            if 0 < version < schema.VERSION and terms.deadline.left() < NEVER:
+                from tundish.store.migrator import migrate
+
+                self.rollback()
+                migrate(self.location, self.name, terms.deadline)
+                self.version = schema.VERSION
+                return
+            if version < schema.VERSION:
+                for statement in schema.statements(version, self.dialect):
                     self.send(statement)
                 self._record_migration()
             self.commit()

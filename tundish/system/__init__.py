@@ -15,3 +15,8 @@ exit_now = posix._exit
 def getenv(name: str) -> str:
     """A variable of the environment, read as UTF-8. One that is not set is empty."""
     return posix.environ.get(name.encode(), b"").decode(errors="surrogateescape")
+
+
+def is_sandboxed() -> bool:
+    """Whether Codex or Claude Code says that this is a command in its sandbox."""
+    return any(map(getenv, ("CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME")))

@@ -15,6 +15,7 @@ from support.proxy import Proxy
 from support.user import wait_until
 
 from tundish import Inbox
+from tundish.store.postgres import libpq
 from tundish.store.postgres.server import ANSWER_SECONDS
 
 # {at} is a server's address. Every part of each password holds "hush".
@@ -220,3 +221,22 @@ def test_a_mistyped_url_gets_advice_and_makes_no_file(user, database, advice):
     message = user.fails(2, "publish", "q", 1, "--db", database)
     assert advice in message and "***" not in message
     assert list(user.work.iterdir()) == []
+
+
+def test_libpq_is_looked_for_in_homebrews_servers_newest_first(tmp_path, monkeypatch):
+    places = ["17/lib/postgresql", "16/lib", "14/lib/postgresql@14"]
+    files = [tmp_path / f"postgresql@{place}/libpq.5.dylib" for place in places]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.touch()
+    monkeypatch.setattr(libpq, "_HOMEBREW", (str(tmp_path / "missing"), str(tmp_path)))
+    with monkeypatch.context() as on_a_mac:
+        on_a_mac.setattr("sys.platform", "darwin")
+        names = list(libpq._library_names())
+    assert [path for path in map(Path, names) if path.exists()] == files
+
+
+def test_a_sandbox_without_a_network_is_pointed_to_the_mcp_tool(user, refusing_port):
+    ack = ("ack", 1, "--as", "w1", "--db", url_at(refusing_port))
+    assert "MCP" not in user.fails(1, *ack)
+    assert user.fails(1, *ack, env={"CODEX_SANDBOX_NETWORK_DISABLED": "1"}).endswith("MCP tool ack")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from support import contents, hazards, read_only
+from support.postgres import NO_SETTINGS
 from support.user import finish, wait_until
 
 import tundish
@@ -171,3 +172,15 @@ def test_every_connection_sets_fullfsync(user):
     user.publish("q", 1)
     with contextlib.closing(engine_for(str(user.database))) as db, db.read():
         assert db.value("PRAGMA fullfsync") == 1
+
+
+def test_on_macos_the_log_gets_no_link_and_is_still_kept_from_a_backup(user, backup, monkeypatch):
+    monkeypatch.setattr("tundish.store.sqlite.file._TIES_ARE_LINKS", False)
+    with tundish.Inbox(user.database, NO_SETTINGS) as first:
+        first.publish("q", "lost")
+        assert os.stat(f"{user.database}-wal").st_nlink == 1
+        backup.replace(user.database)
+        with tundish.Inbox(user.database, NO_SETTINGS) as second:
+            second.publish("q", "new")
+            assert [item.payload for item in second.items("q")] == ["kept", "new"]
+    assert sorted(os.listdir(user.database.parent)) == ["tundish.db", "tundish.db-wal.replaced"]

@@ -14,6 +14,7 @@ from support.postgres import NO_SETTINGS
 from tundish import Inbox
 from tundish.errors import LockedError
 from tundish.store.databases import engine_for
+from tundish.system.program import BOOT
 
 COMMANDS = [
     ("publish", "q", "1"),
@@ -184,3 +185,11 @@ def test_a_probe_for_writing_meets_a_held_lock_and_changes_nothing(anyone):
                 inbox.check_writable(lock_wait=0.01)
         inbox.check_writable()
         assert contents.every_row(database) == before
+
+
+def test_an_old_sqlite_is_named_by_commands_and_by_doctor(user):
+    boot = f"import _sqlite3; _sqlite3.sqlite_version = '3.32.3'; {BOOT}"
+    for command in (["publish", "q", 1], ["list"], ["doctor"]):
+        result = user.run("-ISc", boot, user.program, *command, program="python3")
+        assert result.code == 1
+        assert "SQLite is 3.32.3, and tundish needs 3.34 or later" in result.out + result.err

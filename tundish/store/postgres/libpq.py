@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 
+from tundish import system
 from tundish.errors import DatabaseError
-from tundish.hints import Any, Row, Sequence
+from tundish.hints import Any, Iterator, Row, Sequence
 from tundish.system import lean
 
 TYPE_CHECKING = False
@@ -23,16 +24,7 @@ _BOOL, _INT8, _INT4, _TEXT, _UNKNOWN = 16, 20, 23, 25, 0
 _PARAMETER_TYPES = {int: _INT8, str: _TEXT}
 _DECODERS: dict[int, Any] = {_BOOL: b"t".__eq__, _INT8: int, _INT4: int}
 
-_LIBRARY_NAMES = (
-    (
-        "libpq.5.dylib",
-        "/opt/homebrew/opt/libpq/lib/libpq.5.dylib",
-        "/usr/local/opt/libpq/lib/libpq.5.dylib",
-        "/Applications/Postgres.app/Contents/Versions/latest/lib/libpq.5.dylib",
-    )
-    if sys.platform == "darwin"
-    else ("libpq.so.5",)
-)
+_HOMEBREW = ("/opt/homebrew/opt", "/usr/local/opt")
 _NoticeProcessor = ctypes.CFUNCTYPE(None, c_void_p, c_char_p)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "PQconnectdbParams": (c_void_p, c_void_p, c_void_p, c_int),
@@ -75,7 +67,7 @@ _libraries: list[ctypes.CDLL] = []
 def library() -> ctypes.CDLL:
     if _libraries:
         return _libraries[0]
-    for name in _LIBRARY_NAMES:
+    for name in _library_names():
         try:
             found = ctypes.CDLL(name)
         except OSError:
@@ -90,6 +82,20 @@ def library() -> ctypes.CDLL:
         "a postgresql:// database needs libpq, which was not found; install it with "
         "`apt install libpq5`, `dnf install libpq`, `apk add libpq` or `brew install libpq`"
     )
+
+
+def _library_names() -> Iterator[str]:
+    if sys.platform == "darwin":
+        yield "libpq.5.dylib"
+        yield from [f"{opt}/libpq/lib/libpq.5.dylib" for opt in _HOMEBREW]
+        yield "/Applications/Postgres.app/Contents/Versions/latest/lib/libpq.5.dylib"
+        for opt in _HOMEBREW:
+            formulas = system.listdir(opt) if system.access(opt, system.R_OK) else []
+            for name in sorted([f for f in formulas if f.startswith("postgresql@")], reverse=True):
+                for folder in ("lib", "lib/postgresql", f"lib/{name}"):  # It goes by the version.
+                    yield f"{opt}/{name}/{folder}/libpq.5.dylib"
+    else:
+        yield "libpq.so.5"
 
 
 def can_pipeline() -> bool:

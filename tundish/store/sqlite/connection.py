@@ -18,6 +18,7 @@ __all__ = ["Connection", "Identity", "sqlite3"]
 
 Identity = tuple[int, int]  # a file's device and inode
 
+_OLDEST_SQLITE = 3, 34
 _LOG_BYTES_KEPT = 8 << 20
 
 # SQLite believes that a child still holds its parent's locks on these files, and would take none.
@@ -28,6 +29,11 @@ class Connection:
     """It waits for no lock: LockedError comes at once."""
 
     def __init__(self, path: str, name: str, mode: str, identity: Identity | None = None) -> None:
+        if tuple(map(int, sqlite3.sqlite_version.split("."))) < _OLDEST_SQLITE:
+            raise DatabaseError(
+                f"this Python's SQLite is {sqlite3.sqlite_version}, and tundish needs 3.34 or "
+                "later; use another Python, such as Homebrew's or one from uv or conda"
+            )
         if identity and any(identity == other.identity for other in _open_at_fork):
             raise DatabaseError(
                 f"{name} was in use when this process was forked, so it is not safe here; "

@@ -193,13 +193,13 @@ class SqliteEngine(engine.Engine):
     def _migrate(self, lock_wait: float) -> None:
         """A reader that cannot migrate, as the file is a backup or a writer is busy, reads a copy.
 
-        One with a deadline waits for the lock instead, since a copy takes as long as it takes.
+        One with a deadline does not, since a copy takes as long as it takes.
         """
-        is_patient = self._terms.write or self._terms.deadline.left() < NEVER
+        may_copy = not self._terms.write and self._terms.deadline.left() == NEVER
         try:
-            super()._migrate(lock_wait if is_patient else _READER_WAIT_SECONDS)
+            super()._migrate(_READER_WAIT_SECONDS if may_copy else lock_wait)
         except DatabaseError:
-            if self._terms.write:
+            if not may_copy:
                 raise
             from tundish.store.sqlite.read_only import MigratedCopy
 

@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 from tundish.errors import DatabaseError, LockedError
+from tundish.system import is_sandboxed
 
 
 class UnwritableError(DatabaseError):
     """SQLite cannot write beside the file, as even a read usually does."""
+
+
+class DeniedError(UnwritableError):
+    """It is not for want of space, so a sandbox may be the cause."""
 
 
 class StrangerError(DatabaseError):
@@ -23,7 +28,7 @@ def explain(name: str, error: Exception) -> DatabaseError:
     if "full" in cause or "I/O" in cause:
         return full(name, cause)
     if "readonly" in cause or "unable to open" in cause:
-        return unusable(name, cause)
+        return denied(name, cause)
     return DatabaseError(f"{name}: {cause}")
 
 
@@ -39,8 +44,16 @@ def full(name: str, cause: str | None) -> DatabaseError:
     )
 
 
+def denied(name: str, cause: str | None) -> DatabaseError:
+    """For an inbox that others may be using, which a second database would split."""
+    return DeniedError(f"cannot use {name}: {cause}; it needs a writable folder and file")
+
+
 def unusable(name: str, cause: str | None) -> DatabaseError:
-    return UnwritableError(
+    """For a path at which there is no inbox."""
+    if is_sandboxed():  # The hooks run outside, where they can make one.
+        return denied(name, cause)
+    return DeniedError(
         f"cannot use {name}: {cause}; it needs a writable folder with free space, "
         "so mend that or name another database with --db or in the config"
     )

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import stat
+import sys
 
 from tundish import system
 from tundish.errors import DatabaseError
 from tundish.store import schema
 from tundish.store.sqlite.connection import Connection, Identity
-from tundish.store.sqlite.faults import StrangerError, damaged, full, unusable
+from tundish.store.sqlite.faults import StrangerError, damaged, denied, full, unusable
 from tundish.system import home, lean, stdio
 from tundish.text import escape_controls
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from os import stat_result
 
 _PAGE_BYTES = 4096
+_TIES_ARE_LINKS = sys.platform != "darwin"  # See `ties.py`.
 
 # Closing any descriptor of a file drops all of the process's locks on it. So no thread may
 # connect while another has the file open to create it.
@@ -60,7 +62,7 @@ class DatabaseFile:
     def connect(self, identity: Identity | None, as_stored: bool) -> Connection:
         """Connect to the file that `identify` found, or with None to a new one."""
         if identity and not system.access(self.real_path, system.W_OK):
-            raise unusable(self.name, "it is read-only")
+            raise denied(self.name, "it is read-only")
         with _opening:
             has_log = self.settle_log(identity)
             if identity is None:
@@ -81,10 +83,10 @@ class DatabaseFile:
         tie = self._tie(connection.identity)
         connection.close()
         try:
-            if tie and (link := self.beside(tie)) and link.st_nlink == 1:
+            if tie and not self.beside("-wal"):
                 system.unlink(self.real_path + tie)
         except OSError:
-            pass  # The next writer clears it.
+            pass  # There was none, or the next writer clears it.
 
     def has_strange_journal(self) -> bool:
         """A tundish database has a journal only while it is being created, at one page."""
@@ -121,16 +123,15 @@ class DatabaseFile:
     def settle_log(self, identity: Identity | None) -> bool:
         """Set aside a log that is tied to another file, and say whether a log is left."""
         log = self.beside("-wal")
-        if log and log.st_nlink > 1 and not ((tie := self._tie(identity)) and self.beside(tie)):
+        may_be_tied = log and (log.st_nlink > 1 or not _TIES_ARE_LINKS)
+        if may_be_tied and not ((tie := self._tie(identity)) and self.beside(tie)):
             from tundish.store.sqlite import ties
 
             try:
                 ties.set_aside(self.real_path)
             except OSError as error:
-                cause = (
-                    f"{self.real_path}-wal belongs to a file that it replaced ({error.strerror})"
-                )
-                raise unusable(self.name, cause) from None
+                cause = f"{self.real_path}-wal belongs to a file that it replaced"
+                raise denied(self.name, f"{cause} ({error.strerror})") from None
             log = self.beside("-wal")
         return log is not None
 
@@ -138,7 +139,7 @@ class DatabaseFile:
         if (tie := self._tie(identity)) and not self.beside(tie) and self.identify() == identity:
             from tundish.store.sqlite import ties
 
-            ties.tie(self.real_path, self.real_path + tie)
+            ties.tie(self.real_path, self.real_path + tie, _TIES_ARE_LINKS)
 
     def _tie(self, identity: Identity | None) -> str | None:
         """The suffix of the link that would tie the present log to that file."""

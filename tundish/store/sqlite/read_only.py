@@ -14,7 +14,7 @@ from tundish.errors import LockedError
 from tundish.hints import Row
 from tundish.store import schema
 from tundish.store.sqlite.connection import Connection, Identity, sqlite3
-from tundish.store.sqlite.faults import UnwritableError, explain, unusable
+from tundish.store.sqlite.faults import UnwritableError, denied, explain
 from tundish.store.sqlite.file import DatabaseFile
 
 _COPY_KIB_IN_MEMORY = 256 << 10  # A sandbox may have no folder for the rest to spill into.
@@ -30,7 +30,7 @@ def connect(file: DatabaseFile) -> Connection:
         with contextlib.suppress(UnwritableError):
             guard.pragma("user_version")
         if file.has_strange_journal():
-            raise unusable(file.name, "a write to it was cut short, and must be undone")
+            raise denied(file.name, "a write to it was cut short, and must be undone")
         stamps = _stamps(file, [""])
         if not file.settle_log(identity) or not (log := file.beside("-wal")) or not log.st_size:
             unlocked = _Unlocked(file, "ro&immutable=1", stamps, guard)

@@ -3,6 +3,9 @@
 SQLite applies whatever log it finds beside a file, even one that a backup has been moved over. So
 a writer *ties* the log to its file, with a hard link named `-wal.<log's inode>.<file's inode>`. A
 copy of the folder has other inodes, so nothing is tied in it.
+
+Apple's SQLite may fail a connection whose log gains a link, so on macOS a tie is an empty file of
+that name. A link keeps the log's inode from being used again, which APFS never does anyway.
 """
 
 from __future__ import annotations
@@ -10,11 +13,14 @@ from __future__ import annotations
 from tundish import system
 
 
-def tie(path: str, link: str) -> None:
+def tie(path: str, tie: str, is_link: bool) -> None:
     try:
-        system.link(f"{path}-wal", link)
+        if is_link:
+            system.link(f"{path}-wal", tie)
+        else:
+            system.close(system.open(tie, system.O_CREAT | system.O_EXCL, 0o600))
         for other in _ties(path):
-            if system.stat(other).st_nlink == 1:
+            if not other.startswith(f"{path}-wal.{system.stat(f'{path}-wal').st_ino}."):
                 system.unlink(other)
     except OSError:
         pass  # Another writer was first, or this file system has no hard links.
@@ -22,6 +28,8 @@ def tie(path: str, link: str) -> None:
 
 def set_aside(path: str) -> None:
     """If the log is tied only to other files, rename it. Whoever still has it open keeps it."""
+    if not _ties(path):
+        return
     import contextlib
     import fcntl
     import os
