@@ -1,9 +1,9 @@
 """`recall` as it prints. Which items it picks is in the API's tests."""
 
 import pytest
-from support import schema_1
 from support.credentials import GITHUB
 from support.printed import ids
+from support.schemas import schema_1
 
 
 def test_each_subscription_has_a_heading_and_each_item_a_tag(anyone):

@@ -1,4 +1,4 @@
-"""A database that tundish 0.1.0 filled, on each engine."""
+"""Databases that the releases filled, on each engine."""
 
 import contextlib
 import itertools
@@ -8,24 +8,28 @@ import signal
 import subprocess
 
 import pytest
-from support import contents, hazards, read_only, schema_1
+from support import contents, hazards, read_only
 from support.postgres import NO_SETTINGS, url_at
-from support.stopwatches import Stopwatch
-from support.user import finish, wait_until
+from support.schemas import RELEASED, schema_1
+from support.user import PYTHON, finish, wait_until
 
 from tundish import Inbox
-from tundish.deadline import Deadline
-from tundish.errors import DeadlineError
-from tundish.store import schema
+from tundish.store import schema, tables
 from tundish.store.databases import engine_for
 from tundish.store.schema import version_2
+from tundish.system.program import BOOT
 
 NEW_WAYS_TO_LOOK = [("subscriptions",), ("why", 2), ("recall", "--as", "ann")]
 
 
+@pytest.fixture(params=RELEASED, ids=lambda filled: f"schema {filled.version}")
+def filled(request):
+    return request.param
+
+
 @pytest.fixture
-def old(anyone):
-    schema_1.load(anyone)
+def old(anyone, filled):
+    filled.load(anyone)
     return anyone
 
 
@@ -33,11 +37,16 @@ def location(user):
     return user.server.url if user.server else str(user.database)
 
 
+def rows_by_name(database):
+    with contextlib.closing(engine_for(database)) as db, db.read_as_stored():
+        return {name: db.named(f"SELECT * FROM {name}")() for name in tables.stored(db)}
+
+
 def layout(database, db):
     if db is None:
         pragmas = ("application_id", "user_version", "journal_mode", "auto_vacuum")
-        tables = hazards.sql(database, "SELECT name, sql FROM sqlite_master ORDER BY name")
-        return tables, [hazards.sql(database, f"PRAGMA {name}") for name in pragmas]
+        made = hazards.sql(database, "SELECT name, sql FROM sqlite_master ORDER BY name")
+        return made, [hazards.sql(database, f"PRAGMA {name}") for name in pragmas]
     dump = [db.server.programs / "pg_dump", "--schema-only", database]
     lines = subprocess.check_output(dump, text=True).split("\n")
     return [line for line in lines if not line.startswith("\\")]  # Those hold a random key.
@@ -51,16 +60,22 @@ def role_with(db, rights, suffix):
     return url_at(db.server.port, database=db.name, login=f"{role}:pw")
 
 
-def test_the_fixture_has_every_table_in_use(old):
-    rows = contents.every_row(location(old))
-    assert len(rows) == 9 and all(rows.values())
-    assert contents.version(location(old)) == 1
+def test_every_schema_but_an_unreleased_one_has_its_fixture():
+    assert len(RELEASED) >= schema.VERSION - 1
 
 
-def test_it_opens_whole_and_carries_on(old):
-    schema_1.assert_answers(old, "look")
+def test_it_opens_whole_and_carries_on(old, filled):
+    before = rows_by_name(location(old))
+    assert all(before.values()), "the fixture has every table in use"
+    assert contents.version(location(old)) == filled.version
+    filled.assert_answers(old, "look")
     assert contents.version(location(old)) == schema.VERSION
-    schema_1.assert_answers(old, "carry_on")
+    after = rows_by_name(location(old))
+    before.pop("latest_items", None)  # It is derived from the items.
+    for table, rows in before.items():
+        kept = [{column: row[column] for column in rows[0]} for row in after[table]]
+        assert sorted(kept, key=repr) == sorted(rows, key=repr)
+    filled.assert_answers(old, "carry_on")
 
 
 def test_upgraded_equals_fresh(old, tmp_path):
@@ -82,7 +97,8 @@ def test_a_migration_may_hold_braces_of_its_own(database, monkeypatch):
     assert contents.every_row(database)["queues"] == [("q", 1, "{}")]
 
 
-def test_many_race_to_migrate(old):
+def test_many_race_to_migrate(anyone):
+    schema_1.load(old := anyone)
     commands = [("publish", "race", n) for n in range(5)] + [("list", "jobs")] * 3
     results = [finish(process) for process in [old.start(*command) for command in commands]]
     assert {(result.code, result.err) for result in results} == {(0, "")}
@@ -125,17 +141,43 @@ def test_a_process_that_is_killed_while_it_migrates_a_server(client, db, proxy):
     schema_1.assert_answers(client, "carry_on")
 
 
-def test_a_migration_finishes_though_the_deadline_passes(old, monkeypatch):
-    stopwatch = Stopwatch()
-
-    def statements_too_late(*arguments, statements=schema.statements):
-        stopwatch.now += 3600
-        return statements(*arguments)
-
-    monkeypatch.setattr(schema, "statements", statements_too_late)
-    with Inbox(location(old), NO_SETTINGS) as inbox, pytest.raises(DeadlineError):
-        inbox.pull(None, "bob", deadline=Deadline(600, stopwatch=stopwatch))
+def test_a_hook_migrates_and_delivers(old):
+    event = '{"hook_event_name": "PostToolUse", "session_id": "s"}'
+    wait_until(lambda: "deuxième" in old.run("hook", "claude", "--as", "bob", stdin=event).out)
     assert contents.version(location(old)) == schema.VERSION
+
+
+@pytest.mark.parametrize("is_killed", [False, True], ids=["it ends", "its group is killed"])
+def test_a_migration_that_a_hook_begins_gets_finished(anyone, is_killed):
+    """A FIFO in the interpreter's place holds up the migration until the hook is gone."""
+    schema_1.load(anyone)
+    os.mkfifo(gate := anyone.work / "gate")
+    (held_up := anyone.work / "python").write_text(f'#!/bin/sh\ncat {gate}; exec {PYTHON} "$@"')
+    held_up.chmod(0o755)
+    boot = f"import sys; sys.executable = '{held_up}'; {BOOT}"
+    hook = anyone.start(
+        "-ISc", boot, anyone.program, "hook", "claude", "--as", "bob", program=PYTHON
+    )
+    hook.stdin.write(b'{"hook_event_name": "PostToolUse", "session_id": "s"}')
+    hook.stdin.close()
+    with open(gate, "w"):
+        if is_killed:
+            os.killpg(hook.pid, signal.SIGKILL)
+        result = finish(hook)  # It also waits for the end of the hook's pipes, as a host does.
+        assert is_killed or "was being upgraded, which goes on" in result.err
+        assert contents.version(location(anyone)) == 1
+    wait_until(lambda: contents.version(location(anyone)) == schema.VERSION)
+    schema_1.assert_answers(anyone, "look")
+
+
+def test_a_fault_in_a_migration_that_was_handed_over_is_told(anyone):
+    schema_1.load(anyone)
+    if anyone.server:
+        anyone.server.sql("CREATE TABLE tundish.places (x int)")
+    else:
+        hazards.sql(anyone.database, "CREATE TABLE places (x int)")
+    pull = ("pull", "--due", "--as", "bob")
+    assert "already exists" in anyone.fails(1, *pull, env={"GAFF_TIMEOUT_MS": "60000"})
 
 
 def test_a_reader_that_meets_a_writers_lock_reads_a_copy(user):
@@ -167,13 +209,13 @@ def test_a_copy_serves_until_the_file_changes_or_is_to_be_written(tmp_path, monk
     assert hazards.sql(path, "SELECT DISTINCT item_count FROM queues") == [(8,)]
 
 
-def test_a_file_that_cannot_be_written_is_read_whole(user):
-    schema_1.load(user)
+def test_a_file_that_cannot_be_written_is_read_whole(user, filled):
+    filled.load(user)
     reader = read_only.confined(user, user.database.parent)
-    schema_1.assert_answers(reader, "look")
+    filled.assert_answers(reader, "look")
     before = [reader(*command) for command in NEW_WAYS_TO_LOOK]
-    assert reader("copy-to", "copy.db") == "copied 8 items to copy.db\n"
-    assert contents.version(user.database) == 1
+    assert reader("copy-to", "copy.db").startswith("copied ")
+    assert contents.version(user.database) == filled.version
     assert [user(*command) for command in NEW_WAYS_TO_LOOK] == before
 
 
@@ -196,7 +238,7 @@ def test_a_copy_is_as_if_migrated_and_leaves_the_source_as_it_was(old, to_server
     assert after == before
     old("list")
     assert contents.every_row(target) == contents.every_row(location(old))
-    assert old("--db", target, "publish", "q", 1) == f"{schema_1.LAST_ID + 1}\n"
+    assert old("--db", target, "publish", "q", 1) == old("publish", "q", 1)
 
 
 def test_grants_are_kept_and_reach_the_new_tables(client, db):
@@ -207,7 +249,7 @@ def test_grants_are_kept_and_reach_the_new_tables(client, db):
         1, "--db", worker, "publish", "q", 1
     )
     client("list")
-    tables = "pg_class WHERE relnamespace = regnamespace('tundish') AND relkind = 'r'"
+    relations = "pg_class WHERE relnamespace = regnamespace('tundish') AND relkind = 'r'"
     grants = "ARRAY(SELECT text(unnest(relacl)) ORDER BY 1)"
-    assert db.sql(f"SELECT count(DISTINCT (relowner, {grants})) FROM {tables}") == "1"
+    assert db.sql(f"SELECT count(DISTINCT (relowner, {grants})) FROM {relations}") == "1"
     schema_1.assert_answers(client, "carry_on", "--db", worker)

@@ -4,9 +4,10 @@ import os
 import time
 
 import pytest
-from support import contents, hazards, schema_1
+from support import contents, hazards
 from support.hazards import MIB
 from support.postgres import NO_SETTINGS
+from support.schemas import schema_1
 
 from tundish import Inbox
 from tundish.store.sqlite import space
