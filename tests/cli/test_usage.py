@@ -72,6 +72,8 @@ def test_a_mistake_exits_2_with_one_line_and_makes_no_database(user, line):
     [
         ("pubish hook {}", 2),
         ("--db=a.db pubish hook {}", 2),
+        ("-v pubish hook {}", 2),
+        ("--nonesuch x hook claude", 0),
         ("publish hook {", 1),
         ("--db hook publish q {", 1),
         ("--db hook pubish q 1", 2),

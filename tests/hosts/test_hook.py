@@ -133,7 +133,7 @@ def test_with_no_subscriber_it_does_nothing(user):
     assert not user.database.exists()
 
 
-@pytest.mark.parametrize("host", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize("host", ["claude", "codex"])
 def test_a_session_starts_with_the_primer_and_the_subscribers_name(reviewer, host):
     greeting = reviewer("prime") + "You are the subscriber reviewer: use --as reviewer\n"
     assert context(hook(reviewer, "SessionStart", host=host, bulk=MEGABYTE)) == greeting

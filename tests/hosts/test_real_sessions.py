@@ -80,6 +80,31 @@ def test_an_idle_agent_is_woken_for_its_own_branch_only_and_up_to_the_cap(
     ]
 
 
+def test_claude_code_changes_branch_as_it_enters_a_worktree(make_agent, reviewer, trees):
+    agent = make_agent(Claude, trusted=trees)
+    reviewer("install", "claude", "--as", "@here")
+
+    def enter():
+        publish_for(reviewer, "main", "worktree-x")
+        return "EnterWorktree", {"name": "x"}
+
+    agent.run(enter, lambda: ("ExitWorktree", {"action": "keep"}), cwd=trees[0])
+    assert agent.model.sightings("red-on-worktree-x", "red-on-main") == [[0, 0], [1, 0], [1, 1]]
+
+
+def test_codex_acks_through_the_server_that_install_registered(make_agent, reviewer, trees):
+    agent = make_agent(Codex, trusted=trees)
+    reviewer("install", "codex", "--as", "@here")
+    publish_for(reviewer, "a")
+    said = agent.run(lambda: ("mcp__tundish.ack", {"id": 1}), cwd=trees[1]).err
+    assert "widgets:a:" in str(json.loads(reviewer("show", 1))["acks"])
+    assert "clamping" not in said
+
+    agent.configure("mcp", "add", "other", "--", "true")  # It writes every server's entry anew.
+    reviewer("install", "codex", "--remove")
+    assert "tundish" not in (agent.folder / "config.toml").read_text()
+
+
 def quit_at_once(agent):
     process = agent.converse(arguments=["--permission-mode", "default"])
     wait_until(lambda: agent.user.status("s", "reviewer")["unread"] == 0)

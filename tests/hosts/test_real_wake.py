@@ -2,9 +2,10 @@
 
 import json
 
-from support.agents import Claude
+import pytest
+from support.agents import Claude, Codex
 from support.hooks import WAKE_LINE
-from support.mock_model import publishing
+from support.mock_model import REFUSE, publishing
 from support.node_agents import Opencode, Pi
 from support.user import wait_until
 
@@ -70,3 +71,30 @@ def test_an_idle_pi_is_woken_up_to_the_cap_and_again_after_a_prompt(make_agent, 
         [1, 1, 1, 0],
         [2, 1, 1, 1],
     ]
+
+
+@pytest.mark.parametrize("host", [Claude, Codex, Pi])
+def test_an_agent_whose_turn_failed_is_woken_by_the_next_item(make_agent, reviewer, host):
+    agent = make_agent(host)
+    reviewer("install", host.name, "--as", "reviewer", "--wake")
+    is_down = [True]
+    agent.converse(*[lambda: REFUSE if is_down else None] * 20)
+    wait_until(lambda: list(reviewer.cache.glob("waiter-*")))
+    is_down.clear()
+
+    reviewer.publish("q", "first-item")
+    wait_until(lambda: agent.model.sightings(WAKE_LINE, "first-item")[-1] == [1, 1])
+
+
+def test_after_new_opencode_wakes_a_new_session_and_shows_it(make_agent, reviewer):
+    agent = make_agent(Opencode)
+    reviewer("install", "opencode", "--as", "reviewer", "--wake")
+    agent.converse(arguments=["--prompt", "left-behind"])
+    wait_until_waiting(agent, turns=1)
+    agent.terminal.enter("/new")
+    agent.terminal.wait_until_still()
+
+    reviewer.publish("q", "first-item")
+    wait_until(lambda: len(agent.model.requests) == 2)
+    assert agent.model.sightings("left-behind", "first-item") == [[1, 0], [0, 1]]
+    wait_until(lambda: WAKE_LINE.encode() in agent.terminal.shown)

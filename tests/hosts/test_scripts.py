@@ -162,3 +162,21 @@ def test_opencode_puts_an_item_where_a_long_mcp_result_is_not_cut(reviewer):
     theirs = {"type": "text", "text": "long"}
     _, (_, result) = agent.fire("tool.execute.after", SESSION, {"content": [theirs]})
     assert result == {"content": [{"type": "text", "text": batch("[q#1] 1")}, theirs]}
+
+
+def test_opencode_wakes_a_session_that_was_opened_since_the_last_turn(reviewer):
+    agent = Opencode(reviewer, "--wake")
+    start_waiting(reviewer, agent)
+    for info in ({"id": "two"}, {"id": "child", "parentID": "two"}):
+        agent.fire("event", {"event": {"type": "session.created", "properties": {"info": info}}})
+    reviewer.publish("q", 1)
+    ((wake,),) = agent.wait_for("wake")
+    assert wake["path"] == {"id": "two"}
+
+
+def test_pi_is_woken_after_an_interruption(reviewer):
+    agent = Pi(reviewer, "--wake")
+    agent.prompt()
+    agent.fire("agent_settled", {"aborted": True})
+    reviewer.publish("q", 1)
+    assert WAKE_LINE in str(agent.wait_for("wake"))

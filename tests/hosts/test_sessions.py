@@ -8,11 +8,12 @@ import shutil
 import sqlite3
 
 import pytest
-from support.hooks import event, installed
+from support.hooks import event, installed, unread
 from support.postgres import NO_SETTINGS
 from support.repositories import git, new_checkout, new_worktree
 
-from tundish import Inbox
+from tundish import Inbox, hosts
+from tundish.hosts.adapter import END, FAILED
 from tundish.inbox.sessions import Session
 
 
@@ -51,6 +52,65 @@ def test_a_tool_keeps_the_sessions_folder_and_reads_its_branch_anew(anyone, tree
     git(main, "checkout", "-b", "c")
     assert tags(anyone, "PostToolBatch", to="@here", cwd=other) == ["ci#3"]
     assert tags(anyone, "Stop", to="@here", cwd=other) == ["ci#1"]
+
+
+@pytest.mark.parametrize("tool", ["EnterWorktree", "ExitWorktree"])
+def test_a_tool_that_changes_worktree_moves_the_session_at_once(anyone, trees, tool):
+    main, other = trees
+    tags(anyone, "UserPromptSubmit", to="@here", cwd=main)
+    publish_for(anyone, "main", "b")
+    calls = [{"tool_name": "Bash"}, {"tool_name": tool}]
+    assert tags(anyone, "PostToolBatch", to="@here", cwd=other, tool_calls=calls) == ["ci#2"]
+    assert tags(anyone, "PostToolBatch", to="@here", cwd=main) == []
+    assert tags(anyone, "PostToolUse", to="@here", cwd=main, tool_name=tool) == ["ci#1"]
+
+
+def test_a_session_stays_with_its_project_in_a_submodule_but_not_in_a_worktree(anyone, trees):
+    main = trees[0]
+    library = new_checkout(anyone.work / "library", origin=None, branch="lib")
+    git(main, "-c", "protocol.file.allow=always", "submodule", "add", library, "a lib")
+    git(main, "worktree", "add", "a lib2", "-b", "c")
+    tags(anyone, "UserPromptSubmit", to="@here", cwd=main)
+    inside = {"to": "@here", "cwd": f"{main}/a lib"}
+    for n, name in enumerate(["UserPromptSubmit", "PostToolBatch", "Stop"], start=1):
+        publish_for(anyone, "main")
+        assert tags(anyone, name, **inside) == [f"ci#{n}"]
+    publish_for(anyone, "c", "lib")
+    assert tags(anyone, "Stop", to="@here", cwd=f"{main}/a lib2") == ["ci#4"]
+    assert tags(anyone, "SessionStart", session_id="starts-there", **inside) == ["ci#5"]
+
+
+@pytest.mark.parametrize(
+    ("host", "name", "moment"),
+    [
+        *((host, "SessionEnd", END) for host in ("claude", "codex", "gemini", "copilot", "qwen")),
+        ("opencode", "dispose", END),
+        ("pi", "session_shutdown", END),
+        ("claude", "StopFailure", FAILED),
+        ("qwen", "StopFailure", FAILED),
+        ("opencode", "session.error", FAILED),
+        ("pi", "agent_settled", FAILED),
+    ],
+)
+def test_an_end_or_a_failure_takes_nothing(reviewer, host, name, moment):
+    read = hosts.load(host).read({"hook_event_name": name, "source": "startup"})
+    assert (read.moment, read.takes_items, read.needs_greeting) == (moment, False, False)
+    reviewer.publish("q", 1)
+    assert reply(reviewer, name, host=host) == {} and unread(reviewer) == 1
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_from_person"),
+    [
+        ('<agent-message from="a">Done.', False),
+        ("\n<cross-session-message>", False),
+        ("<task-notification>", False),
+        ("What is an <agent-message>?", True),
+    ],
+)
+def test_another_agents_message_is_not_a_persons_prompt(prompt, is_from_person):
+    fields = {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
+    assert hosts.load("claude").read(fields).is_from_person == is_from_person
 
 
 def test_a_codex_tool_in_a_session_with_no_known_folder_takes_nothing(anyone, trees):

@@ -5,6 +5,7 @@ import json
 import platform
 import shutil
 import sqlite3
+from pathlib import Path
 
 import pytest
 from support.doctor import faults, findings
@@ -55,16 +56,30 @@ def test_a_relative_database_is_a_fault_wherever_it_is_stored(user, path, cause)
     write_settings(user, "codex", "{}").with_name("config.toml").write_text(toml)
     found = faults(user)
     assert {subject: cause in text for subject, text in found.items()} == dict.fromkeys(
-        ["database", "claude", "codex"], True
+        ["database"] if path[0] == "~" else ["database", "claude", "codex"], True
     )
 
 
-def test_a_tilde_that_reached_install_unexpanded_is_warned_of_and_is_a_fault(user):
-    path = f"{user.work}/~/x.db"
-    assert f"--db '{path}'" in user("install", "claude", "--as", "a", "--db=~/x.db")
-    made = user.run("subscribe", "s", "--as", "a", "--queue", "q", "--db", path)
-    assert made.err.startswith("tundish: made a folder named ~, ")
+def test_the_flags_expand_a_tilde_as_a_shell_would(user):
+    home = user.env["HOME"]
+    Path(home, "x.yml").write_text("format: 1\n")
+    found = findings(user("doctor", "--db=~/x.db", "--config=~/x.yml"), "ok")
+    assert found["config"] == f"{home}/x.yml" and f"{home}/x.db" in found["database"]
+
+
+def test_a_hook_that_names_a_folder_called_tilde_is_a_fault(user):
+    user.run("install", "claude", "--as", "a", "--db", user.work / "~/x.db")
     assert "~ is not expanded" in faults(user)["claude"]
+
+
+def test_a_config_yaml_is_never_passed_over_in_silence(user):
+    user.config.with_suffix(".yaml").write_text("format: 1\n")
+    assert "config.yaml would be passed over" in faults(user)["config"]
+    for command in (["check"], ["publish", "q", "1"]):
+        assert "config.yaml" in user.run(*command).err
+    assert not user.database.exists()
+    user.configure()
+    assert "config.yaml" in findings(user("doctor"), "advice")["config"]
 
 
 def test_a_held_lock_is_a_fault(reviewer):

@@ -11,7 +11,7 @@ import yaml
 from support.doctor import faults, findings
 from support.hooks import batch, context, event, installed, settings_file, write_settings
 from support.node_agents import write_json
-from support.repositories import new_checkout, new_worktree
+from support.repositories import git, new_checkout, new_worktree
 from support.user import PYTHON
 
 MINE = {"type": "command", "command": "echo tundish hook of my own"}
@@ -46,7 +46,11 @@ def files_in(user):
 @pytest.mark.parametrize(
     ("host", "events", "timeout"),
     [
-        ("claude", ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop"], 10),
+        (
+            "claude",
+            ["SessionStart", "UserPromptSubmit", "PostToolBatch", "Stop", "StopFailure"],
+            10,
+        ),
         ("codex", ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"], 10),
         ("gemini", ["SessionStart", "BeforeAgent", "AfterAgent", "PreCompress"], 10_000),
     ],
@@ -63,7 +67,11 @@ def test_each_host_gets_one_hook_at_each_of_its_events(user, host, events, timeo
     assert written == printed
     if host == "gemini":
         assert written["hooks"]["PreCompress"][0].pop("matcher") == "manual"
-    assert written == {"hooks": dict.fromkeys(events, groups)}
+    if host == "codex":  # It warns of a longer one.
+        [end] = written["hooks"]["SessionEnd"][0]["hooks"]
+        assert end["timeout"] == 3
+        end["timeout"] = timeout
+    assert written == {"hooks": dict.fromkeys([*events, "SessionEnd"], groups)}
 
 
 @pytest.mark.parametrize(
@@ -338,3 +346,63 @@ def test_below_the_top_of_a_checkout_each_host_has_its_own_idea_of_the_project(r
     assert "ignores" in warning and "below the top of a checkout" in warning
     reviewer("install", "opencode", "--project")
     assert "installed twice" in reviewer.run("install", "opencode", "--project", cwd=below).err
+
+
+def untracked(checkout):
+    return git(checkout, "status", "--porcelain", "-uall").stdout.decode().split()[1::2]
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "opencode --wake"])
+def test_a_projects_files_are_kept_from_git_until_their_last_removal(user, host):
+    main = new_checkout(user.work / "main")
+    exclude = main / ".git/info/exclude"
+    before = exclude.read_bytes()
+    folders = [tree / "a [b]*" for tree in (main, new_worktree(main, "b"))]
+    command = ("install", *host.split(), "--as", "a", "--project")
+    for folder in folders:
+        folder.mkdir()
+        assert user.run(*command, cwd=folder).code == 0
+    for folder in folders:
+        assert [untracked(each) for each in folders] == [[], []]
+        user("install", host.split()[0], "--remove", "--project", cwd=folder)
+    assert [path for folder in folders for path in folder.rglob("*") if path.is_file()] == []
+    assert exclude.read_bytes() == before
+
+
+def test_a_projects_file_that_is_also_the_users_is_not_hidden(user):
+    write_json(new_checkout(user.work) / ".gemini/settings.json", {"theme": "dark"})
+    assert "out of your commits" in install(user, "gemini", "--project")
+    assert untracked(user.work) == [".gemini/settings.json"]
+
+
+def test_the_folders_that_it_makes_are_private(user):
+    install(user, "pi", umask=0o002)
+    folders = [path for path in Path(user.env["HOME"]).rglob("*") if path.is_dir()]
+    assert [folder.stat().st_mode & 0o777 for folder in folders] == [0o700] * 3
+
+
+def test_a_later_hook_of_the_users_keeps_the_place_by_which_codex_approved_it(user):
+    install(user, "codex", "--wake")
+    path = settings_file(user, "codex")
+    settings = json.loads(path.read_text())
+    settings["hooks"]["Stop"].append({"hooks": [MINE]})
+    path.write_text(json.dumps(settings))
+    user("install", "codex", "--remove")
+    places = [{"hooks": []}, {"hooks": []}, {"hooks": [MINE]}]
+    assert json.loads(path.read_text()) == {"hooks": {"Stop": places}}
+
+    install(user, "codex", "--wake")
+    assert json.loads(path.read_text()) == settings
+    settings["hooks"]["Stop"][0]["hooks"].append(MINE)
+    path.write_text(json.dumps(settings))
+    assert "Approve your own hooks again" in user("install", "codex", "--remove")
+
+
+def test_opencodes_list_of_plugins_is_otherwise_kept(user):
+    path = Path(user.env["HOME"], ".config/opencode/tui.jsonc")
+    path.parent.mkdir(parents=True)
+    path.write_text(text := '{\n  // mine\n  "plugin": ["x"]\n}\n')
+    install(user, "opencode", "--wake")
+    assert '"./tundish-tui.js"' in path.read_text()
+    user("install", "opencode", "--remove")
+    assert path.read_text() == text and not path.with_name("tundish-tui.js").exists()

@@ -49,13 +49,17 @@ def means_hook(argv: list[str]) -> bool:
         return parse(argv)[0] is COMMANDS["hook"]
     except UsageError:
         pass
+    flags = [*GLOBAL_FLAGS, *(flag for command in COMMANDS.values() for flag in command.flags)]
+    with_values = {flag.spelling for flag in flags if flag.kind != SWITCH}
+    is_sure = True  # that no earlier word was meant as the command
     for before, word in zip(["", *argv], argv):
         may_be_a_value = _is_flag(before) and "=" not in before
-        if word == "hook" and may_be_a_value:
-            # `--db $UNSET hook claude` is a hook, and `--as hook pull` is not.
+        if word == "hook" and (may_be_a_value or not is_sure):
+            # `--db $UNSET hook claude` is a hook. `--as hook pull` and `-v pubish hook 1` are not.
             return any(host in argv for host in HOOK_HOSTS)
         if word in COMMANDS or not (_is_flag(word) or may_be_a_value):
             return word == "hook"
+        is_sure &= _is_flag(word) or before in with_values
     return False
 
 
@@ -81,6 +85,10 @@ def _read_word(parameter: Parameter, word: str) -> object:
     if parameter.kind != PATH:
         raw = word.encode(sys.getfilesystemencoding(), "surrogateescape")
         word = raw.decode(errors="surrogateescape")
+    elif word.startswith("~"):  # A shell leaves it in --db=~/inbox.db, and a host has no shell.
+        from os.path import expanduser
+
+        word = expanduser(word)
     return convert(parameter, word)
 
 

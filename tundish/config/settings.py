@@ -36,6 +36,8 @@ def load(path: str | None = None, database: str | None = None) -> Config:
     if source is None and user_home is not None:
         source = f"{user_home}/.config/tundish/config.yml"
     content = None if source is None else _read(source, must_exist=path is not None)
+    if content is None and (stray := passed_over(source)):
+        raise ConfigError(f"{stray} would be passed over: rename it to config.yml")
     configured = None
     queues: dict[str, Retention] = {}
     if content is not None:
@@ -53,6 +55,14 @@ def load(path: str | None = None, database: str | None = None) -> Config:
             )
         database = f"{user_home}/.local/state/tundish/tundish.db"
     return Config(None if content is None else source, database, queues)
+
+
+def passed_over(source: str | None) -> str | None:
+    """A config.yaml beside the user's config.yml, or in its place."""
+    if source is None or not source.endswith("/.config/tundish/config.yml"):
+        return None
+    stray = source.removesuffix("yml") + "yaml"
+    return stray if system.access(stray, system.F_OK) else None
 
 
 def _read(path: str, must_exist: bool) -> bytes | None:

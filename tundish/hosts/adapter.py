@@ -10,6 +10,9 @@ from tundish.system import stdio
 from tundish.text import jsontext
 
 START, PROMPT, TOOL, STOP = "start", "prompt", "tool", "stop"
+# The host reads no reply at these. A failed turn leaves the agent idle, and its model may not have
+# read what it was given.
+FAILED, END = "failed", "end"
 GREETING_MARK = "You are the subscriber"
 WAKE_LINE = "tundish: an item is waiting in your inbox."
 # Python itself exits 2 when its file is missing, so 2 cannot be what asks for a paid turn.
@@ -17,6 +20,8 @@ WAKE_EXIT = 75
 WAKER_SECONDS = 7 * 86400  # how long a host is told to let the waker run
 _STATUS_LINE = "tundish: subscription="
 _LONGEST_SESSION_ID = 256
+# How a prompt starts that a background task or another agent has sent.
+_NOT_A_PERSONS = ("<task-notification", "<agent-message", "<cross-session-message")
 
 
 class Event:
@@ -25,16 +30,25 @@ class Event:
         self.moment = moment
         self.session = session
         self.folder = folder
-        self.takes_items = True
+        self.moves_session = moment != TOOL  # A tool may work in another agent's folder.
+        self.takes_items = moment not in (FAILED, END)
         self.needs_greeting = moment == START
         self.takes_greeting = True  # If a start does not, the session's next prompt is greeted.
         self.is_from_person = False
         # The person has left a session for this one, and a wake would run the old one unseen.
         self.follows_abandoned_session = False
 
+    def home(self, last: str | None) -> str | None:
+        """The session's folder from now on, given what it was. A submodule is no other project."""
+        if not (self.moves_session and self.folder) or self.folder == last:
+            return last
+        from tundish.system import git
+
+        return last if last and git.is_in_submodule(self.folder, last) else self.folder
+
     def place(self, last: str | None) -> str | None:
-        """Where `@here` is. A tool may work in another agent's folder, so it moves no session."""
-        return (last or self.folder) if self.moment == TOOL else (self.folder or last or ".")
+        """Where `@here` is, if that is known."""
+        return self.home(last) or self.folder or (None if self.moment == TOOL else ".")
 
 
 class Host:
@@ -57,13 +71,16 @@ class Host:
         if session and not (session.isprintable() and len(session) <= _LONGEST_SESSION_ID):
             session = None
         event = Event(name, moment, session, _text(fields.get("cwd")))
-        event.takes_items = fields.get("stop_hook_active") is not True
+        event.takes_items &= fields.get("stop_hook_active") is not True
         if moment == PROMPT:
             prompt = _text(fields.get("prompt")) or ""
             if self.blocks_at_stop and _STATUS_LINE in prompt:
-                event.moment = TOOL  # It is the last stop's block, so the same turn goes on.
+                # It is the last stop's block, so the same turn goes on.
+                event.moment, event.moves_session = TOOL, False
             else:
-                event.is_from_person = WAKE_LINE not in prompt
+                event.is_from_person = not (
+                    WAKE_LINE in prompt or prompt.lstrip().startswith(_NOT_A_PERSONS)
+                )
         return event
 
     def reply(self, event: Event, text: str, notice: str) -> str:
@@ -78,7 +95,7 @@ class Host:
         return jsontext.compact(reply)
 
     def may_wait(self, event: Event, host_command: Callable[[], str]) -> bool:
-        """Whether this session can be woken at all."""
+        """Whether this waker is the one to wait for the session, if it can be woken at all."""
         return True
 
     def wake(self, event: Event) -> int:

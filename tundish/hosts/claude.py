@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from tundish import system
 from tundish.hints import Any, Callable
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, Event, Host
+
+_MOVING_TOOLS = ("EnterWorktree", "ExitWorktree")
 
 
 class Claude(Host):
@@ -14,6 +16,8 @@ class Claude(Host):
         "UserPromptSubmit": PROMPT,
         "PostToolBatch": TOOL,
         "Stop": STOP,
+        "StopFailure": FAILED,
+        "SessionEnd": END,
     }
     other_moments = {"PostToolUse": TOOL}
     can_wake = True
@@ -23,8 +27,12 @@ class Claude(Host):
         if "timestamp" in fields and not _is_claudes_session(fields.get("session_id")):
             return None
         event = super().read(fields)
-        if event and event.is_from_person:  # A background task's end comes as a prompt too.
-            event.is_from_person = not str(fields.get("prompt")).startswith("<task-notification>")
+        if event and event.moment == TOOL:
+            calls = fields.get("tool_calls")
+            event.moves_session = any(
+                isinstance(call, dict) and call.get("tool_name") in _MOVING_TOOLS
+                for call in (calls if isinstance(calls, list) else [fields])
+            )
         return event
 
     def may_wait(self, event: Event, host_command: Callable[[], str]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.hints import Any
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import END, PROMPT, START, STOP, TOOL, Event, Host
 from tundish.text import jsontext
 
 
@@ -16,6 +16,7 @@ class Copilot(Host):
         "PostToolUseFailure": TOOL,
         "Stop": STOP,
         "PreCompact": START,
+        "SessionEnd": END,
     }
     blocks_at_stop = True
 

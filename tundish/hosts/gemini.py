@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.hints import Any
-from tundish.hosts.adapter import GREETING_MARK, PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import END, GREETING_MARK, PROMPT, START, STOP, TOOL, Event, Host
 
 # What it makes the model say after the summary of a compacted context.
 _AFTER_A_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'
@@ -17,6 +17,7 @@ class Gemini(Host):
         "BeforeAgent": PROMPT,
         "AfterAgent": STOP,
         "PreCompress": START,
+        "SessionEnd": END,
     }
     # It fires in subagents with nothing to say so, and its text is lost after a failed tool.
     other_moments = {"AfterTool": TOOL}

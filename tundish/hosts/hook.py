@@ -6,7 +6,7 @@ from tundish import evaluator
 from tundish.deadline import Deadline
 from tundish.errors import InputError, NotFoundError, TundishError
 from tundish.hints import Any, Callable
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, Event, Host
 from tundish.hosts.options import Options
 from tundish.inbox.pull.part import Pulls
 from tundish.inbox.sessions import Session
@@ -35,6 +35,8 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
         from tundish.hosts.waker import wait_and_wake
 
         return wait_and_wake(host, event, options.subscriber, options)
+    if event.moment in (FAILED, END):
+        return 0
     answer = _Answer(host, event, options, deadline, deliver)
     try:
         with Pulls(options.database, options.config) as inbox:
@@ -99,7 +101,7 @@ class _Answer:
     def _remember(self, session: Session, is_here: bool) -> None:
         event = self._event
         session.note(
-            folder=(is_here and event.moment != TOOL and event.folder) or session.folder,
+            folder=event.home(session.folder) if is_here else session.folder,
             wakes=0 if event.is_from_person else session.wakes,
             needs_greeting=session.needs_greeting if event.takes_greeting else 1,
         )

@@ -72,5 +72,5 @@ def _is_alive(pid: int) -> bool:
 def _is_heard() -> bool:
     """False once the host's end of stderr has closed, even if it closed before this began."""
     poller = select.poll()
-    poller.register(2, 0)
+    poller.register(2, select.POLLOUT)  # With an empty mask, macOS would watch nothing.
     return not any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0))

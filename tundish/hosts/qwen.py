@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from tundish.hints import Any
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, Event, Host
 
 
 class Qwen(Host):
     name, title = "qwen", "Qwen Code"
-    moments = {"SessionStart": START, "UserPromptSubmit": PROMPT, "Stop": STOP}
+    moments = {
+        "SessionStart": START,
+        "UserPromptSubmit": PROMPT,
+        "Stop": STOP,
+        "StopFailure": FAILED,
+        "SessionEnd": END,
+    }
     other_moments = {"PostToolUse": TOOL}
     blocks_at_stop = escapes_angles = True
 
@@ -17,5 +23,6 @@ class Qwen(Host):
         if event and event.moment == START:
             event.takes_items = False  # The text joins the system prompt, until the next start's.
         elif event and event.moment == PROMPT and fields.get("prompt") == "":
-            event.moment, event.is_from_person = TOOL, False  # It follows each batch of tools.
+            event.moment = TOOL  # It follows each batch of tools.
+            event.is_from_person = event.moves_session = False
         return event

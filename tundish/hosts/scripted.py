@@ -8,7 +8,7 @@ meaning. An event is in the common format, with a `source` if the context is new
 from __future__ import annotations
 
 from tundish.hints import Any
-from tundish.hosts.adapter import PROMPT, START, STOP, TOOL, WAKE_LINE, Event, Host
+from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, WAKE_LINE, Event, Host
 from tundish.system import stdio
 from tundish.text import jsontext
 
@@ -24,7 +24,9 @@ class _Scripted(Host):
             event.is_from_person = False
         if event.moment == PROMPT and fields.get("source") == "startup":
             event.moment = START
-        event.needs_greeting = event.moment != STOP and fields.get("source") is not None
+        event.needs_greeting = (
+            event.moment in (START, PROMPT, TOOL) and fields.get("source") is not None
+        )
         return event
 
     def reply(self, event: Event, text: str, notice: str) -> str:
@@ -43,17 +45,28 @@ class Opencode(_Scripted):
         # `opencode run` exits once the session is idle, so the end of a text stands for the stop.
         "experimental.text.complete": STOP,
         "session.idle": STOP,  # for the waker
+        "session.error": FAILED,
+        "session.deleted": END,
+        "dispose": END,
     }
 
 
 class Pi(_Scripted):
     name = title = "pi"
-    moments = {"before_agent_start": PROMPT, "turn_end": TOOL, "agent_before_settle": STOP}
+    moments = {
+        "before_agent_start": PROMPT,
+        "turn_end": TOOL,
+        "agent_before_settle": STOP,
+        "agent_settled": FAILED,  # sent only after an interruption, which skips the stop
+        "session_shutdown": END,
+    }
 
     def read(self, fields: dict[str, Any]) -> Event | None:
-        if fields.get("outcome") in ("error", "aborted"):
-            return None  # The model may not have read what it was given, and will not go on.
         event = super().read(fields)
+        if event and fields.get("outcome") in ("error", "aborted"):
+            if event.moment == TOOL:
+                return None  # It may try again.
+            return Event(event.name, FAILED, event.session, event.folder)
         if event and fields.get("is_last_turn"):  # The stop follows, and can keep the agent going.
             event.takes_items = event.needs_greeting = False
         return event

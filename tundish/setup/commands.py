@@ -110,8 +110,8 @@ class Hook:
     def _path(self, flag: str) -> str | None:
         value = flag_value(self.words, flag)
         if value and self.event:  # A shell runs it.
-            return os.path.expandvars(os.path.expanduser(value) if flag in self.words else value)
-        return value
+            value = os.path.expandvars(value)
+        return value and os.path.expanduser(value)
 
 
 def flag_value(words: list[str], flag: str) -> str | None:

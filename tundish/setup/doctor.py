@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 
 from tundish import __version__
+from tundish.config.settings import passed_over
 from tundish.errors import TundishError
 from tundish.evaluator.guard import Evaluator
 from tundish.inbox import health
@@ -40,6 +41,8 @@ def _inbox(database: str | None, config: str | None) -> Iterator[Finding]:
         return
     with inbox:
         yield Finding(OK, "config", inbox.config.path or "no file, so the defaults apply")
+        if config is None and (stray := passed_over(inbox.config.path)):
+            yield Finding(ADVICE, "config", f"{stray} is passed over: merge it into config.yml")
         # A relative --db is this one command's own business.
         if database is None or database.startswith(("~", "$")):
             source = inbox.config.path if database is None else "--db"

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tundish.errors import TundishError
 from tundish.setup.commands import MARK, Hook
+from tundish.system import home
 from tundish.system.files import replace_file
 from tundish.text.encoding import decode
 
@@ -29,7 +30,10 @@ def text_if_readable(path: Path) -> str:
 
 
 class HooksFile:
-    """A file that may not exist yet."""
+    """A file that holds tundish's hooks, or what goes with them. It may not exist yet."""
+
+    holds = "hooks"
+    has_moved_others = False  # The last edit changed the place of a hook of the user's.
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -42,7 +46,11 @@ class HooksFile:
         raise NotImplementedError
 
     def hooks(self) -> list[Hook]:
-        raise NotImplementedError
+        return []
+
+    def is_all_ours(self) -> bool:
+        """Whether it holds nothing that tundish did not write."""
+        return False
 
     def bare_pulls(self) -> list[str]:
         """The events at which a pull prints straight to the host."""
@@ -59,7 +67,7 @@ class HooksFile:
     def _write(self, content: bytes) -> None:
         target = Path(os.path.realpath(self.path))  # A link into a dotfiles folder stays a link.
         try:
-            target.parent.mkdir(parents=True, exist_ok=True)
+            home.make_private_folders(str(target.parent))
             mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
             replace_file(str(target), content, mode)
         except OSError as error:
@@ -81,10 +89,12 @@ class OwnedFile(HooksFile):
         return new != old
 
     def remove(self) -> bool:
-        is_ours = MARK.encode() in self._read()
-        if is_ours:
+        if is_ours := self.is_all_ours():
             self.path.unlink()
         return is_ours
+
+    def is_all_ours(self) -> bool:
+        return MARK.encode() in self._read()
 
     def hooks(self) -> list[Hook]:
         literals = _STRINGS_OR_STRING.findall(self._read().decode(errors="replace"))

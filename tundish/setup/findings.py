@@ -25,7 +25,7 @@ def path_fault(path: str | None, source: object) -> str | None:
     if not path or is_server(path):
         return None
     if os.path.isabs(path):
-        if "/~/" not in path:  # as `install --db=~/x.db` writes it
+        if "/~/" not in path:  # as an earlier `install --db=~/x.db` wrote it
             return None
         return f"{source} names {path}; ~ is not expanded there: write the home folder's path"
     cause = f"{path[0]} is not expanded, so that is" if path[0] in "~$" else "that is"

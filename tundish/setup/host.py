@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tundish.errors import UsageError
-from tundish.hosts.adapter import STOP, WAKE_EXIT, WAKER_SECONDS, Host
+from tundish.hosts.adapter import FAILED, STOP, WAKE_EXIT, WAKER_SECONDS, Host
 from tundish.hosts.options import Options
 from tundish.setup.commands import launch
 from tundish.setup.files import HooksFile
@@ -33,6 +33,7 @@ class Setup(Host):
     allows_comments = False
     off_switch: tuple[str, bool] | None = None  # a setting, and its value that stops every hook
     timeouts_per_second = 1
+    timeouts: Mapping[str, int] = {}  # by event, where it allows less than the usual
     matchers: Mapping[str, str] = {}  # by event
     background_setting = ""  # what makes the host run the waker in the background
     wakes_on_exit_2 = False
@@ -60,16 +61,27 @@ class Setup(Host):
             return {"hooks": [{**hook, "timeout": seconds * self.timeouts_per_second, **settings}]}
 
         groups = {}
-        for event, moment in self.moments.items():
-            groups[event] = [group(shlex.join(self.hook(options)), HOOK_TIMEOUT_SECONDS)]
+        for event in self.moments:
+            seconds = self.timeouts.get(event, HOOK_TIMEOUT_SECONDS)
+            groups[event] = [group(shlex.join(self.hook(options)), seconds)]
             if event in self.matchers:
                 groups[event][0]["matcher"] = self.matchers[event]
-            if moment == STOP and (waker := self.waker(options)):
+            if self.starts_waker(event) and (waker := self.waker(options)):
                 line = shlex.join(waker)
                 if self.wakes_on_exit_2:
                     line += f"; [ $? -eq {WAKE_EXIT} ] && exit 2"
                 groups[event].append(group(line, WAKER_SECONDS, **{self.background_setting: True}))
         return json.dumps({"hooks": groups}, indent=2, ensure_ascii=False)
+
+    def starts_waker(self, event: str) -> bool:
+        return self.moments[event] in (STOP, FAILED)
+
+    def extras(self, path: Path, options: Options | None) -> list[tuple[HooksFile, str]]:
+        """What goes with the hooks in `path`: other files, each with tundish's part, if any.
+
+        With no options, the hooks are being removed.
+        """
+        return []
 
     def hook(self, options: Options) -> list[str]:
         # No notice of a background hook is shown, so there this one must tell of the cap.

@@ -69,7 +69,7 @@ class HostChecks:
                 if "tundish" in text[start : entry.end() + _ENTRY_CHARACTERS]:
                     words = ["".join(forms) for forms in _QUOTED_WORD.findall(entry[0])]
                     for flag in ("--db", "--config"):
-                        value = flag_value(words, flag) or ""
+                        value = os.path.expanduser(flag_value(words, flag) or "")
                         fault = path_fault(value, f"the MCP entry in {path}")
                         if fault and "${" not in value:  # Hosts expand such a variable.
                             yield self._finding(FAULT, fault)

@@ -15,7 +15,7 @@ from tundish.setup.codex import Codex
 from tundish.setup.files import HooksFile, OwnedFile, text_if_readable, up_to_checkout
 from tundish.setup.gaff import Gaff
 from tundish.setup.host import HOOK_TIMEOUT_SECONDS, Setup, host_home
-from tundish.setup.settings import Settings
+from tundish.setup.settings import PluginList, Settings
 
 
 class Claude(Setup, claude.Claude):
@@ -109,15 +109,25 @@ const HOOK = {json.dumps(self.hook(options))};
 const WAKER = {json.dumps(self.waker(options))};
 const HOOK_TIMEOUT_MS = {HOOK_TIMEOUT_SECONDS * 1000};
 """
-        scripts = resources.files("tundish.setup") / "scripts"
-        parts = [(scripts / f"{name}.js").read_text("utf-8") for name in ("bridge", self.name)]
-        return "\n".join([heading, *parts]).rstrip("\n")
+        return f"{heading}\n{_script('bridge')}\n\n{_script(self.name)}"
+
+
+def _script(name: str) -> str:
+    return (resources.files("tundish.setup") / f"scripts/{name}.js").read_text("utf-8").rstrip()
 
 
 class Opencode(_Scripted, scripted.Opencode):
     user_folder, folder_variable = ".config", "XDG_CONFIG_HOME"
     user_file, project_file = "opencode/plugins/tundish.js", ".opencode/plugins/tundish.js"
     last_step = "Start opencode again."
+
+    def extras(self, path: Path, options: Options | None) -> list[tuple[HooksFile, str]]:
+        folder, wakes = path.parents[1], options is not None and options.wake
+        script = OwnedFile(folder / PluginList.ENTRY)
+        script.holds = "plugin for waking"
+        # It reads tui.json too, but while that is missing it may yet move older settings there.
+        listing = PluginList(folder / "tui.jsonc", allows_comments=True)
+        return [(script, _script("opencode-tui") * wakes), (listing, PluginList.ENTRY * wakes)]
 
     def project_files(self, folder: Path, main_checkout: Path) -> list[Path]:
         return [each / self.project_file for each in up_to_checkout(folder)]

@@ -12,6 +12,7 @@ from tundish.errors import NotFoundError, TundishError, UsageError
 from tundish.hosts.options import Options
 from tundish.inbox.api import Inbox
 from tundish.inbox.subscribers import HERE
+from tundish.setup import exclude
 from tundish.setup.commands import on_names
 from tundish.setup.files import HooksFile
 from tundish.setup.host import Setup
@@ -32,9 +33,11 @@ def install(host: Setup, options: Options, *, project: bool, only_print: bool) -
     hooks = host.render(options)
     if only_print or not host.moments:  # gaff has none, and its YAML is not edited.
         return hooks
-    done = "installed the hooks in" if file.install(hooks) else "the hooks are already in"
-    steps = [f"- {step}" for step in _steps_left(host, options)]
-    return "\n".join([f"{done} {file.path}", "Left to do:", *steps, on_names(options.subscriber)])
+    said, steps = _put(host, file, options, project)
+    steps += _steps_left(host, options)
+    return "\n".join(
+        [*said, "Left to do:", *(f"- {s}" for s in steps), on_names(options.subscriber)]
+    )
 
 
 def warnings(host: Setup) -> list[str]:
@@ -49,7 +52,37 @@ def remove(host: Setup, project: bool) -> str:
     file = _file(host, project)
     if not host.moments:
         return f"tundish does not edit YAML: delete the handler named tundish from {file.path}"
-    return f"{'removed the' if file.remove() else 'found no'} tundish hooks in {file.path}"
+    said, steps = _put(host, file, None, project)
+    return "\n".join(said + steps)
+
+
+def _put(
+    host: Setup, main: HooksFile, options: Options | None, project: bool
+) -> tuple[list[str], list[str]]:
+    """Install or, with no options, remove. Returns what was done, and what is left to do."""
+    said, steps = [], []
+    hooks = host.render(options) if options else ""
+    for file, content in [(main, hooks), *host.extras(main.path, options)]:
+        try:
+            has_changed = file.install(content) if content else file.remove()
+        except TundishError as error:
+            if file is main:
+                raise
+            steps.append(f"Run this again for the {file.holds}, once that is mended: {error}")
+            continue
+        if has_changed:
+            done = "installed the" if content else "removed the tundish"
+            said.append(f"{done} {file.holds} in {file.path}")
+        elif file is main:
+            found = "the hooks are already" if content else "found no tundish hooks"
+            said.append(f"{found} in {file.path}")
+        if project and not content:
+            exclude.forget(file)
+        elif project and not exclude.hide(file):
+            steps.append(f"Keep this machine's paths in {file.path} out of your commits.")
+    if main.has_moved_others:
+        steps.append("Approve your own hooks again in /hooks, as they have moved.")
+    return said, steps
 
 
 def _file(host: Setup, project: bool) -> HooksFile:

@@ -14,15 +14,19 @@ from tundish.setup.json_editor import JsonEditor
 from tundish.text.encoding import decode, encoding_of
 
 Group = dict[str, Any]  # {"hooks": [{"type": "command", "command": …}]}, perhaps with a matcher
+_EMPTY: Group = {"hooks": []}
 
 # Its output is not piped, captured or redirected.
 _BARE_PULL = re.compile(r"""tundish(\.pyz)?["']? +pull (?!.*--peek)(2>|[^|>`)])*(\|\||$)""")
 
 
 class Settings(HooksFile):
-    def __init__(self, path: Path, allows_comments: bool = False) -> None:
+    def __init__(
+        self, path: Path, allows_comments: bool = False, keeps_places: bool = False
+    ) -> None:
         super().__init__(path)
         self._allows_comments = allows_comments
+        self._keeps_places = keeps_places
 
     def install(self, hooks: str) -> bool:
         return self._make_ours(json.loads(hooks)["hooks"])
@@ -32,6 +36,13 @@ class Settings(HooksFile):
 
     def hooks(self) -> list[Hook]:
         return [hook for event, line in self._lines() if (hook := Hook.parse(line, event))]
+
+    def is_all_ours(self) -> bool:
+        editor = self._open()
+        return set(editor.value()) <= {"hooks"} and all(
+            _is_groups(groups) and not any(map(_is_shared, groups))
+            for groups in _events(editor).values()
+        )
 
     def bare_pulls(self) -> list[str]:
         return [event for event, line in self._lines() if _BARE_PULL.search(str(line))]
@@ -64,7 +75,7 @@ class Settings(HooksFile):
             if event not in events:
                 editor.append(["hooks"], wanted[event], event)
             elif _is_groups(events[event]):
-                _edit_event(editor, event, events[event], wanted.get(event, []))
+                self._edit_event(editor, event, events[event], wanted.get(event, []))
             elif event in wanted:  # Some hosts keep other settings among the events.
                 raise self._unparsable(f"hooks.{event} is not a list of hook groups")
         if events and not _events(editor):
@@ -72,6 +83,36 @@ class Settings(HooksFile):
         if editor.text != before:
             self._write(editor.text.encode())
         return editor.text != before
+
+    def _edit_event(
+        self, editor: JsonEditor, event: str, old: list[Group], wanted: list[Group]
+    ) -> None:
+        """Ours stay where they were. Codex approves a hook by its place, so there an empty group
+        stands in for one of ours that goes from before one of the user's."""
+        theirs = [n for n, group in enumerate(old) if _is_shared(group)]
+        held = theirs[-1] if theirs and self._keeps_places else 0
+        places = [
+            n
+            for n, group in enumerate(old)
+            if n not in theirs and (_ours(group) or (n < held and group == _EMPTY))
+        ]
+        replacements = {n: _EMPTY for n in places if n < held} | dict(zip(places, wanted))
+        for n, group in reversed(list(enumerate(old))):
+            if n in replacements:
+                if replacements[n] != group:
+                    editor.replace(["hooks", event, n], replacements[n])
+            elif n in places:
+                editor.delete(["hooks", event, n])
+            elif ours := _ours(group):
+                self.has_moved_others |= self._keeps_places and ours[0] < len(group["hooks"]) - len(
+                    ours
+                )
+                for position in reversed(ours):
+                    editor.delete(["hooks", event, n, "hooks", position])
+        for group in wanted[len(places) :]:
+            editor.append(["hooks", event], group)
+        if old and not _events(editor)[event]:
+            editor.delete(["hooks", event])
 
     def _open(self) -> JsonEditor:
         content = self._read()
@@ -94,23 +135,36 @@ class Settings(HooksFile):
         )
 
 
-def _edit_event(editor: JsonEditor, event: str, old: list[Group], wanted: list[Group]) -> None:
-    """Codex approves a hook by its place, so ours stay where they were."""
-    places = [n for n, group in enumerate(old) if _ours(group) and not _is_shared(group)]
-    replacements = dict(zip(places, wanted))
-    for n, group in reversed(list(enumerate(old))):
-        if n in replacements:
-            if replacements[n] != group:
-                editor.replace(["hooks", event, n], replacements[n])
-        elif n in places:
-            editor.delete(["hooks", event, n])
+class PluginList(Settings):
+    """opencode's list of plugins for its terminal, which it does not find by itself."""
+
+    holds = "entry"
+    ENTRY = "./tundish-tui.js"
+
+    def install(self, hooks: str) -> bool:
+        editor, listed = self._open(), self.setting("plugin")
+        if listed is None:
+            editor.append([], [hooks], "plugin")
+        elif isinstance(listed, list) and hooks not in listed:
+            editor.append(["plugin"], hooks)
         else:
-            for position in reversed(_ours(group)):
-                editor.delete(["hooks", event, n, "hooks", position])
-    for group in wanted[len(places) :]:
-        editor.append(["hooks", event], group)
-    if old and not _events(editor)[event]:
-        editor.delete(["hooks", event])
+            return False
+        self._write(editor.text.encode())
+        return True
+
+    def remove(self) -> bool:
+        listed = self.setting("plugin") if self.ENTRY.encode() in self._read() else None
+        if not (isinstance(listed, list) and self.ENTRY in listed):
+            return False
+        editor = self._open()
+        editor.delete(["plugin", listed.index(self.ENTRY)] if listed[1:] else ["plugin"])
+        self._write(editor.text.encode())
+        if editor.text.strip() == "{}" and not self.path.is_symlink():
+            self.path.unlink()
+        return True
+
+    def is_all_ours(self) -> bool:
+        return bool(self._open().value() == {"plugin": [self.ENTRY]})
 
 
 def _events(editor: JsonEditor) -> dict[str, Any]:
@@ -124,7 +178,7 @@ def _ours(group: Group) -> list[int]:
 
 
 def _is_shared(group: Group) -> bool:
-    return len(_ours(group)) < len(group["hooks"])
+    return len(_ours(group)) < len(group.get("hooks", []))
 
 
 def _is_groups(value: Any) -> bool:

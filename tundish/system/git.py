@@ -48,6 +48,17 @@ def find_checkout(folder: str) -> Checkout:
     return Checkout(top, main_folder, _branch(git_folder, head), host, origin)
 
 
+def is_in_submodule(folder: str, project: str) -> bool:
+    """Whether `folder` is in a submodule, at any depth, of the checkout that holds `project`."""
+    try:
+        top, inner = find_checkout(project).folder, find_checkout(folder).folder + b"/"
+        settings = [line.partition(b"=") for line in _read(top + b"/.gitmodules").splitlines()]
+    except (OSError, ValueError, TundishError):
+        return False  # Whoever asks for that folder's branch is told why.
+    paths = [_unquoted(value.strip()) for key, _, value in settings if key.strip() == b"path"]
+    return any(inner.startswith(b"%s/%s/" % (top, path)) for path in paths)
+
+
 def split_url(url: bytes, main_folder: bytes) -> tuple[bytes, bytes]:
     """The host and the path of a remote."""
     scheme, is_url, address = url.partition(b"://")

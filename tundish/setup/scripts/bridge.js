@@ -37,6 +37,11 @@ class Conversation {
     return text;
   }
 
+  // For a failure or an end, where no reply counts.
+  tell(event) {
+    return this.#ask(event, () => {});
+  }
+
   resume() {
     this.#wasKeptGoing = false;
   }

@@ -1,6 +1,8 @@
 export const Tundish = async ({ client, directory }) => {
   const sessions = new Map();
   const waker = new Waker(); // for the session that was last at work
+  let newest; // the id of that session, or of one that has been opened since
+  let isAtHome = false; // After /new the terminal shows no session, and opencode has made none.
   const show = (message) => client.tui.showToast({ body: { message, variant: "info" } });
 
   async function find(id) {
@@ -23,6 +25,8 @@ export const Tundish = async ({ client, directory }) => {
     return session.conversation.atWork({ ...describe(session, name), prompt }, show);
   }
 
+  const tell = (session, name) => session.conversation.tell(describe(session, name));
+
   // Without the last prompt's settings, a session in Plan mode would go on as Build.
   const request = (session, part, more) => ({
     path: { id: session.id },
@@ -31,7 +35,14 @@ export const Tundish = async ({ client, directory }) => {
 
   const wake = guarded(async (session) => {
     const text = await waker.wait(describe(session, "session.idle"), show);
-    if (text) await client.session.promptAsync(request(session, { text }));
+    if (!text) return;
+    if (isAtHome) {
+      newest = (await client.session.create({ body: {} })).data.id;
+      await client.tui.publish({
+        body: { type: "tui.session.select", properties: { sessionID: newest } },
+      });
+    }
+    await client.session.promptAsync(request({ ...session, id: newest }, { text }));
   });
 
   return {
@@ -41,7 +52,10 @@ export const Tundish = async ({ client, directory }) => {
       const { id: messageID, agent, model, system, tools, format } = message;
       session.settings = { agent, model, variant: model?.variant, system, tools, format };
       session.isSummarizing = false;
-      if (!session.isSubagent) waker.cancel();
+      if (!session.isSubagent) {
+        waker.cancel();
+        newest = sessionID;
+      }
       const typed = parts.filter((part) => !part.synthetic).map((part) => part.text);
       const text = await atWork(session, "chat.message", typed.join(""));
       const id = `${parts.at(-1)?.id ?? `prt_${messageID}`}-tundish`; // Parts go in order of id.
@@ -69,8 +83,12 @@ export const Tundish = async ({ client, directory }) => {
       (await find(sessionID)).isSummarizing = true;
     }),
 
-    event: guarded(({ event: { type, properties } }) => {
-      const session = sessions.get(properties.sessionID);
+    event: guarded(async ({ event: { type, properties } }) => {
+      const { sessionID, info, command } = properties;
+      const session = sessions.get(sessionID ?? info?.id);
+      if (command?.startsWith("tundish.")) isAtHome = command === "tundish.home";
+      if (type === "session.created" && !info.parentID) newest = info.id;
+      if (["session.error", "session.deleted"].includes(type) && session) await tell(session, type);
       if (type === "session.compacted" && session) {
         session.isSummarizing = false;
         session.conversation.forget();
@@ -78,6 +96,9 @@ export const Tundish = async ({ client, directory }) => {
       if (type === "session.idle" && session?.settings && !session.isSubagent) wake(session);
     }),
 
-    dispose: async () => waker.cancel(),
+    dispose: guarded(async () => {
+      waker.cancel();
+      await Promise.all([...sessions.values()].map((session) => tell(session, "dispose")));
+    }),
   };
 };

@@ -50,6 +50,16 @@ export default function (pi) {
     wake(fields, show);
   });
 
+  on("agent_settled", async (fields, show, { aborted }) => {
+    if (!aborted) return;
+    await conversation.tell(fields);
+    wake(fields, show);
+  });
+
+  on("session_shutdown", async (fields, show, { reason }) => {
+    waker.cancel();
+    if (reason !== "reload") await conversation.tell(fields);
+  });
+
   pi.on("session_compact", () => conversation.forget());
-  pi.on("session_shutdown", () => waker.cancel());
 }
