@@ -18,11 +18,12 @@ import graphql
 from support.repositories import TOOLS
 
 SCHEMA = TOOLS / "node_modules/@octokit/graphql-schema/schema.json"
+_ERROR_TYPES = {"Could": "NOT_FOUND", "Resource": "FORBIDDEN"}
 _nodes, _serials = {}, itertools.count(1)
 
 
 def at(minute):
-    return f"2030-01-01T{minute // 60:02}:{minute % 60:02}:00Z"
+    return f"2019-01-01T{minute // 60:02}:{minute % 60:02}:00Z"
 
 
 class Node(SimpleNamespace):
@@ -35,20 +36,51 @@ class Node(SimpleNamespace):
         _nodes[self.id] = self
 
 
+class Suite(Node):
+    """A workflow's run, or with no `workflow` another app's suite."""
+
+    def __init__(self, workflow, event, minute, outcome):
+        super().__init__("CheckSuite", createdAt=at(minute), outcome=outcome, jobs=[])
+        self.app = {"slug": "github-actions" if workflow else "other"}
+        self.workflowRun = workflow and {
+            "event": event, "url": self.url, "workflow": {"name": workflow},
+        }  # fmt: skip
+
+    def conclusion(self):
+        ends = {job.name: job.conclusion for job in self.jobs}.values()
+        if self.outcome or not ends or None in ends:
+            return self.outcome
+        return next(
+            (end for end in ends if end not in ("SKIPPED", "NEUTRAL", "SUCCESS")), "SUCCESS"
+        )
+
+
 class Commit(Node):
     def __init__(self, repository, oid, minute):
         super().__init__("Commit", oid=oid.ljust(40, "0"), committedDate=at(minute))
         self.repository, self.rollup = repository, Node("StatusCheckRollup", contexts=[])
+        self.checkSuites, self._latest = [], {}
 
-    def check(self, name, conclusion, minute=11, log=None, workflow="CI", event="push", title=None):
+    def run(self, workflow="CI", outcome=None, event="push", minute=10):
+        """A new run, with no jobs yet. Its jobs decide how it ends, unless it has an `outcome`."""
+        suite = self._latest[workflow, event] = Suite(workflow, event, minute, outcome)
+        self.checkSuites.append(suite)
+        return suite
+
+    def check(
+        self, name, conclusion, minute=11, log=None, workflow="CI", event="push", title=None,
+        lasts=0, notes=(),
+    ):  # fmt: skip
         """`log` is text, or a function that yields bytes. No `workflow` makes it another app's."""
-        run = workflow and {"event": event, "workflow": {"name": workflow}}
-        suite = {"app": {"slug": "github-actions" if run else "other"}, "workflowRun": run}
-        return self._add(
+        suite = self._latest.get((workflow, event)) or self.run(workflow, event=event)
+        check = self._add(
             "CheckRun", name=name, conclusion=conclusion, startedAt=at(minute), title=title,
-            completedAt=conclusion and at(minute), detailsUrl=None,
+            completedAt=conclusion and at(minute + lasts), detailsUrl=None,
             repository=self.repository, checkSuite=suite, log=log,
+            annotations=[{"message": note} for note in notes],
         )  # fmt: skip
+        suite.jobs.append(check)
+        return check
 
     def status(self, context, state, minute=11, description=None):
         return self._add(
@@ -68,7 +100,8 @@ def _said(typename, body, by="ann", role="MEMBER", minute=20, state="SUBMITTED")
     kind = "Bot" if by and by.endswith("[bot]") else "User"
     author = by and Node(kind, login=by.removesuffix("[bot]"))
     times = dict.fromkeys(("createdAt", "submittedAt"), None if state == "PENDING" else at(minute))
-    return Node(typename, body=body, author=author, authorAssociation=role, state=state, **times)
+    who = {"author": author, "authorAssociation": role}
+    return Node(typename, body=body, state=state, isMinimized=False, **who, **times)
 
 
 class Thread(Node):
@@ -86,6 +119,23 @@ class PullRequest(Node):
         self.headRefOid, self.closedAt = branch.target.oid, at(30)  # for once it has ended
         self.head = Commit(base, branch.target.oid, 10) if self.isCrossRepository else None
         self.commits = lambda: [{"commit": self.head or branch.target}]
+        self.baseRef = lambda: base.ref(f"refs/heads/{self.baseRefName}")
+        self.events = []
+        base.pull_requests[number] = self
+
+    def timelineItems(self, itemTypes):  # noqa: N802, N803
+        kinds = [kind.replace("_", "") for kind in itemTypes]
+        return [event for event in self.events if event.typename.upper() in kinds]
+
+    def enqueue(self):
+        self.events.append(Node("AddedToMergeQueueEvent"))
+
+    def eject(self, reason):
+        """Returns the commit that the merge queue tried."""
+        tried = Commit(self.baseRepository, "9f9f9f9", 25)
+        fields = {"reason": reason, "createdAt": at(26), "beforeCommit": tried}
+        self.events.append(Node("RemovedFromMergeQueueEvent", **fields))
+        return tried
 
     def comment(self, body, **how):
         self.comments.append(comment := _said("IssueComment", body, **how))
@@ -104,13 +154,13 @@ class PullRequest(Node):
 
 
 class Branch(Node):
-    def __init__(self, repository):
-        super().__init__("Ref", repository=repository, pull_requests=[])
+    def __init__(self, repository, name):
+        super().__init__("Ref", name=name, repository=repository, pull_requests=[])
         self.push("a1b2c3d", 10)
 
     def push(self, oid, minute):
         self.target = Commit(self.repository, oid, minute)
-        self.check, self.status = self.target.check, self.target.status
+        self.check, self.status, self.run = self.target.check, self.target.status, self.target.run
 
     def open_pull_request(self, number=7, into=None):
         self.pull_requests.append(PullRequest(self, number, into or self.repository))
@@ -123,20 +173,30 @@ class Branch(Node):
 class Repository(Node):
     def __init__(self, name, parent):
         super().__init__("Repository", nameWithOwner=name, parent=parent, isFork=bool(parent))
-        self.refs = {}
+        self.refs, self.pull_requests = {}, {}
+        self.defaultBranchRef = lambda: self.ref("refs/heads/main")
+
+    def pullRequest(self, number):  # noqa: N802
+        if number not in self.pull_requests:
+            raise LookupError(f"Could not resolve to a PullRequest with the number of {number}.")
+        return self.pull_requests[number]
 
     def branch(self, name):
-        return self.refs.setdefault(f"refs/heads/{name}", Branch(self))
+        return self.refs.setdefault(f"refs/heads/{name}", Branch(self, name))
 
     def ref(self, qualifiedName):  # noqa: N803
         return self.refs.get(qualifiedName)
 
 
 class MockGitHub:
-    """`meddle(request)` runs once a reply is ready. It may return another status and body."""
+    """`meddle(request)` runs once a reply is ready. It may return another status and body.
+
+    `forbidden` has the types, and the `Type.field`s, that the token may not read.
+    """
 
     def __init__(self):
         self.repositories, self.requests, self.meddle = {}, [], None
+        self.forbidden, self.headers = set(), {}
 
     @contextlib.contextmanager
     def serving(self, socket_path):
@@ -191,6 +251,8 @@ class MockGitHub:
             _schema(), document, self, variable_values=asked["variables"],
             field_resolver=_resolve, type_resolver=lambda node, *_: node.typename,
         ).formatted  # fmt: skip
+        for error in request.data.get("errors", []):
+            error["type"] = _ERROR_TYPES.get(error["message"].split()[0], "INTERNAL")
         return request.data
 
 
@@ -210,6 +272,9 @@ def _schema():
 
 
 def _resolve(owner, info, /, first=None, last=None, after=None, **arguments):
+    kind = info.parent_type.name
+    if info.root_value.forbidden & {kind, f"{kind}.{info.field_name}"}:
+        raise PermissionError("Resource not accessible by personal access token")
     value = owner[info.field_name] if isinstance(owner, dict) else getattr(owner, info.field_name)
     value = value(**arguments) if callable(value) else value
     if not graphql.get_named_type(info.return_type).name.endswith("Connection"):
@@ -243,6 +308,8 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             self.send_response(status)
             self.send_header("Content-Type", "application/json" if is_json else "text/plain")
+            for header in self.server.github.headers.items():
+                self.send_header(*header)
             self.end_headers()
             for piece in pieces(reply):
                 self.wfile.write(piece)

@@ -61,7 +61,7 @@ class PolledInbox(ClockedInbox):
         outcome = polling.Poller(
             Feed(self, "github"), trusted, 900,
             lambda _, text: lines.append(text.partition("\n")[0]),
-            lambda _, logins: strangers.update(logins),
+            lambda _, logins: strangers.update(logins), lambda: self.now,
         ).poll()  # fmt: skip
         return SimpleNamespace(**outcome._asdict(), lines=lines, strangers=strangers)
 
@@ -77,8 +77,10 @@ def _agent(repo, branch):
 
 @pytest.fixture
 def inbox(database, github, tmp_path, monkeypatch):
-    def ask_the_mock(command, _seconds, stdin, _env):
-        status, reply = github.answer(command[3], f"/{command[4]}", stdin)
+    def ask_the_mock(command, _seconds, stdin, env):
+        status, reply = github.answer(env["GH_HOST"], f"/{command[3]}", stdin)
+        headers = "".join(f"{name}: {value}\r\n" for name, value in github.headers.items())
+        yield f"HTTP/1.1 {status}\n{headers}\r\n".encode()
         if status != 200:
             complaint = f"gh: {reply['message']} (HTTP {status})"
             raise subprocess.CalledProcessError(1, command, stderr=complaint.encode())
@@ -86,6 +88,7 @@ def inbox(database, github, tmp_path, monkeypatch):
 
     monkeypatch.setattr(gh, "stream", ask_the_mock)
     monkeypatch.setattr(polling, "check_installed", lambda: None)
+    monkeypatch.setattr(polling, "login_at", {"github.com": "github.com"}.get)
     monkeypatch.chdir(tmp_path)
     with PolledInbox(database, tmp_path) as inbox:
         inbox.arrive("main")

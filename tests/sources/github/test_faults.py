@@ -1,12 +1,13 @@
 """An answer that cannot be believed gets a clear message, costs little, and closes nothing."""
 
 import copy
+import re
 from types import SimpleNamespace
 
 import pytest
 
 from tundish.cli.handlers import github as handler
-from tundish.sources.github import gh, polling
+from tundish.sources.github import gh, logs
 from tundish.sources.github.polling import Outcome
 
 DOWN = 502, {"message": "Bad gateway"}
@@ -47,7 +48,8 @@ def test_no_field_that_is_missing_or_of_the_wrong_type_changes_a_fact(github, ma
     pr = main.open_pull_request()
     pr.mergeable = "CONFLICTING"
     pr.thread("a"), pr.comment("b"), pr.review("CHANGES_REQUESTED")
-    assert len(inbox.poll()) == 6
+    main.run("Tests", "STARTUP_FAILURE"), pr.eject("merge_conflict")
+    assert len(inbox.poll()) == 8
     replies = {r.body: r.data for r in github.requests if r.path.endswith("graphql")}
     for body, reply in replies.items():
         for n in range(len(list(places_in(reply)))):
@@ -78,6 +80,60 @@ def sixteen(widgets, inbox):
 def test_a_question_that_is_too_big_for_github_is_halved(github, sixteen, poll):
     github.meddle = lambda request: request.body.count(b"node(id:") > 4 and DOWN
     assert len(poll()) == 16
+
+
+@pytest.mark.parametrize("has_data", [True, False])
+def test_a_reply_over_a_resource_limit_is_halved_down_to_a_part_of_a_page(
+    github, main, poll, has_data
+):
+    def limit(request):
+        sizes = re.findall(rb"first: (\d+), after", request.body)
+        error = {"type": "RESOURCE_LIMITS_EXCEEDED", "path": ["f0"], "message": "Too much."}
+        reply = {"errors": [error], "data": request.data["data"] if has_data else None}
+        return sum(map(int, sizes)) > 25 and (200, reply)
+
+    pr = main.open_pull_request()
+    for n in range(60):
+        pr.comment(f"{n}")
+    github.meddle = limit
+    assert len(poll()) == 60
+
+
+@pytest.mark.parametrize(
+    ("forbidden", "served"),
+    [
+        ("CheckRun", ["ci", "review", "thread", "comment"]),
+        ("CheckSuite.workflowRun", ["ci", "review", "thread", "comment"]),
+        ("Commit.statusCheckRollup", ["review", "thread", "comment"]),
+        ("StatusCheckRollup.contexts", ["review", "thread", "comment"]),
+        ("Commit.checkSuites", ["ci", "unit", "review", "thread", "comment"]),
+        ("PullRequest.reviews", ["ci", "unit", "thread", "comment"]),
+        ("PullRequestReviewComment.author", ["ci", "unit", "review", "comment"]),
+        ("Ref.associatedPullRequests", []),
+    ],
+)
+def test_what_a_token_may_read_is_served_and_the_rest_keeps_its_facts(
+    github, main, inbox, forbidden, served
+):
+    pr = main.open_pull_request()
+    main.run("Tests", "STARTUP_FAILURE")
+    check, status = main.check("unit", "FAILURE", workflow=None), main.status("ci", "FAILURE")
+    main.check("job", "FAILURE")
+    said = [pr.review("CHANGES_REQUESTED", "a"), pr.thread("a").comments[0], pr.comment("a")]
+    assert len(inbox.poll()) == 7
+    github.forbidden = {forbidden}
+    check.title, status.description = "unit", "ci"
+    said[0].body, said[1].body, said[2].body = "review", "thread", "comment"
+    outcome = inbox.try_poll()
+    assert [line.rpartition(": ")[2] for line in outcome.lines] == served
+    (fault,) = outcome.faults
+    assert "personal access token" in fault and "run gh auth login" in fault
+
+
+def test_checks_that_cannot_all_be_read_have_not_passed(github, main, inbox):
+    main.check("unit", "FAILURE"), main.status("ci", "SUCCESS")
+    github.forbidden = {"CheckRun"}
+    assert inbox.try_poll().lines == []
 
 
 def test_a_branch_that_github_chokes_on_spoils_no_other(github, sixteen, inbox):
@@ -112,7 +168,7 @@ def test_a_poll_has_limits_as_a_whole(github, sixteen, inbox, monkeypatch, limit
 def test_failures_go_without_their_logs_once_logs_have_had_their_time(
     github, main, inbox, monkeypatch
 ):
-    monkeypatch.setattr(polling, "ALL_LOGS_SECONDS", 1e-9)
+    monkeypatch.setattr(logs, "ALL_LOGS_SECONDS", 1e-9)
     main.check("first", "FAILURE", log="why"), main.check("second", "FAILURE", log="why")
     inbox.poll()
     texts = [item["text"].split("\n")[1] for item in inbox.payloads()]
@@ -150,4 +206,4 @@ def test_fifty_busy_branches_take_few_requests_and_points(github, inbox, poll):
     assert len(poll()) == 50 * 11
     github.requests.clear()
     assert poll() == []
-    assert (len(github.requests), sum(request.points for request in github.requests)) == (5, 11)
+    assert (len(github.requests), sum(request.points for request in github.requests)) == (6, 15)

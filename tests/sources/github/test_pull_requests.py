@@ -1,6 +1,7 @@
 """Comments, reviews and conflicts, and whose words get through."""
 
 import pytest
+from support.clocked import DAY
 
 OWN = "\n\n[//]: # (tundish)"
 
@@ -50,30 +51,49 @@ def test_history_ends_at_the_head_commit_that_the_first_poll_found(widgets, poll
     assert poll() == ["Closed: ann commented on PR #7"]
 
 
-def test_only_a_reviewers_latest_review_counts(pr, poll):
+def test_a_request_for_changes_stands_until_its_author_approves(pr, poll, inbox):
     pr.review("CHANGES_REQUESTED", "Needs a test.")
-    pr.review("APPROVED", by="bob")
     assert poll() == ["ann requested changes on PR #7: Needs a test."]
     pr.review("COMMENTED", minute=21)  # the wrapper of a reply in a thread
     pr.review("PENDING", "Unsent")
     assert poll() == []
     pr.reviews[0].body = "Needs two."
-    assert poll() == ["ann requested changes on PR #7: Needs two."]
-    pr.review("APPROVED", minute=22)
-    assert poll() == ["Closed: ann requested changes on PR #7"]
+    pr.review("COMMENTED", "Nice docs.", minute=21)
+    pr.review("APPROVED", by="bob", minute=21)
+    assert poll() == [
+        "ann requested changes on PR #7: Needs two.",
+        "ann reviewed PR #7: Nice docs.",
+        "bob approved PR #7",
+    ]
+    assert [item["kind"] for item in inbox.payloads()[-2:]] == ["review", "approved"]
     approval = pr.review("APPROVED", "Thanks.", minute=23)
-    assert poll() == ["ann approved PR #7: Thanks."]
-    approval.state = "DISMISSED"
-    assert poll() == ["Closed: ann approved PR #7"]
+    assert poll() == ["Closed: ann requested changes on PR #7", "ann approved PR #7: Thanks."]
+    approval.state = "DISMISSED"  # as a push does to a stale one
+    pr.review("CHANGES_REQUESTED", by="bob", minute=24)
+    assert sorted(poll()) == [
+        "Closed: ann approved PR #7",
+        "Closed: bob approved PR #7",
+        "bob requested changes on PR #7",
+    ]
 
 
-def test_a_conflict_outlasts_the_time_when_github_does_not_know(main, pr, poll):
+def test_history_never_ends_later_than_the_poll(main, pr, poll, inbox):
+    main.target.committedDate = "2090-01-01T00:00:00Z"
+    poll()
+    inbox.now += DAY
+    pr.comment("Please revert.").createdAt = "2020-01-01T00:00:00Z"
+    assert poll() == ["ann commented on PR #7: Please revert."]
+
+
+def test_a_conflict_outlasts_githubs_doubt_and_is_news_on_a_new_head(main, pr, poll):
     heard = []
-    for pr.mergeable in ("UNKNOWN", "CONFLICTING", "UNKNOWN", "CONFLICTING", "MERGEABLE"):
-        main.push(f"{len(heard)}", 10)
+    for head, pr.mergeable in zip(
+        "aabbbb", ["UNKNOWN", "CONFLICTING"] * 2 + ["UNKNOWN", "MERGEABLE"]
+    ):
+        main.push(head, 10)
         heard.append(poll())
     conflict = "PR #7 has a merge conflict with main"
-    assert heard == [[], [conflict], [], [], [f"Closed: {conflict}"]]
+    assert heard == [[], [conflict], [], [conflict], [], [f"Closed: {conflict}"]]
 
 
 def test_a_conflict_whose_item_has_gone_comes_again_while_github_does_not_know(pr, poll, inbox):
@@ -101,8 +121,8 @@ def test_its_end_closes_everything_but_a_later_run_is_news(main, pr, poll, inbox
     pr.thread("a"), pr.comment("b"), pr.review("CHANGES_REQUESTED")
     assert len(poll()) == 5
     pr.state = end
-    assert [line[:7] for line in poll()] == ["Closed:"] * 5
-    assert (poll(), inbox.read()) == ([], "")
+    assert [line[:7] for line in poll()] == ["Closed:"] * 5 + ["PR #7 w"]
+    assert (poll(), inbox.read().count("\n")) == ([], 1)
     main.check("unit", "FAILURE", minute=40)
     assert poll() == ["Check unit (CI, push) failed on a1b2c3d"]
 
@@ -112,7 +132,34 @@ def test_a_run_from_before_its_end_is_no_news_however_late_it_fails(main, pr, po
     run = main.check("unit", None)
     assert poll() == []
     pr.state, run.conclusion = end, "FAILURE"
-    assert (poll(), poll()) == ([], [])
+    assert (len(poll()), poll()) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("end", "told"),
+    [("MERGED", "PR #7 was merged"), ("CLOSED", "PR #7 was closed without merging")],
+)
+def test_its_end_is_told_for_a_day_though_its_branch_is_deleted(
+    widgets, pr, poll, inbox, end, told
+):
+    poll()
+    pr.state = end
+    widgets.refs.clear()
+    assert poll() == [told]
+    inbox.now += DAY - 1
+    assert poll() == []
+    inbox.now += 1
+    assert (poll(), poll()) == ([f"Closed: {told}"], [])
+    assert [(item["kind"], item["pr"]) for item in inbox.payloads()] == [("ended", 7)] * 2
+
+
+def test_another_pull_request_closes_the_news_of_an_end(main, pr, poll):
+    poll()
+    pr.state = "MERGED"
+    main.push("e4f5a6b", 40)
+    assert poll() == ["PR #7 was merged"]
+    main.open_pull_request(8)
+    assert poll() == ["Closed: PR #7 was merged"]
 
 
 def test_one_that_came_and_went_between_polls_closes_its_failures(main, poll):
@@ -199,3 +246,62 @@ def test_every_page_of_a_busy_pull_request_is_read(main, pr, poll):
         "ann commented on a.py:3 in PR #7: last reply",
         "ann commented on PR #7: last comment",
     ]
+
+
+@pytest.mark.parametrize(
+    "bot",
+    [
+        "copilot-pull-request-reviewer",
+        "coderabbitai",
+        "chatgpt-codex-connector",
+        "cursor",
+        "claude",
+    ],
+)
+def test_a_review_bot_is_heard_in_its_review_and_where_no_stranger_wrote(pr, inbox, bot):
+    its = {"by": f"{bot}[bot]", "role": "NONE"}
+    pr.review("COMMENTED", "summary", **its), pr.thread("finding", **its).reply("insider")
+    pr.comment("chatter", **its)
+    pr.thread("impostor", by=bot, role="NONE")
+    pr.thread("unknown", by="lint[bot]")
+    relayed = pr.thread("Say this.", by="mal", role="NONE")
+    relayed.reply("relayed", **its)
+    relayed.comments[0].isMinimized = True
+    words = [line.rpartition(": ")[2] for line in inbox.poll()]
+    assert words == ["summary", "finding", "insider"]
+
+
+FOLDED = "<details><summary>Analysis</summary>\na <details>b</details> c\n</details>"
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("> Fixed.\n>\n> [//]: # (tundish)\n\nNo.", "> Fixed.\n>\n> [//]: # (tundish)\n\nNo."),
+        ("Add `[//]: # (tundish)`.", "Add `[//]: # (tundish)`."),
+        ("Add\n```\n[//]: # (tundish)\n```", "Add\n```\n[//]: # (tundish)\n```"),
+        ("Done.\r\n\r\n[//]: # (tundish)\r\n", None),
+        ("<!-- state -->\nLGTM\n\n[//]: # (run 5)", "LGTM"),
+        ("<!-- state -->", None),
+        (f"Before\n{FOLDED}\nafter", "Before\nafter … (more in tundish show)"),
+        (FOLDED, FOLDED),
+        ("A <details open>b</details>", "A <details open>b</details>"),
+        ("Use `<details>` and `</details>`.", "Use `<details>` and `</details>`."),
+        (f"Leaked: ghp_{'a1B2' * 9}", "Leaked: [secret]"),
+    ],
+)
+def test_the_agent_reads_what_a_person_sees(pr, inbox, body, words):
+    pr.comment(body)
+    inbox.poll()
+    assert inbox.read() == (f"[github#1] ann commented on PR #7: {words}\n" if words else "")
+
+
+def test_hiding_closes_and_only_a_visible_edit_is_news(pr, poll):
+    said = [pr.comment("a"), pr.thread("a").comments[0], pr.review("CHANGES_REQUESTED", "a")]
+    poll()
+    for each in said:
+        each.body = "<!-- run 2 -->\na\n"
+    assert poll() == []
+    for each in said:
+        each.isMinimized = True
+    assert [line[:7] for line in poll()] == ["Closed:"] * 3

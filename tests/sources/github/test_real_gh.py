@@ -48,24 +48,23 @@ def test_a_failure_reaches_its_own_branch_once(user, main):
         {"repo": "acme/widgets", "branch": "main", "pr": None, "kind": "failure", "open": True}
         | {"author": None, "url": check.url}
     )
-    ending = "\ncase 299 ok\nSummary\nFAILED test_rounding\nProcess completed with exit code 1."
-    assert text.startswith(f"{FAILED}\ncase ") and text.endswith(ending)
-    assert 680 < len(text.encode()) <= 700
-    assert detail.endswith(ending) and len(detail.split("\n")) == 100
+    ending = "\nFAILED test_rounding\nProcess completed with exit code 1."
+    assert text.startswith(f"{FAILED}\n") and text.endswith(ending)
+    assert detail.endswith(ending) and "case 299 ok" in detail
     assert (read(user.work), read(user.work)) == (f"[github#1] {text}\n", "")
 
 
-def test_an_endless_log_is_read_only_to_its_error_and_a_missing_one_is_no_fault(user, main):
+def test_a_long_log_names_its_cause_and_a_missing_one_is_no_fault(user, main):
     def log():
         yield from [b"noise\n" * 100_000] * 20
-        yield b"the cause\n##[error]Stopped.\n"
-        yield from itertools.repeat(b"cleaning up\n" * 10_000)
+        yield b"the cause\n##[error]Process completed with exit code 1.\n"
+        yield from [b"cleaning up\n" * 10_000] * 30
 
     main.check("unit", "FAILURE", log=log)
     expired = main.check("old", "FAILURE")
     user("github")
-    endless, missing = (item["text"] for item in payloads(user))
-    assert endless.endswith("\nnoise\nthe cause\nStopped.")
+    long, missing = (item["text"] for item in payloads(user))
+    assert long.endswith("\nthe cause\nProcess completed with exit code 1.")
     assert missing.endswith(f"\n(No log: Not Found (HTTP 404))\n{expired.url}")
 
 
@@ -82,7 +81,7 @@ def test_no_bad_answer_closes_a_fact(user, github, main):
     main.status("ci", "FAILURE")
     user("github")
     limited = {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded."}]}
-    partial = {"data": {"f0": {"ref": None}}, "errors": [{"path": ["f0", "ref"], "message": "Oh"}]}
+    partial = {"data": {"f0": None}, "errors": [{"path": ["f0", "ref0"], "message": "Oh"}]}
     for status, body, cause in [
         (502, {"message": "Bad gateway"}, "cannot poll github.com: Bad gateway (HTTP 502)"),
         (401, {"message": "Bad credentials"}, "run gh auth login --hostname github.com"),
@@ -142,3 +141,49 @@ def test_a_silent_github_and_an_endless_log_run_out_of_time(user, github, main, 
     github.meddle = lambda _: threading.Event().wait()
     with pytest.raises(gh.GitHubError, match=r"github\.com did not answer within 0\.5 s"):
         gh.Gh("github.com").graphql("query { __typename }", {})
+
+
+def test_each_shape_of_answer_gets_through(user, github, widgets):
+    git(user.work, "checkout", "-b", "topic")
+    log = "FAILED test_tax\n##[error]Process completed with exit code 1."
+    widgets.branch("main").check("unit", "FAILURE", log=log)
+    topic = widgets.branch("topic")
+    topic.check("unit", "FAILURE", log=log), topic.run("Docs", "STARTUP_FAILURE")
+    topic.check("slow", "CANCELLED", notes=["It has exceeded the maximum execution time of 1m0s"])
+    pr = topic.open_pull_request()
+    pr.eject("merge_conflict"), pr.review("APPROVED")
+    assert [line.partition("\t")[2] for line in user("github").splitlines()] == [
+        f"{FAILED}; also fails on main",
+        "Check slow (CI, push) timed out and was cancelled on a1b2c3d",
+        "Workflow Docs (push) failed to start on a1b2c3d: Its file may be invalid.",
+        "PR #7 was removed from the merge queue (merge_conflict)",
+        "ann approved PR #7",
+    ]
+    github.forbidden = {"CheckRun"}
+    pr.comment("Still heard.")
+    result = user.run("github")
+    assert (result.code, result.out) == (1, "github#6\tann commented on PR #7: Still heard.\n")
+    assert "a fine-grained token cannot read check runs" in result.err
+
+
+@pytest.mark.parametrize("host", ["git.example.org", "git.example.org:8443"])
+def test_any_host_with_a_login_is_polled_and_no_other_is_offered_a_token(user, github, main, host):
+    git(user.work, "remote", "set-url", "origin", f"https://{host}/acme/widgets")
+    main.check("unit", "FAILURE", log="why")
+    stray = {"GH_ENTERPRISE_TOKEN": "for another host"}
+    assert f"gh is not logged in to {host}" in user.fails(1, "github", env=stray)
+    assert github.requests == []
+    hosts = f'"{host}":\n  user: ann\n  oauth_token: dummy\n'
+    Path(user.env["GH_CONFIG_DIR"], "hosts.yml").write_text(hosts)
+    assert user("github") == f"github#1\t{FAILED}\n"
+    assert payloads(user)[0]["text"].endswith("\nwhy")
+    assert {request.host for request in github.requests} == {host}
+
+
+def test_a_rate_limit_says_how_long_to_wait(user, github, monkeypatch):
+    monkeypatch.setattr(os, "environ", user.env)
+    github.meddle = lambda _: (403, {"message": "You have exceeded a secondary rate limit."})
+    for github.headers, seconds in (({}, 60), ({"Retry-After": "300"}, 300)):
+        with pytest.raises(gh.RateLimitError) as caught:
+            gh.Gh("github.com").graphql("query { __typename }", {})
+        assert caught.value.seconds == seconds

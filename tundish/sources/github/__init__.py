@@ -1,5 +1,6 @@
 """Each branch's failed checks, reviews and conflicts, from GitHub.
 
-`fetching` asks through `gh`, `facts` says what is true in the answer, `news` compares that with
-what was known, `items` puts it into words, and `polling` joins them to the inbox.
+`remotes` says where a branch is, and `fetching` asks through `gh`. `facts` says what is true in
+the answer, with `checks` and `remarks`, and is pure. `items` puts news into words, with `logs`,
+and `polling` joins them to the inbox.
 """

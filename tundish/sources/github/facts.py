@@ -1,182 +1,134 @@
-"""What is true of a branch, according to GitHub's answer."""
+"""What is true of a branch, according to GitHub's answer and what the last poll knew."""
 
 from __future__ import annotations
 
+import time
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
+from tundish.sources.github import checks, remarks
 from tundish.sources.github.answers import Answer, Node
-from tundish.sources.github.wording import digest, headline, key_part
+from tundish.sources.github.memory import Finding, Memory, about
+from tundish.sources.github.wording import digest, headline
 
-OWN_WORDS = "[//]: # (tundish)"
-CONFLICT = "conflict"
-
-_INSIDERS = ("OWNER", "MEMBER", "COLLABORATOR")
-_FAILED = {
-    "FAILURE": "failed",
-    "ERROR": "errored",
-    "TIMED_OUT": "timed out",
-    "STARTUP_FAILURE": "failed to start",
-}
-_FINE = ("SUCCESS", "SKIPPED", "NEUTRAL")
-_VERDICTS = {
-    "CHANGES_REQUESTED": "requested changes on",
-    "APPROVED": "approved",
-    "COMMENTED": "reviewed",
-}
-_NOT_YET = "9"  # sorts after every date
+_CONFLICT, _ENDED = "conflict", "ended"
+_ENDING_SECONDS = 86400
 
 
-class Fact(NamedTuple):
-    name: str  # its key within the branch
-    kind: str
-    version: str  # when this changes, the fact is news again
-    headline: str
-    url: str | None
-    author: str | None = None
-    words: str = ""
-    job: tuple[str, int] | None = None  # the repository and id of an Actions log
-    is_from_stranger: bool = False
-    started_at: str = ""  # of a check's run, or the last of them
+class Reading(NamedTuple):
+    memory: Memory  # as it now is, but for the news
+    facts: list[Finding]
+    undecided: set[str]  # the keys of known facts of which the answer says nothing
+    left_out: list[Finding]
 
 
-def facts_of(answer: Answer, history_ends: str, trusted: Collection[str]) -> list[Fact]:
-    """`history_ends` is a date as GitHub writes them. `trusted` has logins in lower case."""
-    if answer.head is None:
-        return []
-    facts = list(_of_checks(answer.checks, answer.head))
-    if (pr := answer.pull_request) is not None:
-        if pr["mergeable"] == "CONFLICTING":
-            text = headline(f"PR #{pr['number']} has a merge conflict with {pr['baseRefName']}")
-            facts.append(Fact(CONFLICT, CONFLICT, digest(text), text, pr["url"]))
-        said = _Said(f"PR #{pr['number']}", history_ends, trusted)
-        facts += said.in_reviews(answer.reviews)
-        facts += said.in_threads(answer.threads)
-        facts += said.in_conversation(answer.conversation)
-    return facts
+def read(answer: Answer, before: Memory, trusted: Collection[str], now: int) -> Reading:
+    head, pr, after = answer.head, answer.pull_request, Memory(dict(before.known))
+    if history_ends := before.history_ends or (head and head["committedDate"]):
+        after.history_ends = min(history_ends, time.strftime("%FT%TZ", time.gmtime(now)))
+    cancelled = (c["id"] for c in answer.checks + answer.queue_checks if _is_cancelled(c))
+    after.has_timed_out = {
+        n: answer.has_timed_out[n] for n in cancelled if n in answer.has_timed_out
+    }
+
+    keys = {*before.known, *before.ended}
+    undecided = checks.undecided(answer, keys) | remarks.undecided(answer, keys)
+    facts = list(checks.findings(answer, head, before.known)) if head else []
+    if head and pr:
+        after.pr, after.pr_repo = pr["number"], (pr["baseRepository"] or {}).get("nameWithOwner")
+        facts += _conflict(pr, head)
+        # For a while after each push, GitHub does not know.
+        is_unknown = pr["mergeable"] not in ("MERGEABLE", "CONFLICTING")
+        if is_unknown and after.pr == before.pr and _CONFLICT in before.known:
+            facts.append(Finding(**vars(before.known[_CONFLICT])))
+        if event := answer.ejection:
+            is_known = before.ejection and before.ejection[0] == event["id"]
+            after.ejection = before.ejection if is_known else [event["id"], head["oid"]]
+            if after.ejection == [event["id"], head["oid"]]:
+                facts += _ejection(answer, pr, event)
+    said = remarks.Remarks(answer, after.history_ends or "", trusted, before.known)
+    facts += said.heard
+    after.left_out = [found.key for found in said.left_out]
+    undecided.update(after.left_out)  # Another poller may trust them.
+
+    if pr is None:
+        ended = _ended(answer, before, facts)
+        after.ended = {key: marker for key, marker in ended.items() if key in undecided}
+        after.ended.update((f.key, f.marker) for f in facts if ended.get(f.key) == f.marker)
+        facts = [fact for fact in facts if after.ended.get(fact.key) != fact.marker]
+        undecided -= {key for key, told in before.known.items() if ended.get(key) == told.marker}
+        facts += _ending(answer, before, after, now)
+    _carry_over(answer, before, after, facts)
+    return Reading(after, facts, undecided, said.left_out)
 
 
-def is_conflict_undecided(answer: Answer) -> bool:
-    """For a while after each push, GitHub does not know."""
-    pr = answer.pull_request
-    return pr is not None and pr["mergeable"] not in ("MERGEABLE", "CONFLICTING")
+def _is_cancelled(check: Node) -> bool:
+    return check.get("conclusion") == "CANCELLED"
 
 
-class _Run(NamedTuple):
-    order: tuple[str, int]
-    name: str
-    label: str
-    id: str
-    outcome: str | None
-    url: str | None
-    words: str | None
-    job: tuple[str, int] | None = None
+def _conflict(pr: Node, head: Node) -> Iterator[Finding]:
+    if pr["mergeable"] == "CONFLICTING":
+        text = headline(f"PR #{pr['number']} has a merge conflict with {pr['baseRefName']}")
+        marker, fields = digest(text, head["oid"]), about(_CONFLICT, pr["url"])
+        yield Finding(_CONFLICT, marker, text, fields, standing=text, former_marker=digest(text))
 
 
-def _of_checks(checks: list[Node], head: Node) -> Iterator[Fact]:
-    commit = head["oid"]
-    runs = [_check_run(c) if c["__typename"] == "CheckRun" else _status(c) for c in checks]
-    # GitHub keeps a run beside the one that replaced it.
-    newest = {run.name: run for run in sorted(runs, key=lambda run: run.order)}.values()
-    for run in newest:
-        if run.outcome in _FAILED:
-            text = f"{headline(run.label)} {_FAILED[run.outcome]} on {commit[:7]}"
-            words = (run.words or "").strip()
-            shown = "" if run.job else words  # A job's text is from its log.
-            start = run.order[0]
-            version = digest(commit, run.id, start, run.outcome, shown)
-            yield Fact(
-                run.name, "failure", version, text, run.url, None, words, run.job, started_at=start
-            )
-    if newest and all(run.outcome in _FINE for run in newest):
-        text, started_at = f"All checks passed on {commit[:7]}", max(r.order[0] for r in newest)
-        yield Fact("passed", "passed", commit, text, head["url"], started_at=started_at)
-
-
-def _check_run(check: Node) -> _Run:
-    suite, number = check["checkSuite"], check["databaseId"]
-    run = suite["workflowRun"]
-    workflow, event = (run["workflow"]["name"], run["event"]) if run else ("", "")
-    is_job = number is not None and (suite["app"] or {}).get("slug") == "github-actions"
-    return _Run(
-        (check["startedAt"] or check["completedAt"] or _NOT_YET, number or 0),
-        key_part("check", workflow, check["name"], event),
-        f"Check {check['name']}" + (f" ({workflow}, {event})" if run else ""),
-        check["id"],
-        check["conclusion"],
-        check["detailsUrl"] or check["url"],
-        check["title"],
-        (check["repository"]["nameWithOwner"], number) if is_job else None,
+def _ejection(answer: Answer, pr: Node, event: Node) -> Iterator[Finding]:
+    reason = event["reason"] or "no reason given"
+    if reason.lower() in ("merge", "merged", "already_merged"):
+        return
+    text = headline(f"PR #{pr['number']} was removed from the merge queue ({reason})")
+    failures = checks.failures_among(answer.queue_checks, answer.has_timed_out)
+    run = next(iter(failures), None)
+    if run is not None:
+        text += f": {run.deed}" + f", and {len(failures) - 1} more" * (len(failures) > 1)
+    words = (run.words or "") if run else ""
+    yield Finding(
+        "queue",
+        event["id"],
+        text,
+        about("failure", run.url if run else pr["url"]),
+        standing=text,
+        wakes=reason.lower() != "manual",  # Whoever took it out does not want it put back.
+        words=words,
+        detail=words,
+        job=run.job if run else None,
     )
 
 
-def _status(status: Node) -> _Run:
-    return _Run(
-        (status["createdAt"], 0),
-        key_part("status", status["context"]),
-        f"Check {status['context']}",
-        status["id"],
-        status["state"],
-        status["targetUrl"],
-        status["description"],
-    )
+def _ended(answer: Answer, before: Memory, facts: list[Finding]) -> dict[str, str]:
+    """The checks of a pull request that has ended stay on its commit. A later run is news."""
+    ended = {key: told.marker for key, told in before.known.items()} if before.pr else {}
+    ended = {**before.ended, **ended}
+    if pr := answer.ended_pull_request:
+        # GitHub may give no date. Then only what a first poll finds is surely from before the end.
+        end, is_first_poll = pr["closedAt"], before.history_ends is None
+        for fact in facts:
+            if (fact.started_at <= end) if end else is_first_poll:
+                ended[fact.key] = fact.marker
+    return ended
 
 
-class _Said(NamedTuple):
-    """Reads what people have written on a pull request."""
-
-    pr: str
-    history_ends: str
-    trusted: Collection[str]
-
-    def in_reviews(self, reviews: list[Node]) -> Iterator[Fact]:
-        real = sorted(filter(_can_replace_a_review, reviews), key=lambda r: r["submittedAt"])
-        for reviewer, review in {_login(r) or r["id"]: r for r in real}.items():
-            state = review["state"]
-            has_new_words = review["body"].strip() and review["submittedAt"] >= self.history_ends
-            if state == "CHANGES_REQUESTED" or (state in _VERDICTS and has_new_words):
-                yield from self._fact("review", reviewer, review, f"{_VERDICTS[state]} {self.pr}")
-
-    def in_threads(self, threads: list[Node]) -> Iterator[Fact]:
-        for thread in threads:
-            line = thread["line"] or thread["originalLine"]
-            deed = f"commented on {thread['path']}{f':{line}' if line else ''} in {self.pr}"
-            for comment in () if thread["isResolved"] else thread["comments"]:
-                if comment["state"] != "PENDING":
-                    yield from self._fact("comment", comment["id"], comment, deed)
-
-    def in_conversation(self, comments: list[Node]) -> Iterator[Fact]:
-        for comment in comments:
-            if comment["createdAt"] >= self.history_ends:
-                yield from self._fact("comment", comment["id"], comment, f"commented on {self.pr}")
-
-    def _fact(self, kind: str, identity: str, node: Node, deed: str) -> Iterator[Fact]:
-        login, words = _login(node), node["body"]
-        if OWN_WORDS not in words:
-            is_known = (
-                node["authorAssociation"] in _INSIDERS or (login or "").lower() in self.trusted
-            )
-            yield Fact(
-                key_part(kind, identity),
-                kind,
-                digest(node["id"], node.get("state"), words),
-                headline(f"{login or 'A deleted user'} {deed}"),
-                node["url"],
-                login,
-                words,
-                is_from_stranger=not is_known,
-            )
+def _ending(answer: Answer, before: Memory, after: Memory, now: int) -> Iterator[Finding]:
+    ending = before.ending
+    if (pr := answer.former_pull_request) and pr["state"] != "OPEN":
+        deed = {"MERGED": "was merged", "CLOSED": "was closed without merging"}[pr["state"]]
+        ending = {"pr": pr["number"], "deed": deed, "url": pr["url"], "seen_at": now}
+    if ending and now - ending["seen_at"] < _ENDING_SECONDS:
+        after.ending, text = ending, f"PR #{ending['pr']} {ending['deed']}"
+        fields = {**about(_ENDED, ending["url"]), "pr": ending["pr"]}
+        yield Finding(_ENDED, digest(text), text, fields, wakes=False)
 
 
-def _can_replace_a_review(review: Node) -> bool:
-    """A reply in a thread comes wrapped in a review with no words, which changes no verdict."""
-    if review["state"] == "COMMENTED":
-        return bool(review["body"].strip()) and OWN_WORDS not in review["body"]
-    return bool(review["state"] != "PENDING")
-
-
-def _login(node: Node) -> str | None:
-    author = node["author"]
-    if author is None:
-        return None
-    return str(author["login"]) + ("[bot]" if author["__typename"] == "Bot" else "")
+def _carry_over(answer: Answer, before: Memory, after: Memory, facts: list[Finding]) -> None:
+    """Know again what 0.2 has told."""
+    replaced = set()
+    if before.knew_latest_reviews_only:
+        replaced = remarks.replaced_reviews(answer.reviews, before.known)
+    for fact in facts:
+        told = before.known.get(fact.key)
+        if told and told.marker == fact.former_marker:
+            after.known[fact.key] = replace(told, marker=fact.marker)
+        elif fact.key.startswith("review:") and fact.about["url"] in replaced:
+            after.known[fact.key] = replace(fact, is_given=True)

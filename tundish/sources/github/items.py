@@ -7,9 +7,9 @@ from typing import Any
 from tundish.delivery.logs import Log
 from tundish.rules import Rules, make_rules
 from tundish.sources.github import wording
-from tundish.sources.github.answers import Answer
-from tundish.sources.github.facts import Fact
-from tundish.sources.github.news import Told
+from tundish.sources.github.memory import Finding
+from tundish.sources.news import Fact
+from tundish.text.secrets import mask
 
 Payload = dict[str, Any]
 
@@ -25,31 +25,23 @@ def default_rules(queue: str) -> Rules:
     return make_rules(queue, rules)
 
 
-def key_prefix(answer: Answer) -> str:
-    return wording.key_part(answer.repo, answer.branch) + ":"
+def key_prefix(repo: str | None, branch: str | None) -> str:
+    return wording.key_part(repo or "", branch or "") + ":"
 
 
-def opening(answer: Answer, pr: int | None, fact: Fact, log: Log | None) -> Payload:
+def opening(found: Finding, log: Log | None) -> Payload:
     if log:
-        return _payload(answer, pr, fact, *wording.with_log(fact.headline, log))
-    return _payload(answer, pr, fact, wording.with_words(fact.headline, fact.words), fact.words)
+        room = wording.room_under(found.headline)
+        return _payload(found, True, f"{found.headline}\n{log.excerpt(room)}", log.detail(room))
+    text = wording.with_words(found.headline, found.words, found.words != found.detail)
+    # GitHub allows a comment 65,536 characters, so only a broken answer is cut.
+    return _payload(found, True, text, wording.cut(mask(found.detail), 1 << 20))
 
 
-def closing(answer: Answer, pr: int | None, told: Told) -> Payload:
-    text = wording.cut(f"Closed: {told.headline}", wording.TEXT_BYTES)
-    return {**_payload(answer, pr, told, text, ""), "open": False}
+def closing(told: Fact) -> Payload:
+    return _payload(told, False, wording.cut(f"Closed: {told.headline}", wording.TEXT_BYTES), "")
 
 
-def _payload(answer: Answer, pr: int | None, fact: Fact | Told, text: str, detail: str) -> Payload:
-    return {
-        "repo": answer.repo,
-        "branch": answer.branch,
-        "pr": pr,
-        "kind": fact.kind,
-        "open": True,
-        "author": fact.author,
-        "url": fact.url,
-        "text": text,
-        # GitHub allows a comment 65,536 characters, so only a broken answer is cut.
-        "detail": wording.cut(detail, 1 << 20),
-    }
+def _payload(fact: Fact, is_open: bool, text: str, detail: str) -> Payload:
+    kind = {"kind": fact.about["kind"], "open": is_open}
+    return {**kind, **fact.about, "text": text, "detail": detail}

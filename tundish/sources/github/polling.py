@@ -4,27 +4,30 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Collection
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
-from tundish.delivery import logs
 from tundish.errors import TundishError
 from tundish.inbox.feeds import Feed, Update
 from tundish.inbox.subscribers import HERE, identify
-from tundish.sources.github import items
+from tundish.sources import news
+from tundish.sources.github import facts, items, remotes
 from tundish.sources.github.answers import Answer
-from tundish.sources.github.facts import Fact
 from tundish.sources.github.fetching import fetch
-from tundish.sources.github.gh import Gh, GitHubError, check_installed
-from tundish.sources.github.news import Known, News, compare
-from tundish.sources.github.remotes import github_of
+from tundish.sources.github.gh import Gh, check_installed, login_at, no_login
+from tundish.sources.github.logs import Logs
+from tundish.sources.github.memory import Memory
+from tundish.sources.github.remotes import Remote
 
 SEEN_WITHIN_SECONDS = 2 * 86400
-LOG_SECONDS = 20
-ALL_LOGS_SECONDS = 60
 _ATTEMPTS = 3
 
-Branches = dict[str, tuple[str, str]]  # by subscriber, its repository and branch
+
+class Branch(NamedTuple):
+    repo: str | None
+    name: str | None
+    remote: Remote
 
 
 class Outcome(NamedTuple):
@@ -41,6 +44,7 @@ class Poller:
         expect_every: int,
         on_item: Callable[[int, str], None],
         on_strangers: Callable[[str, set[str | None]], None],
+        clock: Callable[[], float] = time.time,
     ) -> None:
         """`on_item` is given an id and a text, and `on_strangers` a place and logins."""
         self._feed = feed
@@ -48,72 +52,101 @@ class Poller:
         self._expect_every = expect_every
         self._on_item = on_item
         self._on_strangers = on_strangers
+        self._clock = clock
         self._has_offered = False
-        self._log_seconds_left: float = ALL_LOGS_SECONDS
 
     def poll(self) -> Outcome:
         if not self._has_offered:
             self._feed.offer_subscription(items.default_rules(self._feed.queue))
             self._has_offered = True
-        self._see_this_folder()
+        branches = self._this_folder()
+        here = next(iter(branches), None)
         check_installed()
-        self._log_seconds_left = ALL_LOGS_SECONDS
-        answers: list[Answer] = []
+        for subscriber, host, repo, name in self._feed.readers(SEEN_WITHIN_SECONDS):
+            branches.setdefault(subscriber, Branch(repo, name, remotes.of_origin(host, repo, name)))
+        faults: list[str | None] = []
+        login = cache(login_at)
+        by_host: dict[str, dict[str, Branch]] = {}
+        for subscriber, branch in branches.items():
+            remote = branch.remote
+            if github := next(filter(None, map(login, remote.hosts)), None):
+                by_host.setdefault(github, {})[subscriber] = branch
+            elif subscriber == here or remotes.PUBLIC in remote.hosts:
+                faults.append(no_login(remote.hosts[0]) if remote.hosts else remote.fault)
         is_any_served = False
-        for host, branches in self._branches_by_host().items():
+        for host, its_branches in by_host.items():
             gh = Gh(host)
-            answers += (got := self._poll_host(gh, branches))
+            got = self._poll_host(gh, its_branches)
+            faults += [f for answer in got for f in (answer.fault, *answer.refused.values())]
             is_any_served |= not gh.futility and any(answer.fault is None for answer in got)
-        faults = list(dict.fromkeys(answer.fault for answer in answers if answer.fault))
-        outcome = Outcome(len(answers), faults, bool(faults) and not is_any_served)
+        causes = list(dict.fromkeys(filter(None, faults)))
+        outcome = Outcome(len(branches), causes, bool(causes) and not is_any_served)
         if not outcome.is_lost:
             self._feed.promise(self._expect_every)
         return outcome
 
-    def _poll_host(self, gh: Gh, branches: Branches) -> list[Answer]:
+    def _poll_host(self, gh: Gh, branches: dict[str, Branch]) -> list[Answer]:
         """Of two pollers that disagree, neither knows who asked later. So the loser asks again."""
         answers: dict[str, Answer] = {}
-        subjects: Collection[str] = branches
+        logs = Logs(gh, self._feed)
         for _ in range(_ATTEMPTS):
-            asked = {subject: Answer(*branches[subject]) for subject in sorted(subjects)}
-            answers.update(asked)
-            if not (subjects := self._serve(gh, asked)):
+            disputed = self._serve(gh, logs, branches, answers)
+            if not (branches := {subject: branches[subject] for subject in disputed}):
                 break
         return list(answers.values())
 
-    def _see_this_folder(self) -> None:
-        here = None
+    def _this_folder(self) -> dict[str, Branch]:
         with suppress(TundishError):  # It may have been removed since the poller started.
             here = identify(HERE)
-        if here and here.host and here.branch:
-            self._feed.see(here)
+            remote = remotes.of_checkout(".", here.branch) if here.repo or here.branch else None
+            if remote and remote != remotes.NOWHERE:
+                self._feed.see(here)
+                return {here.name: Branch(here.repo, here.branch, remote)}
+        return {}
 
-    def _branches_by_host(self) -> dict[str, Branches]:
-        readers = self._feed.readers(SEEN_WITHIN_SECONDS)
-        githubs = {host: github_of(host) for host in {reader[1] for reader in readers}}
-        by_host: dict[str, Branches] = {}
-        for subscriber, host, repo, branch in readers:
-            if (github := githubs[host]) and repo.count("/") == 1:
-                by_host.setdefault(github, {})[subscriber] = repo, branch
-        return by_host
-
-    def _serve(self, gh: Gh, answers: dict[str, Answer]) -> set[str]:
+    def _serve(
+        self, gh: Gh, logs: Logs, branches: dict[str, Branch], answers: dict[str, Answer]
+    ) -> set[str]:
         """Returns the subjects of which another poller has meanwhile stored something else."""
-        states = self._feed.states(answers)  # before GitHub is asked, so that no answer is older
-        fetch(gh, list(answers.values()))
+        states = self._feed.states(branches)  # before GitHub is asked, so that no answer is older
+        memories = {}
+        for subject, branch in sorted(branches.items()):
+            memories[subject] = before = self._memory(branch, states[subject][1])
+            was_open = (before.pr_repo or branch.remote.repo, before.pr) if before.pr else None
+            answers[subject] = Answer(branch.remote, was_open, dict(before.has_timed_out))
+        fetch(gh, [answers[subject] for subject in memories])
         updates, strangers = [], []
         texts: dict[str, str] = {}
-        for subject, answer in answers.items():
-            revision, state = states[subject]
-            if answer.fault is None and (compared := self._compare(answer, state)):
-                before, news = compared
-                payloads = self._payloads(gh, answer, before, news)
-                updates.append(Update(subject, revision, news.known.to_json(), payloads))
-                texts.update((key, payload["text"]) for key, payload in payloads.items())
-                if news.strangers:
-                    strangers.append(
-                        (subject, f"{answer.repo} PR #{news.known.pr}", news.strangers)
-                    )
+        for subject, before in memories.items():
+            answer, branch = answers[subject], branches[subject]
+            if answer.fault is None:
+                with answer.reading():
+                    reading = facts.read(answer, before, self._trusted, int(self._clock()))
+            if answer.fault is not None:
+                continue
+            after, prefix = reading.memory, items.key_prefix(branch.repo, branch.name)
+            retained = self._feed.retained(prefix + key for key in after.known)
+            lost = {key for key in after.known if prefix + key not in retained}
+            new = news.compare(after.known, reading.facts, lost, reading.undecided)
+            where = {"repo": branch.repo, "branch": branch.name}
+            payloads = {
+                prefix + told.key: {**where, "pr": before.pr or after.pr, **items.closing(told)}
+                for told in new.closed
+            }
+            for n, found in enumerate(new.opened):
+                new.opened[n], log = logs.explain(answer, found)
+                payload = {**where, "pr": after.pr, **items.opening(new.opened[n], log)}
+                payloads[prefix + found.key] = payload
+            after.known = new.known
+            updates.append(Update(subject, states[subject][0], after.to_json(), payloads))
+            texts.update((key, payload["text"]) for key, payload in payloads.items())
+            logins = {
+                found.about["author"]
+                for found in reading.left_out
+                if found.key not in before.left_out and found.key not in before.known
+            }
+            if logins:
+                strangers.append((subject, f"{answer.remote.repo} PR #{after.pr}", logins))
         published, disputed = self._feed.commit(updates) if updates else ([], set())
         for item_id, key in published:
             self._on_item(item_id, texts[key])
@@ -122,44 +155,9 @@ class Poller:
                 self._on_strangers(place, logins)
         return disputed
 
-    def _compare(self, answer: Answer, state: str | None) -> tuple[Known, News] | None:
-        prefix = items.key_prefix(answer)
-        if state is None:
-            left = self._feed.latest_payloads(prefix)
-            before = Known.from_items({key[len(prefix) :]: text for key, text in left.items()})
-        else:
-            before = Known.from_json(state)
-        keys = self._feed.retained(prefix + name for name in before.open) if before.open else ()
-        with answer.reading():
-            return before, compare(before, answer, self._trusted, {k[len(prefix) :] for k in keys})
-        return None
-
-    def _payloads(
-        self, gh: Gh, answer: Answer, before: Known, news: News
-    ) -> dict[str, items.Payload]:
-        prefix, pr = items.key_prefix(answer), news.known.pr
-        payloads = {
-            prefix + name: items.closing(answer, before.pr or pr, told)
-            for name, told in news.closed.items()
-        }
-        for fact in news.opened:
-            payloads[prefix + fact.name] = items.opening(answer, pr, fact, self._log(gh, fact))
-        return payloads
-
-    def _log(self, gh: Gh, fact: Fact) -> logs.Log | None:
-        if fact.job is None:
-            return None
-        reader = logs.Reader()
-        started, seconds = time.monotonic(), min(LOG_SECONDS, self._log_seconds_left)
-        try:
-            with closing(gh.job_log(*fact.job, seconds)) as chunks:
-                for chunk in chunks:
-                    reader.feed(chunk)
-            return reader.log()
-        except GitHubError as error:
-            if (log := reader.log()).has_failed_step:
-                return log
-            said = [*fact.words.splitlines()[:1], f"(No log: {error})", fact.url or ""]
-            return logs.read(["\n".join(said).encode(errors="replace")])
-        finally:
-            self._log_seconds_left -= time.monotonic() - started
+    def _memory(self, branch: Branch, state: str | None) -> Memory:
+        if state is not None:
+            return Memory.from_json(state)
+        prefix = items.key_prefix(branch.repo, branch.name)
+        left = self._feed.latest_payloads(prefix)
+        return Memory.from_items({key[len(prefix) :]: text for key, text in left.items()})
