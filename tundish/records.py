@@ -28,15 +28,34 @@ class Ack(Record):
 
 
 class Item(Record):
+    """`to` is the subscriber that it is for, and `sender` a message's `from`."""
+
     def __init__(
-        self, id: int, queue: str, key: str | None, payload_json: str, created_at: int
+        self,
+        id: int,
+        queue: str,
+        key: str | None,
+        payload_json: str,
+        created_at: int,
+        to: str | None = None,
+        due_at: int | None = None,
+        wake: bool = True,
+        sender: str | None = None,
     ) -> None:
         self.id = id
         self.queue = queue
         self.key = key
         self.payload_json = payload_json
         self.created_at = created_at
+        self.to = to or None
+        self.due_at = due_at
+        self.wake = bool(wake)
+        self.sender = sender
         self.acks: list[Ack] = []
+
+    def with_payload(self, payload_json: str) -> Item:
+        envelope = self.to, self.due_at, self.wake, self.sender
+        return Item(self.id, self.queue, self.key, payload_json, self.created_at, *envelope)
 
     @property
     def payload(self) -> Any:
@@ -49,10 +68,14 @@ class Item(Record):
 
         quote = tundish.text.jsontext.quote
         key = "null" if self.key is None else quote(self.key)
-        acks = f',"acks":[{",".join(map(Ack.to_json, self.acks))}]' if self.acks else ""
+        rest = f',"to":"{self.to}"' if self.to else ""
+        rest += "" if self.due_at is None else f',"due_at":{self.due_at}'
+        rest += "" if self.wake else ',"wake":false'
+        rest += f',"from":"{self.sender}"' if self.sender else ""
+        rest += f',"acks":[{",".join(map(Ack.to_json, self.acks))}]' if self.acks else ""
         return (
             f'{{"id":{self.id},"queue":{quote(self.queue)},"key":{key},'
-            f'"payload":{self.payload_json},"created_at":{self.created_at}{acks}}}'
+            f'"payload":{self.payload_json},"created_at":{self.created_at}{rest}}}'
         )
 
 
@@ -155,3 +178,29 @@ class Fate(Record):
     def fields(self) -> dict[str, object]:
         who = {"subscription": self.subscription, "subscriber": self.subscriber}
         return {**who, "verdict": self.verdict, **self.details}
+
+
+class Sent(Record):
+    """A message, with its addressee's short name and state. `reply` is what a wait brought."""
+
+    id: int
+    agent: str
+    state: str
+    reply: str | None = None
+
+
+class Agent(Record):
+    """An object of `agents --json`."""
+
+    name: str
+    subscriber: str
+    repo: str | None
+    branch: str | None
+    folder: str | None
+    hosts: list[str]
+    state: str
+    since: int | None
+    wakeable: bool
+    waiting: int
+    standing: list[str]
+    problems: list[str]

@@ -80,6 +80,7 @@ RULES = (
     Rule("auto", SWITCH, "auto", "Every @here subscriber joins by itself", False),
     Rule("expire", DURATION, "expire_seconds",
          "Retire a subscriber that has not pulled for this long (default with --auto: 14d)"),
+    Rule("overhear", SWITCH, "overhear", "Also read the items that are addressed to others", False),
 )
 # fmt: on
 _BY_NAME = {rule.name: rule for rule in RULES}
@@ -104,6 +105,7 @@ class Rules(Record):
     brief: bool
     auto: bool
     expire: int | None
+    overhear: bool
 
     def __init__(self, queue: str, **others: object) -> None:
         vars(self).update({rule.name: rule.default for rule in RULES}, queue=queue, **others)
@@ -122,6 +124,15 @@ class Rules(Record):
     @property
     def takes_leases(self) -> bool:
         return self.share == "one" and self.consume == "on_ack"
+
+    @property
+    def is_per_key(self) -> bool:
+        return self.select == "latest_per_key"
+
+    @property
+    def hears_all(self) -> bool:
+        """Whether it reads addressed items whoever they are for. `share one` has no one reader."""
+        return self.overhear or self.share == "one"
 
     def to_json(self) -> str:
         from tundish.text import jsontext

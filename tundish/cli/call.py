@@ -17,6 +17,7 @@ READER_SECONDS = 5
 
 
 class Call:
+    is_tool = False  # An agent calls it over MCP.
     has_stdin = True  # for a payload; MCP has another use for it
     json_bytes: int | None = None  # the budget of `pull --json`, which only MCP has
 

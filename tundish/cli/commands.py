@@ -115,8 +115,32 @@ _ID = P("id", NUMBER, "The item's id, as in [queue#id]", required=True)
 _THROUGH = P("--subscription", TEXT, "Needed if you hold several on the item's queue", "<name>")
 _MAX_BYTES = P("--max-bytes", NUMBER, "The output's budget, 400 or more (default 1024)", "N")
 _LINES_OF_JSON = P("--json", SWITCH, "Print one JSON object a line")
+_AFTER = P("--after", DURATION, "Deliver it no sooner than this, at most 7d")
+_NO_WAKE = P("--no-wake", SWITCH, "Wake nobody for it: it comes with a prompt or a tool call")
+_SENDER = _as("The sender (default: $TUNDISH_AS, else @user at a terminal, else @here)", FLAG_WINS)
+_TEXT = P("text", TEXT, "The text; with - or none, read stdin")
 
 # fmt: off
+_MESSAGES = (
+    Command(
+        "agents", "agents:agents", "Show each agent's state, and what waits or stands for it",
+        P("agent", TEXT, "Tell this agent's last hours instead"),
+        P("--all", SWITCH, "Also those that are gone, with nothing waiting"), _LINES_OF_JSON,
+        tool=READS,
+    ),
+    Command(
+        "send", "messages:send", "Send a message to an agent",
+        P("agent", TEXT, "A branch, repo:branch, a subscriber, @here or @user"), _TEXT,
+        P("--all", SWITCH, "Send to every other agent of this repository instead"),
+        P("--key", TEXT, "Replace an unread message with this key", "<key>"), _AFTER, _NO_WAKE,
+        P("--wait", DURATION, "Wait this long for the reply, and print only that"), _SENDER,
+        tool=ADDS,
+    ),
+    Command(
+        "reply", "messages:reply", "Answer a message, or close a task with a result",
+        _ID, _TEXT, _SENDER, tool=ADDS,
+    ),
+)
 _PUBLISHING = (
     Command(
         "publish", "publish:publish", "Add an item to a queue and print its id",
@@ -127,6 +151,9 @@ _PUBLISHING = (
         P("--text", SWITCH, "Take the input as text, and publish it as a JSON string"),
         P("--jq", TEXT, "Publish each output of this expression", "<jq>"),
         P("--key-from", TEXT, "Take the key from this expression on the payload", "<jq>"),
+        P("--to", TEXT, "The one agent that the item is for", "<agent>"),
+        P("--to-from", TEXT, "Take that agent from this expression on the payload", "<jq>"),
+        _AFTER, _NO_WAKE,
         P("--dedupe", DURATION, "Skip a key, or else a payload, seen within this time"),
         P("--if-changed", SWITCH, "Skip a payload that equals the last one under its key"),
         P("--keep-going", SWITCH, "With --each, report a bad line and go on from the next"),
@@ -300,6 +327,7 @@ _MANUAL = (
 # fmt: on
 
 GROUPS = {
+    "Agents and messages": _MESSAGES,
     "Publishing": _PUBLISHING,
     "Subscribing": _SUBSCRIBING,
     "Reading": _READING,

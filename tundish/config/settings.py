@@ -8,11 +8,9 @@ from tundish import system
 from tundish.config import values
 from tundish.config.yaml_subset import Mapping, YamlError, parse
 from tundish.errors import ConfigError, UsageError
-from tundish.hints import Callable, Record, T
+from tundish.hints import Callable, Record, Sequence, T
 from tundish.system import home
 from tundish.text import encoding, quoted, suggestion
-
-DEFAULT_MAX_ITEMS = 10_000
 
 
 class Retention(Record):
@@ -20,13 +18,29 @@ class Retention(Record):
     max_age: int | None = None
 
 
+_DEFAULT_RETENTION, _OWN_RETENTION = Retention(max_items=10_000), Retention(max_age=14 * 86400)
+
+
+class Polling(Record):
+    """A source's section."""
+
+    every: int
+    queue: str
+    trust: Sequence[str] = ()
+
+
+SOURCES = {"github": Polling(60, "github"), "git": Polling(30, values.GIT)}
+
+
 class Config(Record):
     path: str | None  # None when there is no file
     database: str
     queues: dict[str, Retention]
+    sources: dict[str, Polling]
 
     def retention(self, queue: str) -> Retention:
-        return self.queues.get(queue) or Retention(max_items=DEFAULT_MAX_ITEMS)
+        default = _OWN_RETENTION if queue in values.OWN_QUEUES else _DEFAULT_RETENTION
+        return self.queues.get(queue, default)
 
 
 def load(path: str | None = None, database: str | None = None) -> Config:
@@ -40,9 +54,12 @@ def load(path: str | None = None, database: str | None = None) -> Config:
         raise ConfigError(f"{stray} would be passed over: rename it to config.yml")
     configured = None
     queues: dict[str, Retention] = {}
+    sources = SOURCES
     if content is not None:
         try:
-            configured, queues = _interpret(parse(_decode(content)))
+            root = parse(_decode(content))
+            configured, queues = _interpret(root)
+            sources = {name: _source(root, name) for name in SOURCES}
         except YamlError as error:
             raise ConfigError(f"{source}: line {error.line}: {error}") from None
     if database is None:
@@ -54,7 +71,7 @@ def load(path: str | None = None, database: str | None = None) -> Config:
                 "default database; name one with --db <database>"
             )
         database = f"{user_home}/.local/state/tundish/tundish.db"
-    return Config(None if content is None else source, database, queues)
+    return Config(None if content is None else source, database, queues, sources)
 
 
 def passed_over(source: str | None) -> str | None:
@@ -95,7 +112,7 @@ def _decode(content: bytes) -> str:
 
 
 def _interpret(root: Mapping) -> tuple[str | None, dict[str, Retention]]:
-    _refuse_unknown_keys(root, "format", "database", "queues")
+    _refuse_unknown_keys(root, "format", "database", "queues", *SOURCES)
     if _setting(root, "format", _format) is None:
         raise YamlError(1, 'the key "format" is missing; add the line "format: 1"')
     queues = _setting(root, "queues", _map) or Mapping()
@@ -107,6 +124,16 @@ def _queue(queues: Mapping, name: str) -> Retention:
     _refuse_unknown_keys(limits, "max_items", "max_age")
     return Retention(
         _setting(limits, "max_items", _count), _setting(limits, "max_age", values.parse_duration)
+    )
+
+
+def _source(root: Mapping, name: str) -> Polling:
+    section, default = _setting(root, name, _map) or Mapping(), SOURCES[name]
+    _refuse_unknown_keys(section, "every", *(("queue", "trust") if name == "github" else ()))
+    return Polling(
+        _setting(section, "every", values.parse_duration) or default.every,
+        _setting(section, "queue", values.check_source_queue) or default.queue,
+        _setting(section, "trust", values.parse_logins) or (),
     )
 
 

@@ -11,6 +11,9 @@ MAX_NESTING = 256
 MAX_LABEL_BYTES = 1024
 MAX_EXPRESSION_BYTES = 64 * 1024
 DEFAULT_MAX_BYTES, LEAST_MAX_BYTES = 1024, 400
+MAIL, GIT = OWN_QUEUES = "@mail", "@git"
+MAIL_SUBSCRIPTION, GIT_SUBSCRIPTION = "tundish:mail", "tundish:git"
+LONGEST_DELAY = 7 * 86400
 MAX_INTEGER = 2**63 - 1
 # Half the range, so that a time plus a duration can still be stored.
 MAX_SECONDS = 2**62
@@ -26,10 +29,31 @@ def check_name(kind: str, name: object) -> str:
     raise UsageError(f"a {kind} name is 1 to 64 of A-Z a-z 0-9 . _ : -, not {quoted(str(name))}")
 
 
+def is_a_branch(subscriber: str) -> bool:
+    """Whether it looks like a name that `@here` gives."""
+    return subscriber[-13:-12] == ":" and not subscriber[-12:].strip("0123456789abcdef")
+
+
 def check_queue(name: object) -> str:
     if name == "":
         raise UsageError("a queue name cannot be empty")
     return _check_text("a queue name", name, MAX_LABEL_BYTES, "1024 bytes")
+
+
+def check_source_queue(what: str, name: object) -> str:
+    try:
+        return check_name("subscription", check_queue(name))
+    except UsageError as error:
+        raise UsageError(f"{what} also names the queue's subscription, and {error}") from None
+
+
+def parse_logins(what: str, text: object) -> list[str]:
+    logins = [login.strip() for login in str(text).split(",")]
+    for login in logins:
+        name = login.removesuffix("[bot]")
+        if not name[:1].isalnum() or name.strip(_NAME_CHARACTERS.replace(":", "")):
+            raise UsageError(f"{what} takes logins such as ann,lint[bot], not {quoted(login)}")
+    return [login.lower() for login in logins]
 
 
 def check_key(key: object) -> str:
@@ -82,6 +106,16 @@ def parse_digits(text: str) -> int | None:
     if not (text.isascii() and text.isdigit()):
         return None
     return int(text.lstrip("0")[:20] or "0")
+
+
+def spell_duration(seconds: int, units: int = 1) -> str:
+    """In so many of its largest units, such as 1h or 1h30m."""
+    parts: list[str] = []
+    for unit, size in reversed(_UNITS.items()):
+        count, seconds = divmod(seconds, size)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:units]) or "0s"
 
 
 def parse_duration(what: str, duration: object) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tundish.config.values import MAX_INTEGER
+from tundish.config.values import MAX_INTEGER, OWN_QUEUES
 from tundish.delivery import forms
 from tundish.delivery.offer import (
     DELIVERED,
@@ -58,10 +58,10 @@ class Draft:
             from tundish.delivery.brief.form import brief_form
 
             return brief_form(self.evaluation.load(item))
-        if rules.template is None:
-            return self._default_form(item)
         try:
-            output = self.evaluation.render(item)
+            output = (
+                self._own_text(item) if rules.template is None else self.evaluation.render(item)
+            )
         except TooSlowError:
             raise
         except ExpressionError as error:
@@ -72,7 +72,15 @@ class Draft:
         # is still too long to fit, even if it is all CRLF.
         length = 2 * self.budget.room + 2
         start = secrets.read_masked(lambda _: output, length) if self.budget.masks else output
-        return forms.template_form(item, start[:length], tagged=rules.consume == "on_ack")
+        tagged = rules.consume == "on_ack" or rules.template is None
+        return forms.template_form(item, start[:length], tagged)
+
+    def _own_text(self, item: Candidate) -> str | None:
+        if item.queue not in OWN_QUEUES:
+            return None
+        from tundish.delivery.messages import text_of
+
+        return text_of(self.evaluation.load(item), self.offer.now)
 
     def render_now(self, item: Candidate, cause: str) -> bytes:
         """For an item that cannot be put off, whose own form there is no time for."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import Cursor
 from tundish.errors import ExpressionError
-from tundish.hints import Callable, Iterable, Iterator, Protocol, Sequence
+from tundish.hints import Any, Callable, Iterable, Iterator, Protocol, Sequence
 from tundish.records import Item
 from tundish.rules import Rules
 
@@ -36,6 +36,8 @@ REPEAT = "repeat"  # delivered, but no model was seen to run after it
 
 DELIVERED, FILTERED, ERROR = "delivered", "filtered", "error"
 SKIPPED, REPLACED = "skipped", "replaced"
+DELAYED = "delayed"  # It is not yet due, or not worth a wake. It waits as a postponed item does.
+OWED = "owed"  # It has had its repeats, so only its id is given.
 UNSEEN = "the pull ran out of time before this item; it will be tried again"
 
 
@@ -50,28 +52,26 @@ class TooSlowError(ExpressionError):
 class Candidate(Item):
     """An item that a turn may deliver. `payload_json` can be short of `size`, or empty."""
 
-    def __init__(
-        self,
-        source: str,
-        queue: str,
-        id: int,
-        key: str | None,
-        created_at: int,
-        size: int,
-        payload_json: str,
-        passed_as: str | None = None,
-    ) -> None:
-        super().__init__(id, queue, key, payload_json, created_at)
+    def __init__(self, source: str, size: int, passed_as: str | None, *item: Any) -> None:
+        super().__init__(*item)
         self.source = source
         self.size = size
-        self.passed_as = passed_as  # the verdict, if it is no longer to be delivered
+        self.passed_as = passed_as  # the verdict, if it is not to be delivered
 
 
 class Outcome:
     """What a turn did with one item. An unread item that does not match has none."""
 
-    def __init__(self, item_id: int, source: str, verdict: str, message: str | None = None) -> None:
+    def __init__(
+        self,
+        item_id: int,
+        source: str,
+        verdict: str,
+        message: str | None = None,
+        due_at: int | None = None,
+    ) -> None:
         self.item_id = item_id
+        self.due_at = due_at
         self.source = source
         self.verdict = verdict
         self.message = message and message.replace("\0", "\\u0000")  # PostgreSQL stores no NUL.
@@ -96,6 +96,7 @@ class Offer:
         self.postponed: Pages = ()
         self.unread: Pages = ()
         self.has_unread = False
+        self.now = 0
         # The ids of so many unread items before an id, newest first.
         self.unread_before: Callable[[int, int], list[int]] = lambda _id, _count: []
         self.unacked = 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tundish.delivery.offer import (
+    ERROR,
     FILTERED,
     UNREAD,
     Candidate,
@@ -54,10 +55,11 @@ class Scan:
         position = max(self._position, past)
         return Progress(position, len(self.outcomes), self._errors, self._last_error)
 
-    def note(self, outcome: Outcome) -> None:
+    def note(self, outcome: Outcome, was_delayed: bool = False) -> None:
         self.outcomes.append(outcome)
         if outcome.message is not None:
-            self._errors += outcome.source == UNREAD  # A postponed item has been counted.
+            # One that was postponed for want of time has been counted.
+            self._errors += outcome.source == UNREAD or (was_delayed and outcome.verdict == ERROR)
             self._last_error = outcome.message
 
     def _find(self, sources: Sequence[Pages], evaluation: Evaluation) -> Iterator[Candidate]:
@@ -87,7 +89,9 @@ class Scan:
                 self._goes_on = False
                 yield item
             elif verdict is not False:
-                self.note(Outcome.of_failure(item, verdict))
+                self.note(Outcome.of_failure(item, verdict), bool(item.due_at) or not item.wake)
             elif item.passed_as or item.source != UNREAD:
-                self.note(Outcome(item.id, item.source, item.passed_as or FILTERED))
+                self.note(
+                    Outcome(item.id, item.source, item.passed_as or FILTERED, None, item.due_at)
+                )
             self._position = max(self._position, item.id)

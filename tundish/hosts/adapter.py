@@ -5,14 +5,11 @@ Every hook loads its adapter, so one imports what only waking needs inside the m
 
 from __future__ import annotations
 
+from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.hints import Any, Callable, Mapping
 from tundish.system import stdio
 from tundish.text import jsontext
 
-START, PROMPT, TOOL, STOP = "start", "prompt", "tool", "stop"
-# The host reads no reply at these. A failed turn leaves the agent idle, and its model may not have
-# read what it was given.
-FAILED, END = "failed", "end"
 GREETING_MARK = "You are the subscriber"
 WAKE_LINE = "tundish: an item is waiting in your inbox."
 # Python itself exits 2 when its file is missing, so 2 cannot be what asks for a paid turn.
@@ -59,6 +56,7 @@ class Host:
     blocks_at_stop = False  # At a stop it takes text only as a reason to go on.
     escapes_angles = False  # It turns < and > into entities.
     notes_deliveries = True  # If not, its notices are too noisy for anything but faults.
+    tells_at = PROMPT  # the moment at which the person hears of a fault
     can_wake = False
 
     def read(self, fields: dict[str, Any]) -> Event | None:

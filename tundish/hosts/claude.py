@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tundish import system
+from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.hints import Any, Callable
-from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import Event, Host
 
 _MOVING_TOOLS = ("EnterWorktree", "ExitWorktree")
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from tundish.delivery.moments import END, PROMPT, START, STOP, TOOL
 from tundish.errors import InputError, TundishError
 from tundish.hints import Any, Callable
-from tundish.hosts.adapter import END, PROMPT, START, STOP, TOOL, WAKE_LINE, Event, Host
+from tundish.hosts.adapter import WAKE_LINE, Event, Host
 from tundish.text import jsontext
 
 _QUEUE_SECONDS = 30

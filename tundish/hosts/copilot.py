@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from tundish.delivery.moments import END, PROMPT, START, STOP, TOOL
 from tundish.hints import Any
-from tundish.hosts.adapter import END, PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import Event, Host
 from tundish.text import jsontext
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from tundish.delivery.moments import END, PROMPT, START, STOP, TOOL
 from tundish.hints import Any
-from tundish.hosts.adapter import END, GREETING_MARK, PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import GREETING_MARK, Event, Host
 
 # What it makes the model say after the summary of a compacted context.
 _AFTER_A_SUMMARY = b'"text":"Got it. Thanks for the additional context!"'

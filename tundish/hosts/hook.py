@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from tundish import evaluator
 from tundish.deadline import Deadline
+from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.errors import InputError, NotFoundError, TundishError
 from tundish.hints import Any, Callable
-from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import Event, Host
+from tundish.hosts.doubts import Doubt
 from tundish.hosts.options import Options
+from tundish.hosts.watch import Watch
+from tundish.inbox.polls import Polls
 from tundish.inbox.pull.part import Pulls
 from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import HERE, Subscriber, identify
 from tundish.records import Batch, Delivery
-from tundish.system import stdio
+from tundish.store.chores import AT_FIRST_ITEM, AT_NEXT_PROMPT
+from tundish.store.pending import Visit
+from tundish.system import home, stdio
 from tundish.system.alarm import Alarm
 from tundish.text import jsontext
 from tundish.text.encoding import decode
@@ -35,18 +41,24 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
         from tundish.hosts.waker import wait_and_wake
 
         return wait_and_wake(host, event, options.subscriber, options)
-    if event.moment in (FAILED, END):
-        return 0
+    doubt = Doubt(event.session)
+    if event.moment in (START, PROMPT):
+        doubt.begin()
     answer = _Answer(host, event, options, deadline, deliver)
     try:
         with Pulls(options.database, options.config) as inbox:
-            answer.give(inbox, options.subscriber)
+            answer.give(inbox, options.subscriber, doubt.was_there)
     except TundishError as fault:
-        if isinstance(fault, NotFoundError) and options.subscriber == HERE:
-            return 0  # It has nothing to join, as in most projects.
-        if options.notify and event.moment == START and not answer.was_written:
-            answer.write("", [str(fault)])
+        is_told_now = options.notify and event.moment in (START, host.tells_at)
+        if is_told_now and not answer.was_written and doubt.is_news(str(fault)):
+            answer.notices.append(str(fault))
+        answer.finish("")
         raise
+    finally:
+        if answer.watch:
+            answer.watch.start()
+    if event.moment not in (FAILED, END):
+        doubt.end()
     return 0
 
 
@@ -59,83 +71,116 @@ class _Answer:
         self._options = options
         self._deadline = deadline
         self._deliver = deliver
-        self._greeting = ""
-        self._notices: list[str] = []
+        self._greeting = self._late_greeting = ""
+        self._held_back: set[str] = set()
+        self.notices: list[str] = []
         self.was_written = False
+        self.watch: Watch | None = None
 
-    def give(self, inbox: Pulls, name: str) -> None:
-        event, is_here = self._event, name == HERE
+    def give(self, inbox: Pulls, name: str, is_in_doubt: bool) -> None:
+        event, options, is_here = self._event, self._options, name == HERE
         has_memory = is_here or event.moment != TOOL
         session = Session(inbox, event.session if has_memory else None, self._deadline)
         evaluator.served_folders += filter(None, [session.folder])
-        self._remember(session, is_here)
+        session.note(
+            folder=event.home(session.folder) if is_here else session.folder,
+            wakes=0 if event.is_from_person else session.wakes,
+            needs_greeting=session.needs_greeting if event.takes_greeting else AT_NEXT_PROMPT,
+        )
         if event.follows_abandoned_session:
             from tundish.hosts.posts import dismiss
 
             dismiss(self._host.name, name, event.folder)
         folder = event.place(session.folder) if is_here else "."
-        is_owed = event.needs_greeting or (event.moment == PROMPT and session.needs_greeting)
-        greets = is_owed and event.takes_greeting
-        if folder is None or not (event.takes_items or greets):
-            if self._options.receipts and event.session and event.moment in (TOOL, STOP):
-                inbox.confirm(event.session, self._deadline)
-        else:
-            subscriber = identify(name, folder)
-            if greets:
-                self._greet(inbox, subscriber)
-            if event.takes_items:
-                self._pull(inbox, subscriber)
-        if event.moment == STOP and (notice := self._options.cap_notice(session.wakes)):
-            self._notices.append(notice)  # If an item kept the agent going, its next stop tells.
-        if not self.was_written and (self._greeting or self._notices):
-            self.write(self._greeting, self._notices)
+        if folder is None:
+            return
+        who, machine = identify(name, folder), home.machine()
+        if options.sources() and event.moment != END:
+            self.watch = Watch(inbox, options, machine)
+            self._held_back = self.watch.look(who.name, self._deadline)
+        if options.notify and event.moment == self._host.tells_at:
+            self.notices += inbox.part(Polls).take_untold(machine, who.name, self._deadline)
+        is_owed = event.moment == PROMPT and session.needs_greeting == AT_NEXT_PROMPT
+        greets = (event.needs_greeting or is_owed) and event.takes_greeting
         if greets:
+            self._greet(inbox, who, session)
+        visit = Visit(
+            event.session or f"@{who.name}",  # Its state is kept all the same.
+            event.moment,
+            self._host.name,
+            machine,
+            who.folder or (event.moves_session and event.folder) or "",
+            receipts=event.session is not None and not options.no_receipts,
+            is_in_doubt=is_in_doubt,
+            greet=lambda: self._greet_late(inbox, who),
+        )
+        try:
+            self._pull(inbox, who, visit)
+        except NotFoundError:
+            if not is_here:  # A branch has nothing to join in most projects.
+                raise
+        if event.moment == STOP and (notice := options.cap_notice(session.wakes)):
+            self.notices.append(notice)  # If an item kept the agent going, its next stop tells.
+        self.finish(self._greeting)
+        if self._greeting:
             session.note(needs_greeting=0)
 
-    def write(self, text: str, notices: list[str]) -> None:
+    def finish(self, text: str) -> None:
+        """Reply, unless that has been done or there is nothing to say."""
+        if self.was_written or not (text or self.notices):
+            return
         self.was_written = True
-        notice = "\n".join(f"tundish: {line}" for line in notices)
+        notice = "\n".join(f"tundish: {line}" for line in self.notices)
         reply = self._host.reply(self._event, text, notice)
         self._deliver(reply.encode(errors="replace") + b"\n", self._deadline)
 
-    def _remember(self, session: Session, is_here: bool) -> None:
-        event = self._event
-        session.note(
-            folder=event.home(session.folder) if is_here else session.folder,
-            wakes=0 if event.is_from_person else session.wakes,
-            needs_greeting=session.needs_greeting if event.takes_greeting else 1,
-        )
-
-    def _greet(self, inbox: Pulls, subscriber: Subscriber) -> None:
-        from tundish.hosts.greeting import greeting
+    def _greet(self, inbox: Pulls, who: Subscriber, session: Session) -> None:
         from tundish.inbox import health
 
-        self._greeting = greeting(self._host, inbox, subscriber, self._options, self._deadline)
+        try:
+            inbox.attend(who, self._deadline)
+        except NotFoundError:
+            session.note(needs_greeting=AT_FIRST_ITEM)
+            return
+        self._greet_late(inbox, who)
+        self._greeting, self._late_greeting = self._late_greeting, ""
         if self._options.notify:
-            self._notices += health.missing_jq(inbox, subscriber.name, self._deadline)
-            self._notices += health.stopped_publishers(inbox, self._deadline)
+            self.notices += health.missing_jq(inbox, who.name, self._deadline)
+            self.notices += health.stopped_publishers(inbox, self._deadline)
 
-    def _pull(self, inbox: Pulls, subscriber: Subscriber) -> None:
-        event, options = self._event, self._options
-        budget = options.max_bytes
+    def _greet_late(self, inbox: Pulls, who: Subscriber) -> None:
+        """Have the greeting ready, for if there is an item to go with it."""
+        from tundish.hosts.greeting import greeting
+
+        if not self._greeting:
+            self._late_greeting = greeting(
+                self._host, inbox, who, self._options, self._held_back, self._deadline
+            )
+
+    def _pull(self, inbox: Pulls, who: Subscriber, visit: Visit) -> None:
+        if not self._event.takes_items:
+            inbox.attend(who, self._deadline, visit)
+            return
+        budget = self._options.max_bytes
         if self._greeting and budget:
             budget = min(budget, _MOST_REPLY_BYTES - len(self._greeting.encode(errors="replace")))
         inbox.pull(
             None,
-            subscriber,
+            who,
             max_bytes=budget,
-            only_items=event.moment == STOP,
+            only_items=visit.moment == STOP,
             emit=self._emit,
             deadline=self._deadline,
             thorough=True,
-            event=(event.session, event.moment) if options.receipts and event.session else None,
+            event=visit,
+            held_back=self._held_back,
         )
 
     def _emit(self, delivery: Delivery) -> None:
         given = [_summary(batch) for batch in delivery.batches if batch.ids]
         if given and self._options.notify and self._host.notes_deliveries:
-            self._notices.append(f"gave the agent {'; '.join(given)}")
-        self.write(self._greeting + delivery.text, self._notices)
+            self.notices.append(f"gave the agent {'; '.join(given)}")
+        self.finish((self._greeting or self._late_greeting * bool(given)) + delivery.text)
 
 
 def _summary(batch: Batch) -> str:

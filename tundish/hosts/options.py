@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from tundish.config.settings import SOURCES
 from tundish.config.values import check_number
+from tundish.errors import UsageError
 from tundish.hints import Any
 from tundish.system import getenv
-from tundish.text import hide_passwords
+from tundish.text import hide_passwords, quoted
 
 MAX_BUDGET = 8000
+DEFAULT_MAX_WAKES = 10
 # Which names the subscriber, if both --as and $TUNDISH_AS do. For hooks it is the variable, so that
 # several agents can share one settings file.
 FLAG_WINS, VARIABLE_WINS = "flag", "variable"
@@ -37,12 +40,16 @@ class Options:
     database: str | None = _flag("--db", "<database>")
     max_bytes: int | None = _flag("--max-bytes", "N")
     receipts: bool = _flag(
-        "--receipts", "", "Give an item again unless the model is seen to run after it"
+        "--receipts", "", "Give an item again unless the model is seen to run after it (default)"
+    )
+    no_receipts: bool = _flag("--no-receipts", "", "For a hook that runs only at prompts")
+    watch: str | None = _flag(
+        "--watch", "<source>,...", "Start the polls of github or git when due"
     )
     notify: bool = _flag("--notify", "", "Tell the person what was delivered, and of faults")
     wake: bool = _flag("--wake", "", "Wait for an item, then wake the idle agent")
     max_wakes: int | None = _flag(
-        "--max-wakes", "N", "With --wake, the most wakes between a person's prompts"
+        "--max-wakes", "N", "With --wake, the most wakes between a person's prompts (default 10)"
     )
 
     def __init__(self, arguments: dict[str, Any]) -> None:
@@ -53,6 +60,15 @@ class Options:
         self.max_bytes = self.max_bytes and min(self.max_bytes, MAX_BUDGET)
         if self.max_wakes is not None:
             check_number("--max-wakes", self.max_wakes, least=1)
+        if self.receipts and self.no_receipts:
+            raise UsageError("--receipts and --no-receipts cannot be used together")
+        for name in self.sources():
+            if name not in SOURCES:
+                raise UsageError(f"--watch takes {', '.join(SOURCES)} or none, not {quoted(name)}")
+
+    def sources(self) -> list[str]:
+        names = () if self.watch in (None, "none") else str(self.watch).split(",")
+        return list(dict.fromkeys(name.strip() for name in names))
 
     def words(self, *without: str) -> list[str]:
         """The flags that are set, but for those named, as a command line."""

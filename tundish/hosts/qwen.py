@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.hints import Any
-from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, Event, Host
+from tundish.hosts.adapter import Event, Host
 
 
 class Qwen(Host):
@@ -15,6 +16,7 @@ class Qwen(Host):
         "StopFailure": FAILED,
         "SessionEnd": END,
     }
+    tells_at = STOP  # It shows no other notice.
     other_moments = {"PostToolUse": TOOL}
     blocks_at_stop = escapes_angles = True
 

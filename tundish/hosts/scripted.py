@@ -7,8 +7,9 @@ meaning. An event is in the common format, with a `source` if the context is new
 
 from __future__ import annotations
 
+from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.hints import Any
-from tundish.hosts.adapter import END, FAILED, PROMPT, START, STOP, TOOL, WAKE_LINE, Event, Host
+from tundish.hosts.adapter import WAKE_LINE, Event, Host
 from tundish.system import stdio
 from tundish.text import jsontext
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from tundish.inbox.agents import Agents
 from tundish.inbox.database import Database
 from tundish.inbox.expressions import Expressions
 from tundish.inbox.leases import Leases
+from tundish.inbox.messages import Messages
 from tundish.inbox.publish import Publishing
 from tundish.inbox.pull.part import Pulls
 from tundish.inbox.purge import Purges
@@ -15,6 +17,8 @@ from tundish.inbox.why import Fates
 
 
 class Inbox(
+    Messages,
+    Agents,
     Publishing,
     Subscriptions,
     Pulls,

@@ -50,22 +50,25 @@ class Repeats:
         dedupe.forget_lapsed(db, queue, db.now(), most=len(entries))
         return list(map(id_of, numbers))
 
-    def _mark(self, key: str | None, payload: str) -> tuple[str | None, str | None]:
+    def _mark(self, key: str | None, payload: str, to: str) -> tuple[str | None, str | None]:
         """The fingerprint and the hash. An empty key, as from an unset variable, is no key."""
         if not self._if_changed:
-            return _hash(f"key:{key}" if key else f"payload:{payload}"), None
-        return (dedupe.LAST_UNDER + key, _hash(payload)) if key else (None, None)
+            return _hash(f"key:{key}" if key else f"payload:{payload}") + to, None
+        return (to + dedupe.LAST_UNDER + key, _hash(payload)) if key else (None, None)
 
     def _recall(self, db: Engine, queue: str, fingerprints: list[str]) -> dict[str, Sighting]:
         last = dedupe.recall(db, queue, fingerprints, self._seconds)
         if self._if_changed:
             # The last payload under these keys, if there is one, was published without the flag.
-            keys = [
-                name.removeprefix(dedupe.LAST_UNDER) for name in fingerprints if name not in last
-            ]
-            for row in dedupe.newest_items(db, queue, keys, self._seconds):
-                item = items.from_row(db, queue, row)
-                last[f"{dedupe.LAST_UNDER}{item.key}"] = item.id, _hash(item.payload_json)
+            keys: dict[str, list[str]] = {}
+            for name in fingerprints:
+                if name not in last:
+                    to, _, key = name.partition(dedupe.LAST_UNDER)  # No name holds a space.
+                    keys.setdefault(to, []).append(key)
+            for to in keys:
+                for row in dedupe.newest_items(db, queue, to, keys[to], self._seconds):
+                    item = items.from_row(db, row)
+                    last[f"{to}{dedupe.LAST_UNDER}{item.key}"] = item.id, _hash(item.payload_json)
         return last
 
 

@@ -12,7 +12,14 @@ from tundish.errors import ExpressionError
 from tundish.evaluator.guard import Evaluator
 from tundish.evaluator.rule_program import RuleProgram, Variables, check_rules
 from tundish.hints import Duration, Iterable, Iterator
-from tundish.inbox.items import DEFAULT_LIST_LIMIT, Items, check_listing, select, with_ids
+from tundish.inbox.items import (
+    DEFAULT_LIST_LIMIT,
+    Items,
+    check_listing,
+    select,
+    with_acks,
+    with_ids,
+)
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Item
 from tundish.store import places
@@ -38,7 +45,7 @@ class Matches:
 
     def __iter__(self) -> Iterator[Item]:
         with self._pool.borrow() as db:
-            yield from with_ids(db, self._queue, self.ids, with_acks=True)
+            yield from with_ids(db, self._queue, self.ids, acked=True)
 
 
 class Expressions(Items):
@@ -103,16 +110,14 @@ class Expressions(Items):
                 check_rules(evaluator, None, template)
                 program = RuleProgram(evaluator, None, template, _variables(db, subscriber))
             for item in items:
-                # A pull's template sees no acks.
-                bare = Item(item.id, item.queue, item.key, item.payload_json, item.created_at)
-                yield _whole_form(program, bare).decode()
+                yield _whole_form(program, item).decode()
 
 
 def _pages_backwards(db: Engine, selection: Selection) -> Iterator[list[Item]]:
     through, size = values.MAX_INTEGER, _FIRST_PAGE
     while True:
         with db.read():
-            page = selection.page(db, 0, through, size, newest_first=True)
+            page = with_acks(db, selection.page(db, 0, through, size, newest_first=True))
         if not page:
             return
         yield page

@@ -1,88 +1,173 @@
-"""A poller's side of the inbox: whom it serves, what it knew, and publishing what has changed."""
+"""A source's side of the inbox: whom it serves, what it knew, its news, and its polls."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from tundish.config import values
+from tundish.hints import Row
+from tundish.inbox import bindings
 from tundish.inbox.part import Part
 from tundish.inbox.publish import append
 from tundish.inbox.subscribers import Subscriber
 from tundish.intake.objects import serialize
 from tundish.rules import Rules
-from tundish.store import health, places, source_states, subscriptions
+from tundish.store import health, places, sessions, sources, status, subscriptions
+from tundish.store.items import Envelope
+from tundish.system import home
+from tundish.text import escape_controls
 
-# Longer than an `--auto` subscriber lasts, so that one who returns is not told everything again.
-_STATE_SECONDS = 30 * 86400
+# Request ids, ports and times, which differ between two reports of one cause.
+_PARTICULARS = re.compile(r"\b(?=[A-Fa-f]*\d)[0-9A-Fa-f]{4,}\b|\b\d\d:\d\d(:\d\d)?\b")
+
+
+class Place(NamedTuple):
+    """Where a branch's agent has run. One that only pulls, or was only addressed, has no folder."""
+
+    who: Subscriber  # with its folder
+    machine: str | None
+    remote: str | None  # what a source has noted of it
+    age: int  # seconds since it was seen there
+    is_gone: bool  # as `agents` says
+    is_retired: bool  # from every subscription that it has on the queue
 
 
 class Update(NamedTuple):
     subject: str
+    reader: Subscriber | None  # With none, it is only something to remember.
     revision: int  # of the state that the poll began from
     state: str
-    items: Mapping[str, object]  # payloads by key
+    items: Sequence[tuple[str, object, bool]] = ()  # each key and payload, and whether it wakes
+    standing: Mapping[str, str] = {}  # by key, the first lines of facts that call for work
+
+
+class Problem(NamedTuple):
+    message: str
+    subscriber: str = ""  # or else it concerns all of this machine's agents
+    is_fault: bool = True  # If not, `doctor` only advises.
+
+    @property
+    def cause(self) -> str:
+        return _PARTICULARS.sub("", self.message)[:500]
 
 
 class Feed:
     def __init__(self, inbox: Part, queue: str) -> None:
-        self.queue = values.check_queue(queue)
-        self._pool = inbox.pool
-        self._retention = inbox.config.retention(queue)
+        self.queue, self.machine = values.check_queue(queue), home.machine()
+        self._pool, self.config = inbox.pool, inbox.config
 
-    def offer_subscription(self, rules: Rules) -> None:
-        """Make a subscription with the queue's name, unless there is one."""
-        with self._pool.borrow() as db, db.write(create=True):
-            db.lock_queue(self.queue)
-            db.lock_subscriptions([self.queue])
-            if subscriptions.get(db, self.queue) is None:
-                subscriptions.save(db, self.queue, rules)
-                db.announce(None)
+    def offer_subscription(self, name: str, rules: Rules) -> None:
+        """Make it, unless there is one of that name."""
+        with self._pool.borrow() as db:
+            with db.read():
+                if subscriptions.get(db, name) is not None:
+                    return
+            with db.write(create=True):
+                db.lock_queue(self.queue)
+                db.lock_subscriptions([name])
+                if subscriptions.get(db, name) is None:
+                    subscriptions.save(db, name, rules)
+                    bindings.join_the_known(db, name, rules)
 
     def see(self, who: Subscriber) -> None:
+        """Note the folder in which the source's own command runs."""
         with self._pool.borrow() as db, db.write(create=True):
             places.record(db, who.name, who.host, who.repo, who.branch, db.now())
+            places.record_folder(db, who.name, self.machine, who.folder or "/", "")
 
-    def readers(self, seen_within: int) -> list[tuple[str, str, str, str]]:
-        """The name, host, repository and branch of each `@here` subscriber that has them all."""
+    def places(self) -> list[Place]:
+        """On every machine, the latest last."""
         with self._pool.borrow() as db, db.read():
-            return sorted(source_states.branches_seen_since(db, db.now() - seen_within))
+            states, rows, now = sessions.states(db), places.folders(db), db.now()
+            bound = [each for each in status.standings(db) if each.queue == self.queue]
+        present = {name for name, each in states().items() if each.state != "gone"}
+        retired = {b.subscriber for b in bound} - {b.subscriber for b in bound if not b.is_retired}
+        return [
+            Place(
+                Subscriber(
+                    name := row["subscriber"],
+                    True,
+                    row["host"],
+                    row["repo"],
+                    row["branch"],
+                    row["folder"],
+                ),
+                row["machine"],
+                row["remote"],
+                now - row["seen_at"],
+                name not in present,
+                name in retired,
+            )
+            for row in rows
+            if row["is_here"]
+        ]
+
+    def agent_folders(self) -> list[str]:
+        """Where this machine's agents, named ones too, can write."""
+        with self._pool.borrow() as db, db.read():
+            return [row["folder"] for row in places.folders(db) if row["machine"] == self.machine]
+
+    def note_remote(self, place: Place, remote: str) -> None:
+        if remote != place.remote and place.machine and place.who.folder:
+            with self._pool.borrow() as db, db.write():
+                places.set_remote(db, place.who.name, place.machine, place.who.folder, remote)
+
+    def subjects(self) -> dict[str, str]:
+        """Each that has a state, with its reader's name."""
+        with self._pool.borrow() as db, db.read():
+            return sources.subjects(db, self.queue)
 
     def states(self, subjects: Iterable[str]) -> dict[str, tuple[int, str | None]]:
         with self._pool.borrow() as db, db.read():
-            return source_states.get(db, self.queue, subjects)
+            return sources.states(db, self.queue, subjects)
 
-    def retained(self, keys: Iterable[str]) -> set[str]:
+    def given(self, reader: str, keys: Iterable[str]) -> dict[str, bool]:
+        """Whether the reader has had each key's newest item. A key whose item is gone is absent."""
         with self._pool.borrow() as db, db.read():
-            return source_states.retained_keys(db, self.queue, keys)
+            found = sources.newest_under(db, self.queue, reader, keys)
+        return {key: is_given for key, (_, is_given) in found.items()}
 
     def latest_payloads(self, key_prefix: str) -> dict[str, str]:
         with self._pool.borrow() as db, db.read():
-            return source_states.latest_payloads(db, self.queue, key_prefix)
+            return sources.latest_payloads(db, self.queue, key_prefix)
 
-    def commit(self, updates: Sequence[Update]) -> tuple[list[tuple[int, str]], set[str]]:
+    def commit(self, updates: Sequence[Update]) -> tuple[list[tuple[int, str, str]], set[str]]:
         """Store each state with its items, if it is still at the revision that its poll began from.
 
-        Returns the ids and keys of the items, and the subjects of which another poller has
+        Returns each item's id, subject and key, and the subjects of which another poller has
         meanwhile stored something else. The revision rises even when there is no news: what a
         slower poller saw may have come and gone unseen by this one.
         """
-        entries = {
-            update.subject: list(zip(update.items, serialize([*update.items.values()])))
-            for update in updates
-        }
+        payloads = {u.subject: serialize([payload for _, payload, _ in u.items]) for u in updates}
+        published: list[tuple[int, str, str]] = []
         with self._pool.borrow() as db:
             with db.write(create=True):
                 db.lock_queue(self.queue)
-                stored = source_states.get(db, self.queue, entries)
+                stored = sources.states(db, self.queue, payloads)
                 standing = [u for u in updates if stored[u.subject][0] == u.revision]
-                news = [entry for update in standing for entry in entries[update.subject]]
-                ids, sweep = append(db, self.queue, self._retention, news)
-                states = [(u.subject, u.revision + 1, u.state) for u in standing]
-                source_states.save(db, self.queue, states, db.now() + _STATE_SECONDS)
+                news = [
+                    (wakes, u.subject, (key, payload, u.reader.name if u.reader else ""))
+                    for u in standing
+                    for (key, _, wakes), payload in zip(u.items, payloads[u.subject])
+                ]
+                bindings.prepare_addressees(
+                    db, self.queue, [u.reader for u in standing if u.items and u.reader]
+                )
+                sources.replace_unaddressed(db, self.queue, {entry[0] for _, _, entry in news})
+                for wakes, group in [(k, list(g)) for k, g in groupby(news, itemgetter(0))] or [
+                    (True, [])
+                ]:
+                    entries = [entry for _, _, entry in group]
+                    ids, sweep = append(db, self.config, self.queue, entries, Envelope(wake=wakes))
+                    published += [(n, subject, e[0]) for n, (_, subject, e) in zip(ids, group)]
+                sources.save_states(db, self.queue, [_row(update) for update in standing])
             sweep()
         disputed = {u.subject for u in updates if stored[u.subject][1] != u.state}
-        published = [(item_id, key) for item_id, (key, _) in zip(ids, news)]
         return published, disputed - {update.subject for update in standing}
 
     def promise(self, seconds: int) -> None:
@@ -90,3 +175,37 @@ class Feed:
         with self._pool.borrow() as db, db.write(create=True):
             db.lock_queue(self.queue)
             health.renew_promise(db, self.queue, min(seconds, values.MAX_SECONDS))
+
+    def begin_poll(self, machine: str, rest: int) -> None:
+        """One that was started by hand. The hooks start none for `rest` seconds."""
+        with self._pool.borrow() as db, db.write(create=True):
+            db.lock_queue(self.queue)
+            sources.begin_poll(db, machine, self.queue, min(rest, values.MAX_SECONDS))
+
+    def pause_left(self) -> int:
+        """The seconds for which an earlier poll, in any process, was told to stay away."""
+        with self._pool.borrow() as db, db.read():
+            polls = sources.polls(db, self.machine)()
+        return max([0, *(poll.pauses_for for poll in polls if poll.queue == self.queue)])
+
+    def end_poll(self, machine: str, problems: Iterable[Problem], pause: int) -> None:
+        """Its problems take the place of those of this machine's last poll."""
+        rows: dict[Row, Row] = {
+            (p.subscriber, escape_controls(p.cause)): (escape_controls(p.message), int(p.is_fault))
+            for p in problems
+        }
+        with self._pool.borrow() as db, db.write(create=True):
+            db.lock_queue(self.queue)
+            sources.end_poll(db, machine, self.queue, pause)
+            sources.set_problems(db, self.machine, self.queue, rows)
+
+
+def _row(update: Update) -> Row:
+    standing = json.dumps(update.standing) if update.standing else ""
+    return (
+        update.subject,
+        update.reader and update.reader.name,
+        update.revision + 1,
+        update.state,
+        standing,
+    )

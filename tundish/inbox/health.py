@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+from tundish.config.values import spell_duration
 from tundish.deadline import Deadline
 from tundish.errors import EvaluatorError
 from tundish.hints import Iterator
 from tundish.inbox.items import Items
+from tundish.inbox.lookup import no_reader
 from tundish.inbox.part import Part
 from tundish.inbox.status import Statuses
-from tundish.store import health, source_states, subscriptions
+from tundish.store import health, retention, sources, subscriptions
+from tundish.system import home
 from tundish.text import quoted
 
 _FAR_OVER = 2  # times a queue's max_items
-_UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 def stopped_publishers(inbox: Part, deadline: Deadline | None = None) -> list[str]:
     with inbox.pool.borrow() as db, db.read(deadline):
         broken = health.broken_promises(db)
     return [
-        f"the publisher of {quoted(queue)} has stopped: it last ran {_span(silent)} ago, "
-        f"and promised a run every {_span(every)}; start it again"
+        f"the publisher of {quoted(queue)} has stopped: it last ran "
+        f"{spell_duration(silent, 2)} ago, and promised a run every {spell_duration(every, 2)}; "
+        "start it again"
         for queue, every, silent in broken
     ]
 
@@ -38,11 +41,6 @@ def missing_jq(inbox: Part, subscriber: str, deadline: Deadline) -> list[str]:
         except EvaluatorError as fault:
             return [str(fault)]
     return []
-
-
-def hears_github(inbox: Part, subscriber: str, deadline: Deadline) -> bool:
-    with inbox.pool.borrow() as db, db.read(deadline):
-        return source_states.feeds(db, subscriber)
 
 
 def stuck_items(inbox: Part) -> Iterator[str]:
@@ -63,8 +61,13 @@ def stuck_items(inbox: Part) -> Iterator[str]:
 
 def overgrown_queues(inbox: Part) -> Iterator[str]:
     readers = sorted(inbox.part(Statuses).status(), key=lambda row: row.cursor)
+    with inbox.pool.borrow() as db, db.read():
+        stated = {
+            **(retention.all_stated_limits(db) if db.needs_locks else {}),
+            **inbox.config.queues,
+        }
     for queue, count in inbox.part(Items).queues().items():
-        limit = inbox.config.retention(queue).max_items
+        limit = (stated.get(queue) or inbox.config.retention(queue)).max_items
         if limit is None or count <= limit * _FAR_OVER:
             continue
         keeps = f"keeps {quoted(queue)} at {count} items, far over its max_items of {limit}"
@@ -105,11 +108,28 @@ def _items(count: int, kind: str) -> str:
     return f"{count} {kind} item{'s' * (count > 1)}"
 
 
-def _span(seconds: int) -> str:
-    """In its two largest units, such as 1h30m."""
-    parts: list[str] = []
-    for unit, size in _UNITS:
-        count, seconds = divmod(seconds, size)
-        if count or parts:
-            parts.append(f"{count}{unit}" if count else "")
-    return "".join(parts[:2])
+def unheard_items(inbox: Part) -> Iterator[str]:
+    with inbox.pool.borrow() as db, db.read():
+        found = health.unheard(db)
+    return (no_reader(queue, subscriber) for queue, subscriber in found)
+
+
+def source_problems(inbox: Part, are_faults: bool = True) -> list[str]:
+    with inbox.pool.borrow() as db, db.read():
+        found = sources.problems(db)
+    return [
+        message if machine == home.machine() else f"on {machine.partition('/')[0]}: {message}"
+        for machine, _, message, is_fault in found
+        if bool(is_fault) == are_faults
+    ]
+
+
+def remembered_limits(inbox: Part) -> Iterator[str]:
+    with inbox.pool.borrow() as db, db.read():
+        stated = retention.all_stated_limits(db) if db.needs_locks else {}
+    for queue, limits in stated.items():
+        age = limits.max_age and spell_duration(limits.max_age, 4)
+        yield (
+            f"for publishers that state no limits, the server remembers of {quoted(queue)}: "
+            f"max_items {limits.max_items or 'none'}, max_age {age or 'none'}"
+        )

@@ -52,7 +52,7 @@ class Items(Part):
         def pages(after: int) -> Iterator[Item]:
             while after < end:
                 with self.pool.borrow() as db, db.read():
-                    page = _with_acks(db, selection.page(db, after, end, items.LARGEST_PAGE))
+                    page = with_acks(db, selection.page(db, after, end, items.LARGEST_PAGE))
                 yield from page
                 after = page[-1].id if page else end
 
@@ -70,7 +70,7 @@ def _show(db: Engine, item_id: int) -> Item:
         item = items.get(db, item_id)
         if item is None:
             raise no_item(item_id)
-        return _with_acks(db, [item])[0]
+        return with_acks(db, [item])[0]
 
 
 def _show_once_acked(db: Engine, item_id: int, seconds: int) -> Item:
@@ -112,18 +112,18 @@ def select(
     return listing.Selection(queue, key, unacked, subscription)
 
 
-def with_ids(db: Engine, queue: str, ids: list[int], with_acks: bool = False) -> Iterator[Item]:
+def with_ids(db: Engine, queue: str, ids: list[int], acked: bool = False) -> Iterator[Item]:
     """Those of these items that are still there."""
     done = 0
     while done < len(ids):
         with db.read():
             page, settled = listing.with_ids(db, queue, ids[done : done + items.LARGEST_PAGE])
-            page = _with_acks(db, page) if with_acks else page
+            page = with_acks(db, page) if acked else page
         yield from page
         done += settled
 
 
-def _with_acks(db: Engine, page: list[Item]) -> list[Item]:
+def with_acks(db: Engine, page: list[Item]) -> list[Item]:
     if page:
         found = listing.acks_on(db, page[0].queue, [item.id for item in page])
         for item in page:

@@ -12,7 +12,9 @@ from tundish.records import Lease
 from tundish.store import acks, items, leases, subscriptions
 from tundish.store.engine import Engine
 from tundish.store.leases import Claim
-from tundish.text import quoted
+from tundish.text import quoted, shorten
+
+_LONGEST_RESULT = 1000  # in a message
 
 
 class Leases(Part):
@@ -49,12 +51,12 @@ class Leases(Part):
         own: dict[str, list[Claim]] = {}
         with self.pool.borrow() as db, db.write():
             for claim in _lock_claims(db, ids, subscriber, subscription):
-                if conflict := _conflict(claim, subscriber):
+                if conflict := _conflict(claim, subscriber) or _other_result(claim, stored):
                     conflicts[claim.item_id] = conflict
                 else:
                     own.setdefault(claim.subscription, []).append(claim)
             for name, group in own.items():
-                _record_acks(db, name, group, subscriber, stored, db.now())
+                record_acks(db, name, group, subscriber, stored, db.now())
         return conflicts
 
     def release(
@@ -72,6 +74,7 @@ class Leases(Part):
         with self.pool.borrow() as db, db.write():
             lease, queue = _own_lease(db, item_id, subscriber, subscription)
             leases.set_expiry(db, lease.subscription, item_id, min(lease.until, db.now()), reason)
+            leases.set_holder(db, lease.subscription, item_id, subscriber, None)
             db.announce(queue)
 
     def extend(
@@ -151,7 +154,7 @@ def _stored_result(result: object, result_json: str | None) -> str | None:
     return stored
 
 
-def _record_acks(
+def record_acks(
     db: Engine, name: str, group: list[Claim], subscriber: str, result: str | None, now: int
 ) -> None:
     if new := [claim.item_id for claim in group if claim.ack is None]:
@@ -196,6 +199,15 @@ def _conflict(claim: Claim, unless_by: str | None) -> ConflictError | None:
     if lease is not None and lease.state == "held" and lease.owner != unless_by:
         return ConflictError(f"leased by {lease.owner} until {lease.until}")
     return None
+
+
+def _other_result(claim: Claim, result: str | None) -> ConflictError | None:
+    """The first result stays, since whoever waited for it may have acted on it."""
+    ack = claim.ack
+    if ack is None or result is None or ack.result_json in (None, result):
+        return None
+    stands = shorten(str(ack.result_json), _LONGEST_RESULT)
+    return ConflictError(f"already acked by {ack.owner} at {ack.at} with the result {stands}")
 
 
 def _lock_claims(

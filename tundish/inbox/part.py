@@ -6,6 +6,7 @@ import time
 
 from tundish import system
 from tundish.config import settings
+from tundish.errors import UsageError
 from tundish.hints import Callable, Location, Stopwatch, T
 from tundish.rules import Spell
 from tundish.store.pool import Pool
@@ -25,10 +26,7 @@ class Part:
 
         For tests, `clock` gives the Unix time, and the time limits run on `stopwatch`.
         """
-        self.config = settings.load(
-            None if config is None else system.fspath(config),
-            None if database is None else system.fspath(database),
-        )
+        self.config = settings.load(_path("config", config), _path("database", database))
         self.pool = Pool(self.config.database, clock, stopwatch)
 
     def part(self, kind: type[T]) -> T:
@@ -45,3 +43,10 @@ class Part:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _path(what: str, given: Location | None) -> str | None:
+    path = system.fspath(given) if hasattr(given, "__fspath__") and given else given
+    if path is not None and not isinstance(path, str):
+        raise UsageError(f"the {what} must be a path, not {type(path).__name__}")
+    return path

@@ -18,16 +18,20 @@ def start(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:
 
 
 def start_at(db: Engine, name: str, rules: Rules, subscribers: list[str], newest_id: int) -> None:
-    position = newest_id if rules.start == "new" else 0
     for reader in [SHARED] if rules.share == "one" else subscribers:
-        cursors.save(db, name, reader, Cursor(position))
-        outcomes.add_span(db, name, reader, 0, position, "skipped")
+        start_after(db, name, reader, newest_id if rules.start == "new" else 0)
 
 
-def seek(db: Engine, name: str, share: str, subscriber: str, position: int) -> None:
+def start_after(db: Engine, name: str, reader: str, position: int) -> None:
+    cursors.save(db, name, reader, Cursor(position))
+    outcomes.add_span(db, name, reader, 0, position, "skipped")
+
+
+def seek(db: Engine, name: str, share: str, subscriber: str, position: int, end: int) -> None:
     reader = reader_of(share, subscriber)
     whose = subscriber if share == "all" else None
     cursor = cursors.get(db, name, reader)
+    position = min(position, max(end, cursor.position))
     if position < cursor.position:
         history.forget_after(db, name, whose, position)
         subscriptions.forget_wakes(db, name, whose)
@@ -71,6 +75,7 @@ def forget(db: Engine, name: str, share: str, subscriber: str) -> None:
 
 
 def forget_all(db: Engine, name: str) -> None:
+    subscriptions.forget_trims(db, name)
     cursors.remove_all(db, name)
     acks.remove_all(db, name)
     leases.remove_all(db, name)

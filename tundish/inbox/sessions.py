@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from tundish import system
 from tundish.deadline import Deadline
 from tundish.errors import LockedError
 from tundish.inbox.part import Part
 from tundish.store import sessions
+from tundish.system import home
 
-_KEPT_SECONDS = 14 * 86400
-# An idle hook hardly waits for a writer over a renewal or a first folder, as a later event makes up
-# for those. Nothing makes up for a lost move, prompt or greeting, and they are rare.
+# An idle hook hardly waits for a writer over a first folder, as a later event makes up for that.
+# Nothing makes up for a lost move, prompt or greeting, and they are rare.
 _ROUTINE_WAIT_SECONDS, _CHANGE_WAIT_SECONDS = 0.05, 1.0
 
 
@@ -20,34 +21,58 @@ class Session:
 
     def __init__(self, inbox: Part, id: str | None, deadline: Deadline | None = None) -> None:
         self._pool, self._id, self._deadline = inbox.pool, id, deadline
-        row = None
+        rows = []
         if id is not None:
             with self._pool.borrow() as db, db.read(deadline):
-                row = sessions.get(db, id)
-        self.folder, self.wakes, self.needs_greeting, seconds_left = row or (None, 0, 0, None)
-        self._needs_renewal = seconds_left is not None and not (
-            _KEPT_SECONDS // 2 <= seconds_left <= _KEPT_SECONDS
-        )
+                asked = sessions.get(db, id)
+            rows = asked()
+        self.folder, self.wakes, self.needs_greeting = rows[0] if rows else (None, 0, 0)
 
     def note(self, **columns: str | int | None) -> None:
         """Store those that differ, unless a writer stays in the way."""
         changed = {name: value for name, value in columns.items() if getattr(self, name) != value}
         is_routine = all(getattr(self, name) is None for name in changed)
-        lock_wait = _ROUTINE_WAIT_SECONDS if is_routine else _CHANGE_WAIT_SECONDS
         vars(self).update(changed)
-        if self._id is None or not (changed or self._needs_renewal):
-            return
-        try:
-            with self._pool.borrow() as db, db.write(self._deadline, lock_wait=lock_wait):
-                sessions.put(db, self._id, {**changed, "expires_at": db.now() + _KEPT_SECONDS})
-            self._needs_renewal = False
-        except LockedError:
-            pass
+        if changed:
+            self._put(_ROUTINE_WAIT_SECONDS if is_routine else _CHANGE_WAIT_SECONDS, **changed)
+
+    def note_waker(self, max_wakes: int | None, is_waiting: bool) -> None:
+        """This process waits for it, or has just stopped at the cap. It says so once a minute."""
+        waker = f"{_pid_space()} {system.getpid()}" if is_waiting else None
+        self._put(_CHANGE_WAIT_SECONDS, max_wakes=max_wakes, waker=waker, waker_seen_at=None)
 
     def count_wake(self) -> None:
         if self._id is not None:
             with self._pool.borrow() as db, db.write():
-                row = sessions.get(db, self._id)
-                self.wakes = row[1] + 1 if row else 1
-                columns = {"wakes": self.wakes, "expires_at": db.now() + _KEPT_SECONDS}
-                sessions.put(db, self._id, {**columns})
+                rows = sessions.get(db, self._id)()
+                self.wakes = rows[0][1] + 1 if rows else 1
+                sessions.put(db, self._id, {"wakes": self.wakes, "waker": None})
+
+    def _put(self, lock_wait: float, **columns: object) -> None:
+        if self._id is None:
+            return
+        try:
+            with self._pool.borrow() as db, db.write(self._deadline, True, lock_wait):
+                if "waker_seen_at" in columns:
+                    columns["waker_seen_at"] = db.now()
+                sessions.put(db, self._id, columns)
+        except LockedError:
+            pass
+
+
+def is_waiting(waker: str) -> bool:
+    """One that has said of late that it waits does, unless its process is seen to have ended."""
+    space, _, pid = waker.rpartition(" ")
+    try:
+        if space == _pid_space():
+            system.kill(int(pid), 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
+
+
+def _pid_space() -> str:
+    try:
+        return f"{home.machine()} {system.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return home.machine()

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from itertools import accumulate
 
+from tundish.delivery.cursors import reader_of
 from tundish.hints import Callable
+from tundish.inbox.names import find_subscriber
 from tundish.inbox.part import Part
-from tundish.inbox.subscribers import Subscriber, identify
+from tundish.inbox.subscribers import Subscriber
 from tundish.records import Status
 from tundish.store import items, leases
 from tundish.store import status as queries
@@ -16,19 +18,24 @@ from tundish.store.status import Standing
 
 class Statuses(Part):
     def status(self, subscriber: str | Subscriber | None = None) -> list[Status]:
-        subscriber = None if subscriber is None else identify(subscriber).name
         with self.pool.borrow() as db, db.read():
+            subscriber = None if subscriber is None else find_subscriber(db, subscriber).name
             now = db.now()
             rows = [row for row in queries.standings(db, subscriber) if not row.is_retired]
-            backlogs = _backlogs(db, rows)
+            mixed = items.with_addressed(db, {row.queue for row in rows})
+            is_own = [row.queue in mixed and not row.hears_all for row in rows]
+            backlogs = _backlogs(db, [row for row, own in zip(rows, is_own) if not own])
+            owns = [own and queries.count_own(db, row) for row, own in zip(rows, is_own)]
+            delayed = queries.count_delayed(db)
             pools = {row.subscription: row.cursor.position for row in rows if row.share == "one"}
             states = {name: leases.count_by_state(db, name, now) for name in pools}
             claimed = {name: queries.count_claimed(db, name, at) for name, at in pools.items()}
         lines = []
-        for row in rows:
+        for row, own in zip(rows, owns):
             name, cursor = row.subscription, row.cursor
             leased = states.get(name, {})
-            unread = backlogs[row.queue, cursor.position] - claimed.get(name, 0)
+            unread = own() if own else backlogs[row.queue, cursor.position] - claimed.get(name, 0)
+            unread += delayed.get((name, reader_of(row.share, row.subscriber)), 0)
             lines.append(
                 Status(
                     subscription=name,

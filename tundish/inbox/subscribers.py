@@ -5,8 +5,13 @@ from __future__ import annotations
 from tundish.config import values
 from tundish.errors import TundishError, UsageError
 from tundish.hints import Record
+from tundish.system import home
 
-HERE = "@here"
+HERE, USER = "@here", "@user"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.system.git import Checkout
 
 _LEGIBLE = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._"
 _DIGEST_BYTES = 6
@@ -22,26 +27,32 @@ class Subscriber(Record):
     host: str | None = None
     repo: str | None = None
     branch: str | None = None
+    folder: str | None = None  # the top of its checkout
 
 
 def identify(subscriber: str | Subscriber, folder: str = ".") -> Subscriber:
     if isinstance(subscriber, Subscriber):
         return subscriber
     if subscriber == HERE:
-        return _subscriber_of(folder)
+        return of_checkout(checkout_of(folder))
+    if subscriber == USER:
+        return Subscriber(f"user:{_legible(home.login(), _LONGEST_BRANCH)}")
     return Subscriber(values.check_name("subscriber", subscriber))
 
 
-def _subscriber_of(folder: str) -> Subscriber:
-    """Stored positions hang on these names, so the way that they are made can never change."""
+def checkout_of(folder: str) -> Checkout:
     from tundish.system import git
 
     try:
-        checkout = git.find_checkout(folder)
+        return git.find_checkout(folder)
     except OSError as error:
         raise TundishError(f"{HERE} cannot tell what folder this is: {error}") from None
     except ValueError as error:
         raise UsageError(f"{HERE} was given no folder's name: {error}") from None
+
+
+def of_checkout(checkout: Checkout) -> Subscriber:
+    """Stored positions hang on these names, so the way that they are made can never change."""
     origin = checkout.origin.lower()
     if checkout.branch:
         # An origin never starts with a slash, and a folder always does.
@@ -52,9 +63,16 @@ def _subscriber_of(folder: str) -> Subscriber:
     else:
         label = _legible(_last_part(checkout.folder), _LONGEST_REPO + _LONGEST_BRANCH)
         digest = _digest(origin, b"", checkout.folder)
-    facts = (checkout.host, checkout.origin, checkout.branch)
-    host, repo, branch = (fact.decode(errors="replace") or None for fact in facts)
-    return Subscriber(f"{label}:{digest}", True, host, repo, branch)
+    facts = (checkout.host, checkout.origin, checkout.branch, checkout.folder)
+    host, repo, branch, folder = (fact.decode(errors="replace") or None for fact in facts)
+    return Subscriber(f"{label}:{digest}", True, host, repo, branch, folder)
+
+
+def short_name(who: Subscriber) -> str:
+    """As people and agents know it, such as `widgets:feat/a`."""
+    if who.branch is None:
+        return who.name
+    return f"{(who.repo or who.name.partition(':')[0]).rpartition('/')[2]}:{who.branch}"
 
 
 def _last_part(path: bytes) -> bytes:

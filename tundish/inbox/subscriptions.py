@@ -25,11 +25,14 @@ class Subscriptions(Part):
         name: str,
         subscriber: str | Subscriber | None = None,
         queue: str | None = None,
+        *,
+        spares_others: bool = False,
         **rules: object,
     ) -> Subscribed:
         """Bind a subscriber. With a queue, first create the subscription or replace its rules.
 
         Only a subscription with `auto=True` can do without a subscriber.
+        `spares_others` refuses to change the rules of one that others hold.
         """
 
         spell = self.spell_rule
@@ -42,7 +45,7 @@ class Subscriptions(Part):
             )
         with self.pool.borrow() as db:
             if queue is not None and (who is not None or rules.get("auto")):
-                return _define(db, name, who, make_rules(queue, rules, spell))
+                return _define(db, name, who, make_rules(queue, rules, spell), spares_others)
             if who is None:
                 raise UsageError(f"subscribe needs a subscriber, or {spell('auto')}")
             return _join(db, name, who)
@@ -68,16 +71,17 @@ class Subscriptions(Part):
                         return new
 
     def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> bool:
-        """Start the next pull at this id. Returns whether that may pass over items yet to come."""
+        """Start the next pull at this id. Returns whether it is past the end, where it stops."""
         subscriber = identify(subscriber).name
         values.check_name("subscription", name)
         values.check_number("an id", item_id, least=0)
         with self.pool.borrow() as db, db.write():
             db.lock_subscriptions([name])
             rules = bound_rules(db, name, subscriber)
-            positions.seek(db, name, rules.share, subscriber, max(item_id - 1, 0))
+            end = items.newest_id(db, rules.queue)
+            positions.seek(db, name, rules.share, subscriber, max(item_id - 1, 0), end)
             db.announce(rules.queue)
-            return item_id - 1 > items.newest_id(db, rules.queue)
+            return item_id - 1 > end
 
     def unsubscribe(self, name: str, subscriber: str | Subscriber) -> None:
         who = identify(subscriber)
@@ -148,15 +152,26 @@ def _join(db: Engine, name: str, who: Subscriber) -> Subscribed:
         return Subscribed(None, None, bindings.enrol(db, name, who, rules), rules)
 
 
-def _define(db: Engine, name: str, who: Subscriber | None, rules: Rules) -> Subscribed:
+def _define(
+    db: Engine, name: str, who: Subscriber | None, rules: Rules, spares_others: bool
+) -> Subscribed:
     with Evaluator() as evaluator:
         _compile(evaluator, rules)
     with db.write(create=True):
         db.lock_queue(rules.queue)
         db.lock_subscriptions([name])
         old = subscriptions.get(db, name)
+        holders = set(subscriptions.subscribers(db, name))
+        others = sorted(holders - {who and who.name})
+        if spares_others and old is not None and old != rules and (others or old.auto):
+            raise UsageError(
+                f"{name} is also held by {', '.join(others) or 'every branch'}, so its rules stay; "
+                "join it as it is by giving no queue, or choose another name"
+            )
         _set_rules(db, name, old, rules)
-        newly_bound = who is not None and bindings.enrol(db, name, who, rules)
+        if who is not None:
+            bindings.enrol(db, name, who, rules)
+        newly_bound = who is not None and who.name not in holders
     if old is None:
         return Subscribed("created", None, newly_bound, rules)
     if old.queue == rules.queue:
@@ -200,6 +215,8 @@ def _compile(evaluator: Evaluator, rules: Rules) -> None:
 def _set_rules(db: Engine, name: str, old: Rules | None, rules: Rules) -> None:
     subscribers = subscriptions.subscribers(db, name)
     now = db.now()
+    if old is not None and (old.share, old.expire) != (rules.share, rules.expire):
+        subscriptions.catch_up(db, name, None)
     if old is None or old.queue != rules.queue:
         positions.forget_all(db, name)
         positions.start(db, name, rules, subscribers)
@@ -213,4 +230,6 @@ def _set_rules(db: Engine, name: str, old: Rules | None, rules: Rules) -> None:
         longer_by = (rules.expire or 0) - (old.expire or 0)
         subscriptions.move_expiry(db, name, longer_by, retire_at(now, rules.expire))
     subscriptions.save(db, name, rules)
+    if rules.auto:
+        bindings.join_the_known(db, name, rules)
     db.announce(None)

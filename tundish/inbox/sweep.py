@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.deadline import Deadline
-from tundish.delivery.expiry import FUTURE_SECONDS
+from tundish.delivery import expiry
 from tundish.errors import DatabaseError, DeadlineError
 from tundish.inbox.bindings import unbind
 from tundish.rules import Rules
@@ -56,9 +56,11 @@ def _review(
     now = db.now()
     as_long_again = now + (rules.expire or 0)
     is_retired = retire_at <= now
-    is_misdated = retire_at > as_long_again + FUTURE_SECONDS  # seen by a clock that was ahead
+    is_misdated = retire_at > as_long_again + expiry.FUTURE_SECONDS  # by a clock that was ahead
     if delete_at is None or delete_at > now:
-        mark = as_long_again if is_retired or is_misdated else None
+        mark = as_long_again if is_retired else None
+        if is_misdated:
+            mark = expiry.retire_at(now, rules.expire)
         queries.mark_binding(db, name, subscriber, retire_at, mark)
     elif is_misdated:  # It has not pulled since it was marked, so it retires now.
         queries.mark_binding(db, name, subscriber, now, as_long_again)

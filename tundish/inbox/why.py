@@ -5,9 +5,10 @@ from __future__ import annotations
 from tundish.config import values
 from tundish.delivery.cursors import SHARED
 from tundish.inbox.lookup import no_item, rules_of
+from tundish.inbox.names import find_subscriber
 from tundish.inbox.part import Part
-from tundish.inbox.subscribers import Subscriber, identify
-from tundish.records import Fate
+from tundish.inbox.subscribers import Subscriber
+from tundish.records import Fate, Item
 from tundish.store import acks, history, items, leases, status, subscriptions
 from tundish.store.engine import Engine
 
@@ -18,23 +19,27 @@ Span = tuple["str | None", "int | None"]
 class Fates(Part):
     def why(self, item_id: int, subscriber: str | Subscriber | None = None) -> list[Fate]:
         """What became of an item, for each subscriber of its queue or for one."""
-        subscriber = None if subscriber is None else identify(subscriber).name
         values.check_number("an id", item_id)
         with self.pool.borrow() as db, db.read():
-            queue = items.queue_of(db, item_id)
-            if queue is None:
+            subscriber = None if subscriber is None else find_subscriber(db, subscriber).name
+            item = items.envelope_of(db, item_id)
+            if item is None:
                 raise no_item(item_id)
-            names = subscriptions.names_on(db, queue)
-            return [fate for name in names for fate in _Story(db, name, item_id).fates(subscriber)]
+            names = subscriptions.names_on(db, item.queue)
+            return [fate for name in names for fate in _Story(db, name, item).fates(subscriber)]
 
 
 class _Story:
     """One item in one subscription."""
 
-    def __init__(self, db: Engine, name: str, item_id: int) -> None:
-        self._db, self._name, self._item_id = db, name, item_id
+    def __init__(self, db: Engine, name: str, item: Item) -> None:
+        item_id, rules = item.id, rules_of(db, name)
+        self._db, self._name, self._item_id, self._rules = db, name, item_id, rules
+        self._only = None if rules.hears_all else item.to
+        is_early = item.due_at is not None and item.due_at > db.now()
+        self._unread: Verdict = "unread", {"due_at": item.due_at} if is_early else {}
         self._shared_span = history.span_over(db, name, SHARED, item_id)
-        self._is_shared = rules_of(db, name).share == "one"
+        self._is_shared = rules.share == "one"
         self._outcomes = history.outcomes_of(db, name, item_id)
         self._ack = acks.get(db, name, item_id)
         self._lease = leases.get(db, name, item_id, db.now())
@@ -49,6 +54,7 @@ class _Story:
         else:
             # With nobody left to name them, those who took the item and went speak for themselves.
             wanted = [row.subscriber for row in bound if not row.is_retired] or takers
+        wanted = [who for who in wanted if self._only in (None, who) or who in takers]
         spans = {who: history.span_over(db, name, who, self._item_id) for who in wanted}
         fates = []
         for who, span in spans.items():
@@ -67,7 +73,14 @@ class _Story:
             if SHARED in self._outcomes:
                 return self._from_outcome(self._outcomes[SHARED])
             span = self._shared_span()
-        return self._from_span(*span) if is_passed else ("unread", {})
+        if not is_passed:
+            return self._unread
+        verdict = self._from_span(*span)
+        if verdict[0] != "filtered" or self._rules.filter is not None:
+            return verdict
+        # With no filter, it was taken or passed under earlier rules.
+        taker = self._taker() or (self._ack.owner if self._ack else None)
+        return ("taken", {"by": taker}) if taker else verdict
 
     def _taker(self) -> str | None:
         times = {who: each.delivered_at or 0 for who, each in self._outcomes.items() if each.times}
@@ -77,6 +90,11 @@ class _Story:
 
     def _from_outcome(self, outcome: history.Outcome) -> Verdict:
         details: dict[str, object] = {}
+        if outcome.verdict == "delayed":
+            return self._unread
+        is_a_printed_reply = self._name == values.MAIL_SUBSCRIPTION and outcome.times
+        if outcome.verdict == "skipped" and is_a_printed_reply:
+            outcome.verdict = "delivered"
         if outcome.verdict == "delivered":
             details = {"at": outcome.delivered_at, "times": outcome.times}
             if outcome.is_unconfirmed:

@@ -72,6 +72,10 @@ def _contents(inbox: Inbox) -> Iterator[Finding]:
         (ADVICE, "queues", health.patterns),
         (ADVICE, "rules", health.placeless_readers),
         (FAULT, "items", health.stuck_items),
+        (FAULT, "items", health.unheard_items),
+        (OK, "queues", health.remembered_limits),
+        (FAULT, "sources", health.source_problems),
+        (ADVICE, "sources", lambda inbox: health.source_problems(inbox, are_faults=False)),
     ):
         yield from (Finding(verdict, subject, text) for text in check(inbox))
 

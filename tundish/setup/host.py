@@ -8,8 +8,9 @@ import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from tundish.delivery.moments import FAILED, STOP
 from tundish.errors import UsageError
-from tundish.hosts.adapter import FAILED, STOP, WAKE_EXIT, WAKER_SECONDS, Host
+from tundish.hosts.adapter import WAKE_EXIT, WAKER_SECONDS, Host
 from tundish.hosts.options import Options
 from tundish.setup.commands import launch
 from tundish.setup.files import HooksFile

@@ -9,7 +9,7 @@ from pathlib import Path
 from tundish.config import values
 from tundish.config.values import check_budget
 from tundish.errors import NotFoundError, TundishError, UsageError
-from tundish.hosts.options import Options
+from tundish.hosts.options import DEFAULT_MAX_WAKES, Options
 from tundish.inbox.api import Inbox
 from tundish.inbox.subscribers import HERE
 from tundish.setup import exclude
@@ -19,8 +19,6 @@ from tundish.setup.host import Setup
 from tundish.setup.wiring import Wiring, worktrees
 from tundish.store.databases import engine_for, is_server
 from tundish.store.postgres.url import holds_secret
-
-DEFAULT_MAX_WAKES = 10
 
 
 def install(host: Setup, options: Options, *, project: bool, only_print: bool) -> str:

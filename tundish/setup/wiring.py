@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tundish.delivery.moments import TOOL
 from tundish.errors import TundishError
-from tundish.hosts.adapter import TOOL
 from tundish.inbox.subscribers import HERE
 from tundish.setup.files import HooksFile
 from tundish.setup.host import Setup

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from tundish.config.values import MAX_INTEGER
+from tundish.config.values import GIT_SUBSCRIPTION, MAIL_SUBSCRIPTION, MAX_INTEGER
 from tundish.delivery.cursors import reader_of
-from tundish.delivery.offer import POSTPONED, REPEAT, REPLACED, RETRY, SKIPPED, UNREAD
+from tundish.delivery.offer import (
+    DELAYED,
+    FILTERED,
+    OWED,
+    POSTPONED,
+    REPEAT,
+    REPLACED,
+    SKIPPED,
+    UNREAD,
+    Candidate,
+)
 from tundish.hints import Callable, Row, Sequence
 from tundish.store.engine import Engine
-from tundish.store.outcomes import IS_REPLACED, MAX_REPEATS, is_one_of, listed
-from tundish.store.pending import IS_DUE, TO_REPEAT, Pending, Reader, lapsed_leases
+from tundish.store.items import COLUMNS_WITH, IS_DELAYED, IS_REPLACED, WITHDRAWS, lanes, walk
+from tundish.store.outcomes import is_one_of, listed
+from tundish.store.pending import IS_DUE, MAX_REPEATS, Pending, Reader, lapsed_leases
 
 # A larger payload is fetched on its own when its turn comes, so a page stays within megabytes.
 _WHOLE = "CASE WHEN size <= 8192 THEN payload ELSE '' END"
@@ -22,20 +33,16 @@ _OUTCOMES = "outcomes WHERE subscription = :name"
 _LEASES = "leases WHERE subscription = :name AND state = 'open'"
 _OWN_LEASE = f"""(SELECT 1 FROM {_LEASES}
     AND item_id = items.id AND owner = :subscriber AND expires_at > :now)"""
-_BEHIND_THE_CURSOR = {
-    RETRY: f"{_LEASES} AND expires_at <= :now AND attempts < :max_attempts",
-    POSTPONED: f"{_OUTCOMES} AND subscriber = :reader AND retry_at IS NOT NULL AND {IS_DUE}",
-    REPEAT: f"{_OUTCOMES} AND subscriber = :subscriber AND {TO_REPEAT}",
-}
+_WAKES = "(SELECT wakes FROM items WHERE id = item_id) = 1"
 
 
 class Candidates:
-    """One subscription's, for one subscriber."""
+    """One subscription's, for one reader."""
 
     def __init__(self, db: Engine, pending: Pending, reader: Reader) -> None:
-        self._db = db
-        self._pending = pending
+        self._db, self._pending, self._reader = db, pending, reader
         self._rules = rules = pending.rules
+        self._lanes = lanes(None if rules.hears_all else ":subscriber", rules.is_per_key)
         self._parameters: dict[str, object] = {
             "name": pending.name,
             "queue": rules.queue,
@@ -43,83 +50,105 @@ class Candidates:
             "reader": reader_of(rules.share, reader.subscriber),
             "max_attempts": rules.max_attempts,
             "session": reader.session,
-            "again": reader.again,
         }
 
     def is_newest_first(self, source: str) -> bool:
         return self._rules.select == "latest" and source in (UNREAD, POSTPONED)
 
     def page(
-        self, source: str, after: int | None, before: int, count: int, clip: int | None
-    ) -> Callable[[], list[Row]]:
-        """Rows for `Candidate`, with `clip` characters of each payload if that is given.
+        self,
+        source: str,
+        after: int | None,
+        before: int,
+        count: int,
+        clip: int | None,
+        oldest_first: bool = False,
+    ) -> Callable[[], list[Candidate]]:
+        """With `clip` characters of each payload, if that is given.
 
         An `after` of None stands for the cursor's position, whatever that turns out to be.
         """
-        order = "DESC" if self.is_newest_first(source) else ""
-        between = f"> {_POSITION if after is None else ':after'} AND {{0}} < :before"
-        between = f"{{0}} {between} ORDER BY {{0}} {order} LIMIT :count"
-        if source == UNREAD and self._rules.select != "latest_per_key":
-            where = between.format("id")
+        order = "DESC" if self.is_newest_first(source) and not oldest_first else ""
+        between = f"{{0}} > {_POSITION if after is None else ':after'} AND {{0}} < :before"
+        walked = self._lanes if source == UNREAD else [("item_id", self._behind(source, True))]
+        if source == UNREAD and len(walked) == 1:
+            where = f"{between.format('id')} ORDER BY id {order} LIMIT :count"
         else:
-            where = f"id {self._db.among(self._ids(source, between))} ORDER BY id {order}"
-        sql = f"""SELECT id, key, created_at, size, {_WHOLE if clip is None else _START},
-            {self._passed_as(source)} FROM items WHERE queue = :queue AND {where}"""
+            where = f"id {self._db.among(walk(walked, between, order))} ORDER BY id {order}"
+        columns = COLUMNS_WITH(_WHOLE if clip is None else _START)
+        sql = f"""SELECT size, {self._passed_as(source)}, {columns} FROM items
+            WHERE queue = :queue AND {where}"""
         limits = {"after": after, "before": before, "count": count, "clip": clip}
-        return self._db.later(sql, **self._parameters, **limits)
+        rows = self._db.later(sql, **self._parameters, **limits)
+        return lambda: [Candidate(source, *row) for row in rows()]
+
+    def count(self, source: str, after: int) -> Callable[[], int]:
+        """How many of a source's items past an id are to be delivered, if they pass the filter."""
+        walked = self._lanes if source == UNREAD else [("item_id", self._behind(source))]
+        ids = " UNION ALL ".join(f"SELECT {n} FROM {rows} AND {n} > :after" for n, rows in walked)
+        sql = f"""SELECT COUNT(*) FROM items WHERE queue = :queue
+            AND id {self._db.among(ids)} AND {self._passed_as(source)} IS NULL"""
+        rows = self._db.later(sql, **self._parameters, after=after)
+        return lambda: int(rows()[0][0])
 
     def recheck(self, source: str, item_ids: Sequence[int]) -> Callable[[], list[Row]]:
         """The id and `passed_as` of those items that the source still holds."""
-        ids = listed(item_ids)
+        condition = f"IN ({listed(item_ids)})"
         if source != UNREAD:
-            ids = f"SELECT item_id FROM {_BEHIND_THE_CURSOR[source]} AND {is_one_of(item_ids)}"
-        condition = f"IN ({ids})" if source == UNREAD else self._db.among(ids)
+            ids = f"SELECT item_id FROM {self._behind(source)} AND {is_one_of(item_ids)}"
+            condition = self._db.among(ids)
         sql = f"""SELECT id, {self._passed_as(source)} FROM items
             WHERE queue = :queue AND id {condition}"""
         return self._db.later(sql, **self._parameters)
 
     def unread_ids(self, after: int, before: int, count: int) -> list[int]:
-        sql = """SELECT id FROM items WHERE queue = :queue AND id > :after AND id < :before
-            ORDER BY id DESC LIMIT :count"""
+        sql = walk(self._lanes, "{0} > :after AND {0} < :before", "DESC")
         limits = {"after": after, "before": before, "count": count}
-        return [row[0] for row in self._db.query(sql, queue=self._rules.queue, **limits)]
+        return [row[0] for row in self._db.query(sql, **self._parameters, **limits)]
 
-    def _ids(self, source: str, between: str) -> str:
-        if source == UNREAD:
-            # Two walks that meet no replaced item, however many there are.
-            keyless = f"items WHERE COALESCE(key, '') = '' AND queue = :queue AND {between}"
-            latest = f"latest_items WHERE queue = :queue AND {between}"
-            return f"""SELECT id FROM (SELECT id FROM {keyless.format("id")}) AS keyless
-                UNION ALL SELECT item_id FROM (
-                    SELECT item_id FROM {latest.format("item_id")}) AS latest
-                ORDER BY 1 LIMIT :count"""
-        rows = _BEHIND_THE_CURSOR[source]
-        if source == RETRY and not self._pending.has_many_retries:
+    def _behind(self, source: str, to_walk: bool = False) -> str:
+        """Where a source other than the unread items is."""
+        if source == REPEAT:
+            return f"{_OUTCOMES} AND subscriber = :subscriber AND {self._reader.to_repeat}"
+        if source == POSTPONED:
+            rows = f"{_OUTCOMES} AND subscriber = :reader AND retry_at IS NOT NULL AND {IS_DUE}"
+        elif to_walk and not self._pending.has_many_retries:
             # A walk by id would wade through the leases that are still live.
             rows = f"{lapsed_leases(':name')} WHERE attempts < :max_attempts"
-        return f"SELECT item_id FROM {rows} AND {between.format('item_id')}"
+        else:
+            rows = f"{_LEASES} AND expires_at <= :now AND attempts < :max_attempts"
+        return f"{rows} AND {_WAKES}" if self._reader.is_urgent else rows
 
     def _passed_as(self, source: str) -> str:
-        rules, cases = self._rules, []
-        if rules.select == "latest_per_key" and source != UNREAD:
-            cases.append(f"WHEN {IS_REPLACED} THEN '{REPLACED}'")
+        rules, name = self._rules, self._pending.name
+        cases = {}
+        if rules.is_per_key and source != UNREAD:
+            cases[IS_REPLACED] = REPLACED
         if source == REPEAT:
-            cases.append(f"WHEN {self._is_past_repeating()} THEN '{SKIPPED}'")
-        elif rules.share == "one":
-            cases.append(f"WHEN {_ACKER} IS NOT NULL THEN '{SKIPPED}'")
-            if source == UNREAD:  # `seek` may have gone back over a lease.
-                cases.append(f"WHEN {_LEASE} IS NOT NULL THEN '{SKIPPED}'")
-        return f"CASE {' '.join(cases)} END" if cases else "NULL"
+            cases[self._is_past_repeating()] = SKIPPED
+            if self._reader.session:
+                repeats = f"SELECT repeats FROM {_OUTCOMES} AND item_id = items.id"
+                cases[f"({repeats} AND subscriber = :subscriber) >= {MAX_REPEATS}"] = OWED
+        elif rules.share == "one" or name == MAIL_SUBSCRIPTION:  # `send --wait` acks its reply.
+            cases[f"{_ACKER} IS NOT NULL"] = SKIPPED
+            if source == UNREAD and rules.share == "one":  # `seek` may have gone back over a lease.
+                cases[f"{_LEASE} IS NOT NULL"] = SKIPPED
+        if source == POSTPONED and not rules.hears_all:  # It was postponed under other rules.
+            cases["addressee NOT IN ('', :subscriber)"] = FILTERED
+        if name == GIT_SUBSCRIPTION:
+            cases[WITHDRAWS] = FILTERED
+        if source in (UNREAD, POSTPONED):
+            cases[f"{IS_DELAYED} OR wakes = 0" if self._reader.is_urgent else IS_DELAYED] = DELAYED
+        whens = [f"WHEN {condition} THEN '{verdict}'" for condition, verdict in cases.items()]
+        return f"CASE {' '.join(whens)} END" if cases else "NULL"
 
     def _is_past_repeating(self) -> str:
-        spent = f"""(SELECT repeats FROM {_OUTCOMES} AND item_id = items.id
-            AND subscriber = :subscriber) >= {MAX_REPEATS}"""
         if self._rules.takes_leases:
-            return f"{spent} OR {_OWN_LEASE} IS NULL"
+            return f"{_OWN_LEASE} IS NULL"
         if self._rules.share == "all":
-            return f"{spent} OR {_ACKER} IS NOT NULL"
+            return f"{_ACKER} IS NOT NULL"
         # The pull's own ack is no sign that the model saw it. A lease is from earlier rules.
-        return f"{spent} OR {_ACKER} <> :subscriber OR ({_LEASE} = 1 AND {_OWN_LEASE} IS NULL)"
+        return f"{_ACKER} <> :subscriber OR ({_LEASE} = 1 AND {_OWN_LEASE} IS NULL)"
 
 
 def payload(db: Engine, item_id: int, length: int = MAX_INTEGER) -> Callable[[], list[Row]]:

@@ -9,7 +9,7 @@ from tundish.store.engine import Engine
 
 Sighting = tuple[int, "str | None"]  # an item's id, and for `--if-changed` its payload's hash
 
-# `--if-changed` remembers a key as this and the key. The fingerprints of `--dedupe` are hashes.
+# `--if-changed` remembers a key as its addressee, this and the key. `--dedupe` has hashes.
 LAST_UNDER = "last under "
 _PER_QUERY = 100
 
@@ -25,12 +25,14 @@ def recall(
     return {fingerprint: (item_id, payload_hash) for fingerprint, item_id, payload_hash in rows}
 
 
-def newest_items(db: Engine, queue: str, keys: Sequence[str], seconds: int) -> Iterator[Row]:
+def newest_items(
+    db: Engine, queue: str, to: str, keys: Sequence[str], seconds: int
+) -> Iterator[Row]:
     """Each key's newest item, as `items.from_row` takes it, if that is less than so old."""
-    newest = db.among("SELECT item_id FROM latest_items WHERE queue = :queue AND key IN ({})")
-    sql = f"""SELECT {items.COLUMNS} FROM items
-        WHERE queue = :queue AND id {newest} AND created_at > :now - :seconds"""
-    return _rows_among(db, sql, keys, queue=queue, seconds=seconds)
+    newest = "SELECT item_id FROM latest_keys WHERE queue = :queue AND addressee = :addressee"
+    sql = f"""SELECT {items.COLUMNS} FROM items WHERE queue = :queue
+        AND id {db.among(newest + " AND key IN ({})")} AND created_at > :now - :seconds"""
+    return _rows_among(db, sql, keys, queue=queue, addressee=to, seconds=seconds)
 
 
 def _rows_among(db: Engine, sql: str, texts: Sequence[str], **parameters: object) -> Iterator[Row]:
@@ -56,7 +58,7 @@ def record(db: Engine, queue: str, sightings: dict[str, Sighting], seconds: int)
 
 def forget_last_payloads(db: Engine, queue: str, first_id: int, last_id: int) -> None:
     """These new items are now the last under their keys, whatever `--if-changed` saw before."""
-    keys = f"""SELECT '{LAST_UNDER}' || key FROM items
+    keys = f"""SELECT addressee || '{LAST_UNDER}' || key FROM items
         WHERE queue = :queue AND id BETWEEN :first_id AND :last_id"""
     db.send(
         f"DELETE FROM sightings WHERE queue = :queue AND fingerprint {db.among(keys)}",

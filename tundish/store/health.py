@@ -19,7 +19,8 @@ def postponed(db: Engine) -> list[tuple[str, int, int]]:
     """Each subscription that has postponed items, how many, and the first one's id."""
     return db.query(
         """SELECT subscription, COUNT(DISTINCT item_id), MIN(item_id) FROM outcomes
-        WHERE retry_at IS NOT NULL GROUP BY subscription ORDER BY subscription"""
+        WHERE retry_at IS NOT NULL AND verdict = 'postponed'
+        GROUP BY subscription ORDER BY subscription"""
     )
 
 
@@ -63,4 +64,17 @@ def renew_promise(db: Engine, queue: str, every_seconds: int) -> None:
         [(queue, every_seconds, db.now())],
         """ON CONFLICT (queue) DO UPDATE
         SET every_seconds = excluded.every_seconds, seen_at = excluded.seen_at""",
+    )
+
+
+def unheard(db: Engine) -> list[tuple[str, str]]:
+    """Each queue and addressee of the last week with no subscription, and no wish for none."""
+    its = """JOIN subscriptions ON name = subscription
+        WHERE subscriber = sent.addressee AND queue = sent.queue LIMIT 1"""
+    return db.query(
+        f"""SELECT queue, addressee FROM (
+            SELECT DISTINCT queue, addressee FROM items
+            WHERE addressee <> '' AND created_at > :now - {REPORTED_SECONDS}
+        ) AS sent WHERE queue NOT IN ('@mail', '@git') AND (SELECT 1 FROM bindings {its}) IS NULL
+            AND (SELECT 1 FROM departures {its}) IS NULL ORDER BY 1, 2"""
     )

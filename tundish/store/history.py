@@ -6,7 +6,8 @@ from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED
 from tundish.hints import Callable, Record, Row
 from tundish.store.engine import Engine
-from tundish.store.outcomes import MAX_REPEATS, UNSETTLED, is_one_of
+from tundish.store.outcomes import UNSETTLED, is_one_of
+from tundish.store.pending import MAX_REPEATS
 
 _POSTPONED = f"subscription = :name AND {UNSETTLED} AND retry_at IS NOT NULL"
 
@@ -53,10 +54,9 @@ def end_of_spans(db: Engine, name: str, reader: str) -> int:
 
 def next_with_its_key(db: Engine, item_id: int) -> int | None:
     next_id: int | None = db.value(
-        # Compared with a bare column, the expression would miss its index on SQLite.
         """SELECT (
-            SELECT id FROM items WHERE COALESCE(key, '') = this.key || '' AND queue = this.queue
-                AND id > this.id ORDER BY id LIMIT 1
+            SELECT id FROM items WHERE key = this.key AND key <> '' AND queue = this.queue
+                AND id > this.id AND addressee || '' = this.addressee ORDER BY id LIMIT 1
         ) FROM items this WHERE id = :item_id AND key <> ''""",
         item_id=item_id,
     )
@@ -107,7 +107,7 @@ def forget_after(db: Engine, name: str, subscriber: str | None, position: int) -
 def hand_over_postponed(db: Engine, name: str, readers: list[str]) -> None:
     """Leave each postponed item to these readers, in place of those who had it."""
     found = db.query(
-        f"""SELECT item_id, MIN(message), MIN(retry_at), MIN(tries) FROM outcomes
+        f"""SELECT item_id, MAX(verdict), MIN(message), MIN(retry_at), MIN(tries) FROM outcomes
         WHERE {_POSTPONED} GROUP BY item_id""",
         name=name,
     )
@@ -115,9 +115,9 @@ def hand_over_postponed(db: Engine, name: str, readers: list[str]) -> None:
         return
     db.send(f"DELETE FROM outcomes WHERE {_POSTPONED} AND times = 0", name=name)
     _skip_postponed(db, _POSTPONED, name=name)
-    rows: list[Row] = [(name, reader, "postponed", *row) for reader in readers for row in found]
+    rows: list[Row] = [(name, reader, *row) for reader in readers for row in found]
     db.insert(
-        "outcomes (subscription, subscriber, verdict, item_id, message, retry_at, tries)",
+        "outcomes (subscription, subscriber, item_id, verdict, message, retry_at, tries)",
         rows,
         """ON CONFLICT (subscription, item_id, subscriber) DO UPDATE SET verdict = excluded.verdict,
         message = excluded.message, retry_at = excluded.retry_at, tries = excluded.tries""",
@@ -145,3 +145,20 @@ def remove_all(db: Engine, name: str) -> None:
 
 def _only(subscriber: str | None, column: str = "subscriber") -> str:
     return "" if subscriber is None else f"AND {column} = :subscriber"
+
+
+def given_since(db: Engine, name: str, subscriber: str, since: int, count: int) -> list[Row]:
+    """The time and id of the newest deliveries."""
+    sql = """SELECT * FROM (
+        SELECT delivered_at, item_id FROM outcomes WHERE subscriber = :subscriber
+        AND subscription = :name AND times > 0 ORDER BY item_id DESC LIMIT :count
+    ) AS newest WHERE delivered_at >= :since"""
+    return db.query(sql, name=name, subscriber=subscriber, since=since, count=count)
+
+
+def ends_in_an_error(db: Engine, name: str, reader: str, subscriber: str) -> bool:
+    """Whether nothing has been delivered since the filter last failed."""
+    newest = "SELECT MAX(item_id) FROM outcomes WHERE subscription = :name AND subscriber"
+    sql = f"""SELECT ({newest} = :reader AND times = 0 AND message IS NOT NULL)
+        > COALESCE(({newest} = :subscriber AND times > 0), 0)"""
+    return bool(db.value(sql, name=name, reader=reader, subscriber=subscriber))

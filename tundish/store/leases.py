@@ -122,13 +122,13 @@ class Claim:
     """How one item stands in one subscription."""
 
     def __init__(self, row: Row) -> None:
-        item_id, queue, name, is_awaited, is_unsettled, owner, acked_at, *lease = row
+        item_id, queue, name, is_awaited, is_unsettled, owner, acked_at, result, *lease = row
         self.item_id: int = item_id
         self.queue: str = queue
         self.subscription: str = name
         self.is_awaited = is_awaited is not None
         self.is_unsettled = is_unsettled is not None
-        self.ack = None if owner is None else Ack(name, owner, acked_at)
+        self.ack = None if owner is None else Ack(name, owner, acked_at, result)
         self.lease = None if lease[1] is None else Lease(name, item_id, *lease)
 
 
@@ -146,7 +146,8 @@ def lock_and_find(
     sql = f"""SELECT i.id, i.queue, s.name,
         (SELECT 1 FROM awaited_acks WHERE {_OF_ITEM} LIMIT 1),
         (SELECT 1 FROM outcomes WHERE {_OF_ITEM} AND {UNSETTLED} LIMIT 1),
-        a.owner, a.acked_at, {state("s.max_attempts")}, l.owner, l.attempts, l.expires_at
+        a.owner, a.acked_at, a.result,
+        {state("s.max_attempts")}, l.owner, l.attempts, l.expires_at
         {reading.format(joins)}"""
     parameters = {"first": item_ids[0], "subscriber": subscriber, "name": subscription}
     while True:
@@ -159,3 +160,30 @@ def lock_and_find(
     for claim in claims:
         found.setdefault(claim.item_id, []).append(claim)
     return found
+
+
+def watched(db: Engine, subscriber: str) -> list[Row]:
+    """The leases that hooks gave: subscription, queue, id, holder, whether the subscriber has acked
+    it, and if the lease is still its own, the seconds that are left of how many."""
+    return db.query(
+        """SELECT s.name, s.queue, o.item_id, o.holder,
+            (SELECT 1 FROM acks WHERE subscription = s.name AND item_id = o.item_id
+                AND owner = :subscriber),
+            (SELECT expires_at - :now FROM leases WHERE subscription = s.name
+                AND item_id = o.item_id AND owner || '' = :subscriber AND state || '' = 'open'),
+            s.lease_seconds
+        FROM outcomes o JOIN subscriptions s ON s.name = o.subscription
+        WHERE o.subscriber = :subscriber AND o.holder IS NOT NULL""",
+        subscriber=subscriber,
+    )
+
+
+def renew(db: Engine, name: str, item_id: int, owner: str, seconds: int) -> None:
+    sql = f"""UPDATE leases SET expires_at = :now + :seconds, dated_at = :now WHERE {_ONE}
+        AND owner || '' = :owner AND expires_at + 0 BETWEEN :now + 1 AND :now + :seconds"""
+    db.send(sql, name=name, item_id=item_id, owner=owner, seconds=seconds)
+
+
+def set_holder(db: Engine, name: str, item_id: int, owner: str, holder: str | None) -> None:
+    sql = f"UPDATE outcomes SET holder = :holder WHERE {_ONE} AND subscriber = :owner"
+    db.send(sql, name=name, item_id=item_id, owner=owner, holder=holder)

@@ -8,7 +8,15 @@ from tundish.hints import Callable, Row, Sequence
 from tundish.records import Ack, Item
 from tundish.rules import Rules
 from tundish.store.engine import Engine
-from tundish.store.items import COLUMNS, LARGEST_PAGE, from_row
+from tundish.store.items import (
+    COLUMNS,
+    IS_REPLACED,
+    KEYED,
+    KEYLESS,
+    LARGEST_PAGE,
+    from_row,
+    is_whole,
+)
 from tundish.store.outcomes import listed
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
@@ -37,12 +45,12 @@ class Selection:
         order = f"ORDER BY id {'DESC' if newest_first else ''} LIMIT {size:d}"
         # Given two comparisons instead, a recent SQLite passes over the index of keys.
         rest = f"AND id BETWEEN :first AND :last {order}"
-        return _load(db, self._select(db, f"queue, {COLUMNS}", rest, first=after + 1, last=through))
+        return _load(db, self._select(db, COLUMNS, rest, first=after + 1, last=through))
 
     def _select(self, db: Engine, columns: str, rest: str, **limits: int) -> list[Row]:
         where = "queue = :queue"
         if self._key is not None:
-            where += " AND COALESCE(key, '') = :key"
+            where += f" AND key = :key AND {KEYED}" if self._key else f" AND {KEYLESS}"
         if self._unacked:
             readers = "= :subscription" if self._subscription else db.among(_READERS)
             # Not NOT EXISTS, which PostgreSQL may turn into a walk through every ack for each item.
@@ -61,15 +69,15 @@ class Selection:
 def with_ids(db: Engine, queue: str, item_ids: Sequence[int]) -> tuple[list[Item], int]:
     """The first few of these that are still there, in order, and how many ids that settles."""
     places = {item_id: place for place, item_id in enumerate(item_ids[:LARGEST_PAGE])}
-    sql = f"SELECT queue, {COLUMNS} FROM items WHERE queue = :queue AND id IN ({listed(places)})"
+    sql = f"SELECT {COLUMNS} FROM items WHERE queue = :queue AND id IN ({listed(places)})"
     rows = db.query(sql, queue=queue)
-    page = _load(db, sorted(rows, key=lambda row: places[row[1]]))
+    page = _load(db, sorted(rows, key=lambda row: places[row[0]]))
     return page, len(places) if len(page) == len(rows) else places[page[-1].id] + 1
 
 
 def _load(db: Engine, rows: list[Row]) -> list[Item]:
-    end = next((index + 1 for index, row in enumerate(rows) if row[-1] is None), len(rows))
-    return [from_row(db, row[0], row[1:]) for row in rows[:end]]
+    end = next((index + 1 for index, row in enumerate(rows) if not is_whole(row)), len(rows))
+    return [from_row(db, row) for row in rows[:end]]
 
 
 def acks_on(db: Engine, queue: str, item_ids: Sequence[int]) -> dict[int, list[Ack]]:
@@ -80,24 +88,33 @@ def acks_on(db: Engine, queue: str, item_ids: Sequence[int]) -> dict[int, list[A
         ORDER BY subscription"""
     runs = [list(run) for _, run in groupby(item_ids, lambda item_id: item_id // LARGEST_PAGE)]
     found: dict[int, list[Ack]] = {}
-    for rows in [db.later(sql, queue=queue, first=run[0], last=run[-1]) for run in runs]:
+    for rows in [db.later(sql, queue=queue, first=min(run), last=max(run)) for run in runs]:
         for item_id, *ack in rows():
             found.setdefault(item_id, []).append(Ack(*ack))
     return found
 
 
 def newest_given(
-    db: Engine, held: dict[str, Rules], subscriber: str, count: int, unacked: bool
+    db: Engine,
+    held: dict[str, Rules],
+    subscriber: str,
+    count: int,
+    unacked: bool,
+    current: bool = False,
 ) -> list[tuple[int, str]]:
-    """Items' ids, newest first, each with the subscription that gave it."""
+    """Items' ids, newest first, each with the subscription that gave it.
+
+    `current` leaves out those that a later item has replaced, where that counts.
+    """
     asked = {
-        name: _given(db, name, rules, subscriber, count, unacked) for name, rules in held.items()
+        name: _given(db, name, rules, subscriber, count, unacked, current)
+        for name, rules in held.items()
     }
     return sorted(((row[0], name) for name, rows in asked.items() for row in rows()), reverse=True)
 
 
 def _given(
-    db: Engine, name: str, rules: Rules, subscriber: str, count: int, unacked: bool
+    db: Engine, name: str, rules: Rules, subscriber: str, count: int, unacked: bool, current: bool
 ) -> Callable[[], list[Row]]:
     """The ids of the newest items that the subscriber was given, or of those that await its ack.
 
@@ -109,12 +126,24 @@ def _given(
         # The sum keeps a planner from walking everybody's leases for the sake of their order.
         sources.append(
             """(SELECT item_id + 0 AS item_id FROM leases WHERE owner = :subscriber
-            AND subscription = :name AND state = 'open' AND expires_at > :now) AS held"""
+            AND subscription = :name AND state = 'open' AND expires_at > :now) AS held
+            WHERE TRUE"""
         )
     elif rules.consume == "on_ack":
         sources.append(f"awaited_acks WHERE {whose}")
     if not sources:
         return list
+    if current and rules.is_per_key:
+        stands = f"(SELECT 1 FROM items WHERE id = item_id AND NOT {IS_REPLACED}) = 1"
+        sources = [f"{source} AND {stands}" for source in sources]
     newest = "SELECT * FROM (SELECT item_id FROM {} ORDER BY item_id DESC LIMIT :count) AS newest"
     sql = " UNION ".join(map(newest.format, sources))
     return db.later(sql, name=name, subscriber=subscriber, count=count)
+
+
+def was_given(db: Engine, subscriber: str, item_id: int, queue: str) -> bool:
+    its = f"subscription {db.among(_READERS)} AND item_id = :item_id"
+    sql = f"""SELECT 1 FROM outcomes WHERE {its} AND subscriber = :subscriber AND times > 0
+        UNION ALL SELECT 1 FROM awaited_acks WHERE {its} AND subscriber || '' = :subscriber
+        UNION ALL SELECT 1 FROM leases WHERE {its} AND owner || '' = :subscriber"""
+    return bool(db.query(sql, subscriber=subscriber, item_id=item_id, queue=queue))

@@ -2,7 +2,7 @@
 
 An outcome is one item's: its verdict is one of those in `delivery/offer.py`. Its subscriber is the
 one who got a delivered item, and otherwise the cursor's reader. It is unsettled while it has a
-`retry_at` (postponed) or a `session` (delivered, with no receipt yet).
+`retry_at` (postponed or delayed) or a `session` (delivered, with no receipt yet).
 
 A span is a run of ids that a cursor passed with no outcome each: `skipped`; `unknown`, from before
 there was a record; `shared`, where the record of `share one` applies; or `replaced`, for those of
@@ -15,16 +15,17 @@ from __future__ import annotations
 
 from tundish.delivery.offer import Outcome
 from tundish.hints import Collection, Iterable, Sequence
+from tundish.rules import Rules
+from tundish.store.chores import OVERDUE
 from tundish.store.engine import Engine
-from tundish.store.pending import ANY_EVENT, IS_DUE, LONGEST_POSTPONEMENT, TO_REPEAT
+from tundish.store.items import IS_DELAYED, IS_REPLACED, lanes
+from tundish.store.pending import ANY_EVENT, IS_DUE, LONGEST_POSTPONEMENT, Reader
 
-MAX_REPEATS = 3  # An outcome with this many `repeats` was never confirmed.
 UNSETTLED = "(retry_at IS NOT NULL OR session IS NOT NULL)"
-IS_REPLACED = """id < (SELECT item_id FROM latest_items
-    WHERE latest_items.key = items.key AND latest_items.queue = items.queue)"""
 
 FIRST_POSTPONEMENT = 60
 _OF = "subscription = :name AND subscriber = :subscriber"
+_OF_SESSION = "session = :session AND subscription || '' = :name"
 _KEY = "ON CONFLICT (subscription, item_id, subscriber)"
 
 
@@ -45,18 +46,23 @@ def add_delivered(
     items: Sequence[tuple[int, bool]],
     session: str | None,
     at_start: bool,
-    now: int,
+    holder: str | None,
 ) -> None:
-    """`items` are ids, each with whether it is a repeat. With a `session`, they stay open."""
+    """`items` are ids, each with whether it is a repeat. With a `session`, they stay open.
+
+    A `holder` is the session that is at work under their leases.
+    """
     # The columns that are left out get their defaults, which is much faster than binding them.
     columns = "subscription, item_id, subscriber, verdict, delivered_at, times, repeats"
-    receipt = () if session is None else (session, int(at_start))
+    receipt = (session, int(at_start), holder) if session or holder else ()
+    now = db.now()
     db.insert(
-        f"outcomes ({columns}{', session, given_at_start' if receipt else ''})",
+        f"outcomes ({columns}{', session, given_at_start, holder' if receipt else ''})",
         [(name, n, subscriber, "delivered", now, 1, int(repeat), *receipt) for n, repeat in items],
         f"""{_KEY} DO UPDATE SET verdict = 'delivered', message = NULL, retry_at = NULL, tries = 0,
         delivered_at = excluded.delivered_at, times = outcomes.times + 1,
         session = excluded.session, given_at_start = excluded.given_at_start,
+        holder = excluded.holder, owed_at = NULL,
         repeats = CASE excluded.repeats WHEN 0 THEN 0 ELSE outcomes.repeats + 1 END""",
     )
 
@@ -78,8 +84,8 @@ def postpone_again(db: Engine, name: str, reader: str, item_id: int) -> None:
     wait = f"{FIRST_POSTPONEMENT} << CAST(tries + 1 AS INTEGER)"
     for sql in (
         f"""UPDATE outcomes SET retry_at = :now + {FIRST_POSTPONEMENT}
-        WHERE {_OF} AND retry_at IS NOT NULL AND {IS_DUE}""",
-        f"""UPDATE outcomes SET tries = tries + 1,
+        WHERE {_OF} AND retry_at IS NOT NULL AND {IS_DUE} AND verdict = 'postponed'""",
+        f"""UPDATE outcomes SET tries = tries + 1, verdict = 'postponed',
         retry_at = :now + CASE WHEN tries < 10 THEN {wait} ELSE {LONGEST_POSTPONEMENT} END
         WHERE {_OF} AND item_id = :item_id""",
     ):
@@ -88,7 +94,8 @@ def postpone_again(db: Engine, name: str, reader: str, item_id: int) -> None:
 
 def skip_postponed(db: Engine, name: str, reader: str, before: int) -> None:
     sql = f"""UPDATE outcomes SET verdict = 'skipped', message = NULL, retry_at = NULL
-        WHERE {_OF} AND retry_at IS NOT NULL AND item_id + 0 < :before"""
+        WHERE {_OF} AND retry_at IS NOT NULL AND item_id + 0 < :before
+        AND (SELECT 1 FROM items WHERE id = item_id AND {IS_DELAYED}) IS NULL"""
     db.send(sql, name=name, subscriber=reader, before=before)
 
 
@@ -105,10 +112,37 @@ def close(db: Engine, name: str, subscriber: str | None, item_ids: Collection[in
     db.send(sql, name=name, subscriber=subscriber)
 
 
-def confirm(db: Engine, name: str, session: str) -> None:
-    sql = """UPDATE outcomes SET session = NULL, repeats = 0
-        WHERE session = :session AND subscription || '' = :name"""
+def confirm(db: Engine, name: str, session: str, subscriber: str | None = None) -> None:
+    whose = "AND subscriber || '' = :subscriber" if subscriber else ""
+    sql = f"UPDATE outcomes SET session = NULL, repeats = 0 WHERE {_OF_SESSION} {whose}"
+    db.send(sql, name=name, session=session, subscriber=subscriber)
+
+
+def reopen(db: Engine, name: str, session: str, spares_the_start: bool) -> None:
+    """A turn begins, so nothing that is open can be confirmed now, but what its start has given."""
+    kept = "given_at_start = 1" if spares_the_start else "FALSE"
+    sql = f"""UPDATE outcomes SET given_at_start = 0,
+        session = CASE WHEN {kept} THEN session ELSE '{ANY_EVENT}' END WHERE {_OF_SESSION}"""
     db.send(sql, name=name, session=session)
+
+
+def note_owed(
+    db: Engine, name: str, subscriber: str, item_ids: Collection[int], session: str, at_start: bool
+) -> None:
+    sql = f"""UPDATE outcomes SET owed_at = COALESCE(owed_at, :now), session = :session,
+        given_at_start = :at_start WHERE {_OF} AND {is_one_of(item_ids)}"""
+    db.send(sql, name=name, subscriber=subscriber, session=session, at_start=int(at_start))
+
+
+def give_up(db: Engine, name: str, subscriber: str) -> None:
+    """Count as dropped what has been only named for a day."""
+    overdue = f"subscription = :name AND {OVERDUE}"
+    for sql in (
+        f"""UPDATE cursors SET dropped = dropped + (SELECT COUNT(*) FROM outcomes WHERE {overdue})
+        WHERE subscription = :name AND reader IN ('', :subscriber)""",
+        f"UPDATE outcomes SET session = NULL WHERE {overdue}",
+    ):
+        db.send(sql, name=name, subscriber=subscriber)
 
 
 def open_in(db: Engine, session: str) -> list[str]:
@@ -117,10 +151,28 @@ def open_in(db: Engine, session: str) -> list[str]:
     return [row[0] for row in db.query(sql, session=session)]
 
 
-def owe_repeats(db: Engine, name: str, subscriber: str, session: str, again: str) -> None:
+def owe_repeats(db: Engine, name: str, reader: Reader) -> None:
     """Keep what is due to be repeated from being confirmed by an event that never saw it."""
-    sql = f"UPDATE outcomes SET session = '{ANY_EVENT}' WHERE {_OF} AND {TO_REPEAT}"
-    db.send(sql, name=name, subscriber=subscriber, session=session, again=again)
+    sql = f"UPDATE outcomes SET session = '{ANY_EVENT}' WHERE {_OF} AND {reader.to_repeat}"
+    db.send(sql, name=name, subscriber=reader.subscriber, session=reader.session)
+
+
+def delay_unseen(
+    db: Engine, name: str, reader: str, rules: Rules, after: int, through: int
+) -> None:
+    """`latest` skips older items, but one that is not yet due has not had its turn."""
+    db.send(
+        f"""INSERT INTO outcomes (subscription, item_id, subscriber, verdict, retry_at)
+        SELECT :name, id, :reader, 'delayed', :now FROM items WHERE {IS_DELAYED}
+            AND queue || '' = :queue AND id + 0 > :after AND id + 0 <= :through
+            {"" if rules.hears_all else "AND addressee IN ('', :reader)"}
+        ON CONFLICT DO NOTHING""",
+        name=name,
+        reader=reader,
+        queue=rules.queue,
+        after=after,
+        through=through,
+    )
 
 
 def add_span(
@@ -143,21 +195,23 @@ def add_span(
 
 
 def add_span_of_items(
-    db: Engine, name: str, reader: str, queue: str, after: int, through: int, verdict: str
+    db: Engine, name: str, reader: str, rules: Rules, after: int, through: int
 ) -> None:
-    """A `skipped` or `replaced` span, if any of the queue's items would get its verdict from it."""
-    items = "items WHERE queue = :queue AND id > :after AND id <= :through"
+    """A `skipped` or `replaced` span, if any of the reader's items gets its verdict from it."""
+    which = f"id > :after AND id <= :through {f'AND {IS_REPLACED}' if rules.is_per_key else ''}"
+    firsts = [
+        f"(SELECT id FROM {rows} AND {which} ORDER BY id LIMIT 1)"
+        for _, rows in lanes(None if rules.hears_all else ":reader")
+    ]
     db.send(
         f"""INSERT INTO spans (subscription, reader, first_id, last_id, verdict, newest_id)
         SELECT :name, :reader, :after + 1, :through, :verdict,
             (SELECT MAX(id) FROM items WHERE queue = :queue)
-        WHERE (SELECT id FROM {items} {f"AND {IS_REPLACED}" if verdict == "replaced" else ""}
-            ORDER BY id LIMIT 1) IS NOT NULL
-        ON CONFLICT DO NOTHING""",
+        WHERE COALESCE({", ".join(firsts)}, 0) > 0 ON CONFLICT DO NOTHING""",
         name=name,
         reader=reader,
-        queue=queue,
+        queue=rules.queue,
         after=after,
         through=through,
-        verdict=verdict,
+        verdict="replaced" if rules.is_per_key else "skipped",
     )

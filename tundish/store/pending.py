@@ -5,18 +5,20 @@ from __future__ import annotations
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import Cursor
 from tundish.delivery.expiry import FUTURE_SECONDS
-from tundish.hints import Any, Callable, Row
+from tundish.delivery.moments import PROMPT, START, STOP
+from tundish.delivery.offer import POSTPONED, RETRY, UNREAD
+from tundish.hints import Any, Callable, Record
 from tundish.rules import RULES, Rules
 from tundish.store.engine import Engine
+from tundish.store.items import lanes
 
 LEASES_AT_A_TIME = 1000  # Any number can run out together, and a pull deals with this many.
 LONGEST_POSTPONEMENT = 86400
 IS_DUE = f"retry_at NOT BETWEEN :now + 1 AND :now + {LONGEST_POSTPONEMENT}"
 ANY_EVENT = ""  # the session of a repeat that there was no room for
 
-# An open delivery that is to be given again. `:again` is "start", "prompt", or "" at other events.
-TO_REPEAT = f"""session IS NOT NULL AND (session = '{ANY_EVENT}' OR (:again <> ''
-    AND (session <> :session OR (:again = 'prompt' AND given_at_start = 0))))"""
+MAX_REPEATS = 3  # An open delivery with this many `repeats` is only named from then on.
+_UNCONFIRMED_SECONDS = 3600  # after which a pull that keeps no receipts gives it again
 
 
 def lapsed_leases(name: str) -> str:
@@ -52,13 +54,12 @@ _OF_LEASES = ", ".join(
 )
 _RULES = ", ".join(f"s.{rule.column}" for rule in RULES)
 _NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
+_LANES = {f"lane{n}": rows for n, (_, rows) in enumerate(lanes(":subscriber", queue="s.queue"))}
+_OF_LANES = ", ".join(f"(SELECT MAX(id) FROM {rows}) AS {name}" for name, rows in _LANES.items())
 _SURVEY = f"""
-    SELECT s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest,
+    SELECT s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest, {_OF_LANES},
         (SELECT MIN(retry_at) FROM {_POSTPONED}) AS first_retry,
-        (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry,
-        CASE WHEN :session <> '' THEN (SELECT MIN(item_id) FROM outcomes
-            WHERE subscriber = b.subscriber AND subscription = s.name AND {TO_REPEAT}
-        ) END AS repeat,
+        (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry, {{}},
         {_OF_LEASES},
         c.position, c.parked, c.errors, c.dropped, c.last_error, {_RULES}, :now AS now
     FROM bindings b
@@ -67,25 +68,49 @@ _SURVEY = f"""
         AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE :subscriber END
     WHERE b.subscriber = :subscriber"""
 
-_TO_JOIN = """subscriptions s WHERE auto = 1
+TO_JOIN = """subscriptions s WHERE auto = 1
     AND (SELECT 1 FROM bindings WHERE subscriber = :subscriber AND subscription = s.name) IS NULL
     AND (SELECT 1 FROM departures WHERE subscriber = :subscriber AND subscription = s.name)
         IS NULL"""
-_IS_A_BRANCH = "(:is_here = 1 OR (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1)"
+IS_A_BRANCH = "(:is_here = 1 OR (SELECT 1 FROM places WHERE subscriber = :subscriber) = 1)"
 _SURVEY_AS_IF_JOINED = f"""
-    SELECT s.name, {_NEWEST} AS newest, CASE s.start WHEN 'new' THEN {_NEWEST} END AS position,
-        {_RULES}, :now AS now
-    FROM {_TO_JOIN} AND {_IS_A_BRANCH}"""
+    SELECT s.name, {_NEWEST} AS newest, {_OF_LANES},
+        CASE s.start WHEN 'new' THEN {_NEWEST} END AS position, {_RULES}, :now AS now
+    FROM {TO_JOIN} AND {IS_A_BRANCH}"""
+
+
+class Visit(Record):
+    """An event of a session. With its `host`, the inbox keeps the agent's state too."""
+
+    session: str
+    moment: str
+    host: str | None = None
+    machine: str = ""
+    folder: str = ""
+    receipts: bool = True
+    is_in_doubt: bool = (
+        False  # A prompt's hook has failed, so what is open may never have been seen.
+    )
+    greet: Callable[[], object] | None = None  # called before the first item, if that is owed
 
 
 class Reader:
-    """Who pulls and, for a hook that keeps receipts, at which moment of which session."""
+    """Who pulls, and so which open deliveries and which items are for this pull."""
 
-    def __init__(self, subscriber: str, is_here: bool, session: str, moment: str) -> None:
-        self.subscriber, self.is_here = subscriber, is_here
-        self.session, self.moment = session, moment
+    def __init__(self, subscriber: str, visit: Visit | None = None, is_waker: bool = False) -> None:
+        self.subscriber = subscriber
+        self.session = visit.session if visit and visit.receipts else ""
+        moment = visit and visit.moment
+        self.is_urgent = is_waker or moment == STOP  # It wants only what is worth a turn.
         # Only these events show that the model has not run since an earlier delivery.
-        self.again = moment if moment in ("start", "prompt") else ""
+        self.takes_over = bool(self.session) and moment in (START, PROMPT)
+        if self.is_urgent:
+            repeats = "FALSE"
+        elif self.session:
+            repeats = "session <> :session" if self.takes_over else f"session = '{ANY_EVENT}'"
+        else:
+            repeats = f"delivered_at <= :now - {_UNCONFIRMED_SECONDS}"
+        self.to_repeat = f"session IS NOT NULL AND {repeats}"
 
 
 class Pending:
@@ -97,6 +122,7 @@ class Pending:
 
         now, next_at, first_retry = row.pop("now"), number("next_at"), row.get("first_retry")
         self.name: str = row["name"]
+        self.now: int = now
         self.rules = rules = Rules.from_row([row[rule.column] for rule in RULES])
         owed = number("parked"), number("errors"), number("dropped")
         self.cursor = Cursor(number("position"), *owed, row.get("last_error"))
@@ -105,19 +131,26 @@ class Pending:
         self.newly_parked = number("exhausted") + number("unreported")
         self.free_leases = rules.max_held - number("held") if rules.max_held else MAX_INTEGER
 
+        newest = number("newest") if rules.hears_all else max(map(number, _LANES))
+
         # A time further off than the rules allow comes from a wrong reading of the clock.
         is_resting = now < next_at <= now + (rules.every or 0)
         is_due = is_named or self.passed_over or not is_resting
         may_take = is_due and self.free_leases > 0
+        self.has_any = {  # whatever the interval, or the cap on leases
+            RETRY: number("lapsed") > number("exhausted"),
+            POSTPONED: first_retry is not None,
+            UNREAD: newest > self.cursor.position,
+        }
         self.has_repeats = bool(number("repeat"))
-        self.has_retries = may_take and number("lapsed") > number("exhausted")
+        self.has_retries = may_take and self.has_any[RETRY]
         self.has_many_retries = number("lapsed") == LEASES_AT_A_TIME
         self.has_postponed = bool(
             may_take
             and first_retry is not None
             and (first_retry <= now or number("last_retry") > now + LONGEST_POSTPONEMENT)
         )
-        self.has_unread = may_take and number("newest") > self.cursor.position
+        self.has_unread = may_take and self.has_any[UNREAD]
         self.has_items = (
             self.has_repeats or self.has_retries or self.has_postponed or self.has_unread
         )
@@ -126,64 +159,37 @@ class Pending:
         urgency = -rules.priority, not self.has_repeats, not self.passed_over
         self.order = (*urgency, next_at, self.name)
         # No commit announces these.
-        times = next_at, first_retry, number("next_expiry")
+        times = next_at, first_retry, number("next_retry"), number("next_expiry")
         self.changes_in = min((at - now for at in times if at and at > now), default=None)
         # What a turn's text and record depend on, beside its items.
         self.basis = self.cursor, rules, next_at, self.unacked, self.newly_parked, self.free_leases
-        self.evidence = (row, self.has_items, self.has_postponed)  # equal while nothing is new
+        # Equal while nothing is new.
+        self.evidence = ({**row, "newest": newest}, self.has_items, self.has_postponed)
 
 
 def survey(
-    db: Engine, reader: Reader, name: str | None, as_if_joined: bool = False
+    db: Engine, reader: Reader, name: str | None, is_here: bool | None = None
 ) -> Callable[[], list[Pending]]:
-    """The reader's subscriptions in a pull's order, or the one that is named."""
+    """The reader's subscriptions in a pull's order, or the one that is named.
+
+    A peek joins nothing, but prints what a pull that did would. It says whether it `is_here`.
+    """
+    if reader.is_urgent:  # What is due may be no news, and must not hide what is due next.
+        own = f"(SELECT MIN(retry_at) FROM {_POSTPONED} AND retry_at > :now) AS next_retry"
+    else:
+        own = f"""(SELECT MIN(item_id) FROM outcomes WHERE subscriber = b.subscriber
+            AND subscription = s.name AND {reader.to_repeat}) AS repeat"""
     only = "" if name is None else " AND s.name = :name"
     who = {"subscriber": reader.subscriber, "name": name}
-    asked = [db.named(_SURVEY + only, **who, session=reader.session, again=reader.again)]
-    if as_if_joined:  # A peek joins nothing, but prints what a pull that did would.
-        asked.append(db.named(_SURVEY_AS_IF_JOINED + only, **who, is_here=int(reader.is_here)))
+    asked = [db.named(_SURVEY.format(own) + only, **who, session=reader.session)]
+    if is_here is not None:
+        asked.append(db.named(_SURVEY_AS_IF_JOINED + only, **who, is_here=int(is_here)))
     return lambda: sorted(
         [Pending(row, name is not None) for rows in asked for row in rows()], key=lambda p: p.order
     )
 
 
-JOIN, REFRESH, REDATE, CONFIRM, PLACE = "join", "refresh", "redate", "confirm", "place"
-SEEN_EVERY_SECONDS = 3600
-
-_CHORES = f"""
-    SELECT '{JOIN}', name FROM {_TO_JOIN} AND {_IS_A_BRANCH}
-    UNION ALL
-    SELECT '{REFRESH}', s.name FROM bindings b JOIN subscriptions s ON s.name = b.subscription
-    WHERE b.subscriber = :subscriber AND (b.delete_at IS NOT NULL
-        OR b.retire_at - s.expire_seconds NOT BETWEEN :now + 1 AND :now + {SEEN_EVERY_SECONDS})
-    UNION ALL
-    SELECT '{REDATE}', s.name FROM bindings b JOIN subscriptions s ON s.name = b.subscription
-    WHERE b.subscriber = :subscriber AND s.share = 'one'
-        AND (SELECT 1 FROM {misdated_leases("s.name", "s.lease_seconds")} LIMIT 1) = 1
-    UNION ALL
-    SELECT DISTINCT '{CONFIRM}', subscription FROM outcomes WHERE session = :confirming
-    UNION ALL
-    SELECT '{PLACE}', '' WHERE COALESCE((
-        SELECT CASE WHEN delete_at IS NULL
-            AND seen_at BETWEEN :now - {SEEN_EVERY_SECONDS} AND :now THEN 0 ELSE 1 END
-        FROM places WHERE subscriber = :subscriber
-    ), :is_here) = 1"""
-
-
-def chores(db: Engine, reader: Reader) -> Callable[[], list[Row]]:
-    """What a pull must write before it delivers: each chore's kind, and its subscription."""
-    who = {"subscriber": reader.subscriber, "is_here": int(reader.is_here)}
-    return db.later(_CHORES, **who, confirming=None if reader.again else reader.session or None)
-
-
-def joinable(db: Engine, subscriber: str) -> dict[str, tuple[Rules, int]]:
+def joinable(db: Engine, subscriber: str) -> Callable[[], dict[str, tuple[Rules, int]]]:
     """The rules of each subscription that it may join by itself, and the queue's newest id."""
-    sql = f"""SELECT name, {_NEWEST}, {_RULES} FROM {_TO_JOIN}"""
-    rows = db.query(sql, subscriber=subscriber)
-    return {name: (Rules.from_row(rules), newest) for name, newest, *rules in rows}
-
-
-def refresh(db: Engine, name: str, subscriber: str, retire_at: int | None) -> None:
-    sql = """UPDATE bindings SET retire_at = :retire_at, delete_at = NULL
-        WHERE subscription = :name AND subscriber = :subscriber"""
-    db.send(sql, name=name, subscriber=subscriber, retire_at=retire_at)
+    rows = db.later(f"SELECT name, {_NEWEST}, {_RULES} FROM {TO_JOIN}", subscriber=subscriber)
+    return lambda: {name: (Rules.from_row(rules), newest) for name, newest, *rules in rows()}

@@ -5,31 +5,45 @@ Those that return a function cost no round trip until it is called.
 
 from __future__ import annotations
 
+from tundish.config.settings import Retention
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.hints import Callable
 from tundish.store.engine import Engine
+from tundish.store.items import IS_DELAYED
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 _UNSETTLED = "subscription = s.name AND (retry_at IS NOT NULL OR session IS NOT NULL)"
-_ACTIVE = """FROM bindings b
-    WHERE b.subscription = s.name AND (b.retire_at IS NULL OR b.retire_at > :now)"""
-# The last id that the count limit may take. It keeps what an active subscriber has yet to read,
-# and everything from the lowest open lease or unsettled outcome on. The leases' order is one that
-# only their own index can give, so that PostgreSQL does not wade through the parked ones.
-_FLOOR = f"""SELECT COALESCE(MIN(CASE part
-        WHEN 1 THEN (SELECT MIN((
-            SELECT position FROM cursors WHERE subscription = s.name
-                AND reader = CASE s.share WHEN 'one' THEN '' ELSE b.subscriber END)) {_ACTIVE})
-        WHEN 2 THEN (SELECT item_id - 1 FROM leases WHERE subscription = s.name AND state = 'open'
-            AND (expires_at > :now OR attempts < s.max_attempts)
-            ORDER BY state, item_id, expires_at LIMIT 1)
-        ELSE (SELECT item_id - 1 FROM outcomes o WHERE {_UNSETTLED}
-            AND (o.subscriber = '' OR (SELECT 1 {_ACTIVE} AND b.subscriber = o.subscriber) = 1)
-            ORDER BY item_id LIMIT 1)
-    END), {MAX_INTEGER})
-    FROM subscriptions s, (SELECT 1 AS part UNION ALL SELECT 2 UNION ALL SELECT 3) AS parts
-    WHERE s.queue = :queue AND (SELECT 1 {_ACTIVE} LIMIT 1) = 1"""
+_IS_ACTIVE = f"COALESCE(b.retire_at, {MAX_INTEGER}) > :now"
+ACTIVE = f"FROM bindings b WHERE b.subscription = s.name AND joined_by_itself >= 0 AND {_IS_ACTIVE}"
+_ACTIVE_AS = f"""SELECT 1 FROM bindings b
+    WHERE b.subscription = s.name AND b.subscriber = {{}} AND {_IS_ACTIVE}""".format
+HEARS_ALL = "(s.overhear = 1 OR s.share = 'one')"
+_OF_QUEUE = "FROM subscriptions s WHERE s.queue = :queue"
+_LOWEST_POSITION = f"""(SELECT MIN((SELECT position FROM cursors WHERE subscription = s.name
+    AND reader = CASE s.share WHEN 'one' THEN '' ELSE b.subscriber END)) {ACTIVE})"""
+# The leases' order is one that only their own index can give, so that PostgreSQL does not wade
+# through the parked ones.
+_LOWEST_OPEN = f"""(SELECT item_id FROM leases WHERE subscription = s.name AND state = 'open'
+    AND (expires_at > :now OR attempts < s.max_attempts)
+    AND (SELECT 1 {ACTIVE} LIMIT 1) = 1 ORDER BY state, item_id, expires_at LIMIT 1)"""
+_LOWEST_UNSETTLED = f"""(SELECT item_id FROM outcomes o WHERE {_UNSETTLED} AND CASE o.subscriber
+    WHEN '' THEN (SELECT 1 {ACTIVE} LIMIT 1) ELSE ({_ACTIVE_AS("o.subscriber")}) END = 1
+    ORDER BY item_id LIMIT 1)"""
+# The count limit keeps what an active reader has yet to read, what is not yet due, and everything
+# from the lowest open lease or unsettled outcome on.
+_IS_HELD = f"""(CASE WHEN i.addressee = '' THEN i.id > (SELECT MIN({_LOWEST_POSITION}) {_OF_QUEUE})
+        ELSE (SELECT 1 {_OF_QUEUE} AND ({_ACTIVE_AS("i.addressee")}) = 1 AND i.id > (
+            SELECT position FROM cursors WHERE subscription = s.name AND reader = i.addressee
+        ) LIMIT 1) = 1 OR i.id > (SELECT MIN({_LOWEST_POSITION}) {_OF_QUEUE} AND {HEARS_ALL}) END
+    OR i.id >= (SELECT MIN({_LOWEST_OPEN}) {_OF_QUEUE})
+    OR i.id >= (SELECT MIN({_LOWEST_UNSETTLED}) {_OF_QUEUE}) OR {IS_DELAYED})"""
+_TRACES = {
+    **dict.fromkeys(("leases", "acks", "awaited_acks", "outcomes"), "item_id"),
+    "spans": "last_id",
+}
+_OLDEST = """(SELECT id, addressee, due_at FROM items WHERE queue = :queue AND id > :after
+    ORDER BY id LIMIT :count)"""
 
 
 def head(db: Engine, queue: str) -> Callable[[], tuple[int, int, int] | None]:
@@ -42,16 +56,31 @@ def head(db: Engine, queue: str) -> Callable[[], tuple[int, int, int] | None]:
     return lambda: rows()[0] if rows() else None
 
 
-def floor(db: Engine, queue: str) -> Callable[[], int]:
-    return _later_id(db, _FLOOR, queue=queue)
+def unheld(db: Engine, queue: str, after: int, count: int) -> Callable[[], tuple[int, int]]:
+    """How many of the next `count` items come before one that is held, and the last one's id."""
+    sql = f"""SELECT COUNT(*), COALESCE(MAX(id), :after) FROM {_OLDEST} AS oldest
+        WHERE id < COALESCE((SELECT MIN(id) FROM {_OLDEST} AS i WHERE {_IS_HELD}), {MAX_INTEGER})"""
+    rows = db.later(sql, queue=queue, after=after, count=count)
+    return lambda: rows()[0]
 
 
-def end_of_excess(db: Engine, queue: str, excess: int) -> Callable[[], int]:
-    """The last id among the `excess` oldest items that nobody holds back, or 0."""
-    sql = f"""SELECT MAX(id) FROM (
-        SELECT id FROM items WHERE queue = :queue AND id <= ({_FLOOR}) ORDER BY id LIMIT :excess
-    ) AS oldest"""
-    return _later_id(db, sql, queue=queue, excess=excess)
+def stated_limits(db: Engine, queue: str) -> Callable[[], Retention | None]:
+    rows = db.later("SELECT max_items, max_age FROM queue_limits WHERE queue = :queue", queue=queue)
+    return lambda: Retention(*rows()[0]) if rows() else None
+
+
+def all_stated_limits(db: Engine) -> dict[str, Retention]:
+    rows = db.query("SELECT queue, max_items, max_age FROM queue_limits ORDER BY queue")
+    return {queue: Retention(*limits) for queue, *limits in rows}
+
+
+def state_limits(db: Engine, queue: str, limits: Retention) -> None:
+    db.insert(
+        "queue_limits (queue, max_items, max_age)",
+        [(queue, limits.max_items, limits.max_age)],
+        """ON CONFLICT (queue) DO UPDATE
+        SET max_items = excluded.max_items, max_age = excluded.max_age""",
+    )
 
 
 def end_of_expired(db: Engine, queue: str, after: int, age: int, now: int) -> Callable[[], int]:
@@ -77,30 +106,36 @@ class Traces:
     """The lowest ids that anything refers to, so that most cuts can skip most tables."""
 
     def __init__(self, db: Engine, queue: str) -> None:
-        self._rows = db.later(
-            f"""SELECT MIN((SELECT MIN(position) FROM cursors WHERE subscription = s.name)),
-                MIN((SELECT MIN(item_id) FROM outcomes WHERE {_UNSETTLED})),
-                MIN((SELECT MIN(item_id) FROM leases WHERE subscription = s.name)),
-                MIN((SELECT MIN(item_id) FROM acks WHERE subscription = s.name)),
-                MIN((SELECT MIN(item_id) FROM awaited_acks WHERE subscription = s.name)),
-                MIN((SELECT MIN(item_id) FROM outcomes WHERE subscription = s.name)),
-                MIN((SELECT MIN(last_id) FROM spans WHERE subscription = s.name))
-            FROM subscriptions s WHERE s.queue = :queue""",
-            queue=queue,
-        )
+        lowest = {
+            "position": f"""CASE s.share WHEN 'all' THEN {_LOWEST_POSITION}
+                ELSE (SELECT position FROM cursors WHERE subscription = s.name AND reader = '')
+                END""",
+            "unsettled": f"(SELECT MIN(item_id) FROM outcomes WHERE {_UNSETTLED})",
+            "retired": f"""(SELECT 0 FROM bindings b WHERE b.subscription = s.name
+                AND joined_by_itself >= 0 AND COALESCE(b.retire_at, {MAX_INTEGER}) <= :now
+                LIMIT 1)""",
+            **{
+                table: f"(SELECT MIN({column}) FROM {table} WHERE subscription = s.name)"
+                for table, column in _TRACES.items()
+            },
+        }
+        columns = ", ".join(f"MIN({sql}) AS {name}" for name, sql in lowest.items())
+        self._rows = db.named(f"SELECT {columns} {_OF_QUEUE}", queue=queue)
 
     def are_losses(self, last_id: int) -> bool:
-        """Whether some reader is not done with an item up to this id."""
-        position, unsettled, leased, *_ = self._lowest()
-        return position < last_id or min(unsettled, leased) <= last_id
+        """Whether some reader may not be done with an item up to this id."""
+        is_unread = self._reaches("position", last_id - 1)
+        return is_unread or any(
+            self._reaches(n, last_id) for n in ("unsettled", "leases", "retired")
+        )
 
     def tables(self, last_id: int) -> list[str]:
         """Those that have rows about items up to this id."""
-        names = ("leases", "acks", "awaited_acks", "outcomes", "spans")
-        return [name for name, lowest in zip(names, self._lowest()[2:]) if lowest <= last_id]
+        return [table for table in _TRACES if self._reaches(table, last_id)]
 
-    def _lowest(self) -> list[int]:
-        return [MAX_INTEGER if lowest is None else lowest for lowest in self._rows()[0]]
+    def _reaches(self, name: str, last_id: int) -> bool:
+        lowest = self._rows()[0][name]
+        return lowest is not None and lowest <= last_id
 
 
 def lock_readers(db: Engine, queue: str) -> None:
@@ -110,8 +145,7 @@ def lock_readers(db: Engine, queue: str) -> None:
 def remove_through(db: Engine, queue: str, last_id: int, tables: list[str]) -> None:
     """Remove items, with what `tables` say of them."""
     for table in tables:
-        column = "last_id" if table == "spans" else "item_id"
-        where = f"subscription {db.among(_READERS)} AND {column} <= :last_id"
+        where = f"subscription {db.among(_READERS)} AND {_TRACES[table]} <= :last_id"
         if table == "awaited_acks":
             from tundish.store import acks
 
@@ -123,7 +157,7 @@ def remove_through(db: Engine, queue: str, last_id: int, tables: list[str]) -> N
         f"""UPDATE queues SET item_count = item_count - (SELECT COUNT(*) {going})
         WHERE name = :queue""",
         "DELETE FROM queues WHERE name = :queue AND item_count = 0",
-        "DELETE FROM latest_items WHERE queue = :queue AND item_id <= :last_id",
+        "DELETE FROM latest_keys WHERE queue = :queue AND item_id > 0 AND item_id <= :last_id",
         f"DELETE {going}",
     ):
         db.send(sql, queue=queue, last_id=last_id)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tundish.config.values import MAX_INTEGER
+from tundish.hints import Callable, Row
 from tundish.rules import RULES, Rules
 from tundish.store.engine import Engine
 
@@ -26,8 +28,11 @@ def names_on(db: Engine, queue: str) -> list[str]:
 
 
 def save(db: Engine, name: str, rules: Rules) -> None:
-    db.send("DELETE FROM subscriptions WHERE name = :name", name=name)
-    db.insert(f"subscriptions (name, {_RULES})", [(name, *rules.to_row())])
+    changes = ", ".join(f"{rule.column} = excluded.{rule.column}" for rule in RULES)
+    row = (name, *rules.to_row())
+    db.insert(
+        f"subscriptions (name, {_RULES})", [row], f"ON CONFLICT (name) DO UPDATE SET {changes}"
+    )
 
 
 def remove(db: Engine, name: str) -> None:
@@ -76,13 +81,52 @@ def is_bound(db: Engine, name: str, subscriber: str) -> bool:
     )
 
 
+def will_retire_at(db: Engine, name: str, subscriber: str) -> Callable[[], int]:
+    """0 if it is not bound."""
+    sql = f"SELECT COALESCE(retire_at, {MAX_INTEGER}) FROM bindings WHERE {_BINDING}"
+    rows = db.later(sql, name=name, subscriber=subscriber)
+    return lambda: rows()[0][0] if rows() else 0
+
+
 def bind(db: Engine, name: str, subscriber: str, by_itself: bool, retire_at: int | None) -> None:
+    if not by_itself:
+        catch_up(db, name, subscriber)
     db.insert(
         "bindings (subscription, subscriber, joined_by_itself, retire_at)",
         [(name, subscriber, int(by_itself), retire_at)],
         """ON CONFLICT (subscription, subscriber) DO UPDATE SET delete_at = NULL,
         retire_at = excluded.retire_at, joined_by_itself = excluded.joined_by_itself""",
     )
+
+
+def refresh(db: Engine, name: str, subscriber: str, retire_at: int | None) -> None:
+    """It is seen now. That time never moves back, or one wrong clock could retire it."""
+    catch_up(db, name, subscriber)
+    sql = f"""UPDATE bindings SET delete_at = NULL,
+        retire_at = CASE WHEN retire_at > :retire_at THEN retire_at ELSE :retire_at END
+        WHERE {_BINDING}"""
+    db.send(sql, name=name, subscriber=subscriber, retire_at=retire_at)
+
+
+def catch_up(db: Engine, name: str, subscriber: str | None) -> None:
+    """Before one, or any, can come out of retirement. Retention keeps no count for the retired."""
+    through = "(SELECT trimmed_through FROM subscriptions WHERE name = :name)"
+    retired = f"""SELECT subscriber FROM bindings
+        WHERE {_BINDING if subscriber else "subscription = :name"} AND retire_at + 0 <= :now"""
+    sql = f"""UPDATE cursors SET dropped = dropped + 1, position = {through}
+        WHERE subscription = :name AND reader {db.among(retired)} AND position < {through}"""
+    db.send(sql, name=name, subscriber=subscriber)
+
+
+def forget_trims(db: Engine, name: str) -> None:
+    db.send("UPDATE subscriptions SET trimmed_through = 0 WHERE name = :name", name=name)
+
+
+def reading(db: Engine, subscriber: str, queue: str) -> Callable[[], list[Row]]:
+    """The subscriptions through which it reads a queue."""
+    sql = """SELECT name FROM bindings JOIN subscriptions ON name = subscription
+        WHERE subscriber = :subscriber AND queue || '' = :queue"""
+    return db.later(sql, subscriber=subscriber, queue=queue)
 
 
 def unbind(db: Engine, name: str, subscriber: str) -> None:

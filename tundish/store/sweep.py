@@ -17,6 +17,7 @@ _PLACE_SECONDS = 14 * 86400  # unseen for this long it is marked, and after as l
 _TIMED = {
     "sightings": ("fingerprint, queue", "expires_at", "item_id > 0 AND"),
     "sessions": ("id", "expires_at", ""),
+    "folders": ("subscriber, machine, folder", "expires_at", ""),
     "source_states": ("queue, subject", "expires_at", ""),
     "expectations": ("queue", f"seen_at + every_seconds + {REPORTED_SECONDS}", ""),
 }

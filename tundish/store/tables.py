@@ -93,8 +93,10 @@ def _page_lengths(sizes: list[int]) -> Iterator[int]:
 
 def fill_in(db: Engine, version: int) -> None:
     """For rows copied from an old schema, derive what the migrations since then would have."""
+    kept = stored(db)
     for statement in schema.statements(version, db.dialect):
-        if statement.startswith(("INSERT", "UPDATE")):
+        verb, table, *_ = statement.replace("INSERT INTO", "INSERT").split()
+        if verb in ("INSERT", "UPDATE") and table in kept:
             db.send(statement)
 
 

@@ -59,6 +59,18 @@ def is_in_submodule(folder: str, project: str) -> bool:
     return any(inner.startswith(b"%s/%s/" % (top, path)) for path in paths)
 
 
+def has_branch(checkout: Checkout, branch: bytes) -> bool:
+    if not checkout.main_folder or b".." in branch or b"\0" in branch:
+        return False
+    common = checkout.main_folder + b"/.git"
+    common = common if system.access(common + b"/HEAD", system.F_OK) else checkout.main_folder
+    ref = _BRANCHES + branch
+    if system.access(common + b"/reftable", system.F_OK):
+        return _ask_git(common, "show-ref", "--verify", ref.decode(errors="replace")) is not None
+    packed = _read(common + b"/packed-refs") + b"\n"
+    return branch == checkout.branch or bool(_read(common + b"/" + ref)) or b" %b\n" % ref in packed
+
+
 def split_url(url: bytes, main_folder: bytes) -> tuple[bytes, bytes]:
     """The host and the path of a remote."""
     scheme, is_url, address = url.partition(b"://")

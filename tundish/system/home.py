@@ -29,3 +29,20 @@ def make_private_folders(path: str) -> None:
             posix.mkdir(path, 0o700)
         except FileExistsError:
             pass
+
+
+def login() -> bytes:
+    try:
+        return pwd.getpwuid(posix.geteuid()).pw_name.encode(errors="replace")
+    except KeyError:
+        return b"%d" % posix.geteuid()
+
+
+def machine() -> str:
+    """What tells this machine, or container, from others that share an inbox."""
+    try:
+        with open("/etc/machine-id", "rb", buffering=0) as file:
+            serial = file.read(6).decode(errors="replace").strip()
+    except OSError:
+        serial = ""
+    return f"{posix.uname().nodename}/{serial}".removesuffix("/")

@@ -10,6 +10,7 @@ from tundish.errors import (
     UsageError,
 )
 from tundish.hints import Iterable
+from tundish.inbox.lookup import no_reader
 from tundish.inbox.publish import Publishing
 from tundish.system import stdio
 
@@ -33,6 +34,11 @@ def publish(call: Call) -> int:
         jq=call["jq"],
         key=call["key"],
         key_from=call["key_from"],
+        to=call["to"],
+        to_from=call["to_from"],
+        after=call["after"],
+        wake=not call.is_on("no_wake"),
+        unheard=report.unheard,
         dedupe=call["dedupe"],
         if_changed=call.is_on("if_changed"),
         expect_every=call["expect_every"],
@@ -58,6 +64,9 @@ class _Report:
             pass  # The items matter more than their ids.
         except OutputError as error:
             raise OutputError(f"{error}; items up to id {max(ids)} were published") from None
+
+    def unheard(self, subscriber: str) -> None:
+        self._call.warn(no_reader(self._call["queue"], subscriber))
 
     def skipped(self, error: TundishError) -> None:
         self.has_skipped = True

@@ -21,6 +21,7 @@ def pull(call: Call) -> None:
             wait=call["wait"],
             emit=lambda delivery: call.deliver(delivery.output, deadline),
             deadline=deadline,
+            mask=True if call.is_tool or deadline.seconds != NEVER else None,
         )
     except CommitUnknownError as error:
         if deadline.seconds == NEVER:

@@ -2,8 +2,9 @@ from __future__ import annotations
 
 from tundish.cli.call import Call
 from tundish.cli.handlers.rows import print_rows
+from tundish.inbox.lookup import no_reader
+from tundish.inbox.names import find_subscriber
 from tundish.inbox.status import Statuses
-from tundish.inbox.subscribers import Subscriber, identify
 from tundish.inbox.why import Fates
 
 
@@ -12,18 +13,24 @@ def status(call: Call) -> None:
 
 
 def why(call: Call) -> None:
-    who = None if call["as"] is None else identify(call["as"])
-    fates = call.open(Fates).why(call["id"], who)
+    fates = call.open(Fates).why(call["id"], call["as"])
     print_rows(call, [fate.fields() for fate in fates], unlabelled=3)
     if not fates:
-        call.warn(_why_no_reader(call, call["id"], who))
+        call.warn(_why_no_reader(call, call["id"]))
 
 
-def _why_no_reader(call: Call, item_id: int, who: Subscriber | None) -> str:
+def _why_no_reader(call: Call, item_id: int) -> str:
     from tundish.inbox.api import Inbox
 
     inbox = call.open(Inbox)
-    queue = inbox.show(item_id).queue
+    with inbox.pool.borrow() as db:
+        who = None if call["as"] is None else find_subscriber(db, call["as"])
+    item = inbox.show(item_id)
+    queue = item.queue
+    if item.to and who and who.name != item.to:
+        return f"item {item_id} is addressed to {item.to}, so it is not there for {who.name}"
+    if item.to:
+        return no_reader(queue, item.to)
     automatic = [s.name for s in inbox.subscriptions() if s.rules.auto and s.rules.queue == queue]
     if automatic and (who is None or who.is_here):
         absent = f"{who.name} has not" if who else "no subscriber has"

@@ -27,7 +27,9 @@ def subscribe(call: Call) -> None:
     if subscriber is None and not call.is_on("auto"):
         raise UsageError("subscribe needs --as <subscriber>; see tundish help subscribe")
     who = None if subscriber is None else identify(subscriber)
-    done = call.open(Subscriptions).subscribe(name, who, **_given_rules(call))
+    done = call.open(Subscriptions).subscribe(
+        name, who, spares_others=call.is_tool, **_given_rules(call)
+    )
     lines = []
     if done.change == "created":
         lines.append(f"created {name}")
@@ -53,12 +55,7 @@ def change(call: Call) -> None:
 def seek(call: Call) -> None:
     who = identify(call["as"])
     is_beyond = call.open(Subscriptions).seek(call["name"], call["id"], who)
-    call.print(f"{who.name} will read {call['name']} from {call['id']}")
-    if is_beyond:
-        call.warn(
-            f"{call['id']} is beyond the end of the queue, so new items with lower ids will be "
-            "passed over too; if that is a slip, seek back"
-        )
+    call.print(f"{who.name} will read {call['name']} from {'the end' if is_beyond else call['id']}")
 
 
 def unsubscribe(call: Call) -> None:

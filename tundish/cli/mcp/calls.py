@@ -30,7 +30,7 @@ class _CancelledError(Exception):
 class ToolCall(Call):
     """Each has a new inbox, so it sees a changed config and a restarted server."""
 
-    has_stdin = False
+    is_tool, has_stdin = True, False
     json_bytes = _JSON_PULL_BYTES
 
     def __init__(

@@ -12,7 +12,7 @@ from tundish.deadline import NEVER
 from tundish.delivery.offer import Candidate, OutOfTimeError, TooSlowError
 from tundish.errors import DeadlineError, ExpressionError
 from tundish.hints import Callable, Iterator, Row, Sequence, T
-from tundish.inbox.pull.request import Request, Verdicts
+from tundish.inbox.pull.request import Memory, Request
 from tundish.records import Item
 from tundish.store import candidates, places
 from tundish.store.engine import Engine
@@ -32,8 +32,8 @@ _SAMPLE_CHARACTERS = 128 * 1024
 
 
 class Evaluation:
-    def __init__(self, db: Engine, request: Request, verdicts: Verdicts) -> None:
-        self._db, self._who, self._verdicts = db, request.who, verdicts
+    def __init__(self, db: Engine, request: Request, memory: Memory) -> None:
+        self._db, self._who, self._verdicts = db, request.who, memory.verdicts
         self._deadline = deadline = request.deadline
         self._stopwatch = deadline.stopwatch
         self._until = min(self._stopwatch() + EVALUATION_SECONDS, deadline.evaluate_by)
@@ -156,10 +156,10 @@ class Evaluation:
 
     def whole(self, item: Candidate) -> Item:
         if len(item.payload_json) >= item.size:
-            return _with_payload(item, item.payload_json)
+            return item.with_payload(item.payload_json)
         with self._db.read(self._deadline):
             rows = candidates.payload(self._db, item.id)
-        return _with_payload(item, _only(rows()))
+        return item.with_payload(_only(rows()))
 
     def load(self, item: Candidate, characters: int = MAX_INTEGER) -> Item:
         wanted = min(item.size, characters)
@@ -167,7 +167,7 @@ class Evaluation:
         if len(item.payload_json) < wanted:
             if self._latest[0] != item.id or len(self._latest[1]) < wanted:
                 self._latest = (item.id, self._fetch(item, wanted))
-            loaded = _with_payload(item, self._latest[1])
+            loaded = item.with_payload(self._latest[1])
         self._is_first(item)
         return loaded
 
@@ -213,10 +213,6 @@ class Evaluation:
 def _only(rows: list[Row]) -> str:
     # Retention moves a cursor past the items that it takes, so a plan with one will not stand.
     return str(rows[0][0]) if rows else "null"
-
-
-def _with_payload(item: Candidate, payload: str) -> Item:
-    return Item(item.id, item.queue, item.key, payload, item.created_at)
 
 
 def _verdict(program: RuleProgram, item: Item) -> bool | ExpressionError:

@@ -48,7 +48,7 @@ class Pager:
             pages = [self._evaluation.read(_Page, self._db, self._request, *first)]
         while pages:
             page = pages.pop(0)
-            yield [Candidate(source, pending.rules.queue, *row) for row in page.rows()]
+            yield page.items()
             if not pages and page.is_full():
                 pages.append(self._read_past(page))
 
@@ -87,13 +87,18 @@ class _Page:
             if request.is_json or request.evaluates(pending)
             else min((request.max_bytes or 0) + REACH, 2**30)
         )
-        self.rows = candidates.page(source, after, before, count, clip)
+        self._asked = candidates.page(source, after, before, count, clip)
+        self._items: list[Candidate] | None = None
+
+    def items(self) -> list[Candidate]:
+        self._items = self._items or self._asked()
+        return self._items
 
     def is_full(self) -> bool:
-        return len(self.rows()) == self.count
+        return len(self.items()) == self.count
 
     def following(self, count: int) -> _Page:
-        last_id = self.rows()[-1][0]
+        last_id = self.items()[-1].id
         if self._is_newest_first:
             return _Page(*self._of, self._after, last_id, count)
         return _Page(*self._of, last_id, MAX_INTEGER, count)

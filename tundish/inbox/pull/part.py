@@ -5,13 +5,14 @@ from __future__ import annotations
 from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import UsageError
-from tundish.hints import Callable, Duration
+from tundish.hints import Callable, Collection, Duration
 from tundish.inbox.part import Part
 from tundish.inbox.pull.attempt import attempt, is_idle, look
-from tundish.inbox.pull.request import Request, Verdicts
+from tundish.inbox.pull.request import Memory, Request
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Delivery
 from tundish.store.engine import LOCK_WAIT_SECONDS
+from tundish.store.pending import Visit
 from tundish.text import escape_controls
 
 _TAGS = 10
@@ -33,7 +34,9 @@ class Pulls(Part):
         emit: Callable[[Delivery], object] | None = None,
         deadline: Deadline | None = None,
         thorough: bool = False,
-        event: tuple[str, str] | None = None,
+        event: tuple[str, str] | Visit | None = None,
+        mask: bool | None = None,
+        held_back: Collection[str] = (),
     ) -> Delivery:
         """Pull one subscription, or with None all that are due.
 
@@ -44,19 +47,25 @@ class Pulls(Part):
         A `thorough` pull, as one that waits is, looks past the limit on a scan while it has time,
         and never says only that there is more. `event` is a session's id and its moment (start,
         prompt, tool or stop), and keeps the delivery open until that session confirms it.
+        `mask` leaves secrets out of the text, as is done for a branch or an event anyway. The items
+        of the queues that are `held_back` are left for later.
         """
         if json and max_bytes is not None:
             raise UsageError("--json prints whole items, so it cannot be used with --max-bytes")
+        who = identify(subscriber)
+        visit = event if event is None or isinstance(event, Visit) else Visit(*event)
         request = Request(
             name,
-            identify(subscriber),
+            who,
             json_bytes if json else values.check_budget(max_bytes),
             deadline or Deadline(stopwatch=self.pool.stopwatch),
             is_json=json,
             peek=peek,
             only_items=only_items,
             thorough=thorough or wait is not None,
-            event=event,
+            visit=visit,
+            masks=bool(who.is_here or visit) if mask is None else mask,
+            held_back=held_back,
             lock_wait=LOCK_WAIT_SECONDS if wait is None else _WAITER_LOCK_SECONDS,
         )
         with self.pool.borrow() as db:
@@ -64,10 +73,10 @@ class Pulls(Part):
                 from tundish.inbox.pull.wait import wait_to_pull
 
                 return wait_to_pull(db, request, emit, values.parse_duration("--wait", wait))
-            verdicts: Verdicts = {}
+            memory = Memory()
             while True:
                 # A turn writes only so many outcomes, so getting past more takes several attempts.
-                done = attempt(db, request, emit, verdicts)
+                done = attempt(db, request, emit, memory)
                 goes_on = thorough and done.has_advanced and request.deadline.left_to_evaluate() > 0
                 if done.delivery or not goes_on:
                     return done.delivery
@@ -79,10 +88,10 @@ class Pulls(Part):
         with self.pool.borrow() as db:
             confirm(db, session, deadline)
 
-    def join(self, who: Subscriber, deadline: Deadline) -> None:
-        """Join what its next pull would. Raises NotFoundError if it then holds nothing."""
+    def attend(self, who: Subscriber, deadline: Deadline, visit: Visit | None = None) -> None:
+        """Do a pull's chores and take no item. Raises NotFoundError if it then holds nothing."""
         with self.pool.borrow() as db:
-            look(db, Request(None, who, None, deadline))
+            look(db, Request(None, who, None, deadline, visit=visit), Memory())
 
     def is_idle(self, subscriber: str | Subscriber, deadline: Deadline | None = None) -> bool:
         """True only if a due pull with no `event` would print nothing. It runs no expression."""
@@ -94,6 +103,7 @@ class Pulls(Part):
         subscriber: str | Subscriber,
         keep_waiting: Callable[[], bool],
         max_bytes: int | None = None,
+        held_back: Collection[str] = (),
     ) -> bool:
         """Wait until a due pull would deliver an item or attempt that no such wait has yet found.
 
@@ -104,7 +114,14 @@ class Pulls(Part):
         who, budget = identify(subscriber), values.check_budget(max_bytes)
         deadline = Deadline(stopwatch=self.pool.stopwatch)
         request = Request(
-            None, who, budget, deadline, only_items=True, lock_wait=_WAITER_LOCK_SECONDS
+            None,
+            who,
+            budget,
+            deadline,
+            only_items=True,
+            is_waker=True,
+            held_back=held_back,
+            lock_wait=_WAITER_LOCK_SECONDS,
         )
         with self.pool.borrow() as db:
             return wait_for_news(db, request, keep_waiting)
@@ -118,6 +135,6 @@ class Pulls(Part):
         name = identify(subscriber).name
         with self.pool.borrow() as db, db.read(deadline):
             rules = subscriptions.held_by(db, name)
-            found = listing.newest_given(db, rules, name, _TAGS, unacked=True)
+            found = listing.newest_given(db, rules, name, _TAGS, unacked=True, current=True)
         tags = {item_id: f"[{rules[giver].queue}#{item_id}]" for item_id, giver in found}
         return [escape_controls(tags[item_id]) for item_id in sorted(tags)[-_TAGS:]]

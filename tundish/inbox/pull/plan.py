@@ -3,30 +3,43 @@
 from __future__ import annotations
 
 from tundish.delivery import selection
-from tundish.delivery.offer import POSTPONED, REPEAT, RETRY, UNREAD, Budget, Offer
+from tundish.delivery.offer import POSTPONED, REPEAT, RETRY, UNREAD, Budget, Candidate, Offer
 from tundish.delivery.scan import Progress
 from tundish.delivery.turn import Turn
 from tundish.errors import EvaluatorError
+from tundish.hints import Callable, Sequence
 from tundish.inbox.pull.evaluation import Evaluation
 from tundish.inbox.pull.pages import Pager
-from tundish.inbox.pull.request import Request, Verdicts
+from tundish.inbox.pull.request import Memory, Request
 from tundish.store.candidates import Candidates
 from tundish.store.engine import Engine
 from tundish.store.pending import Pending
 
 Plan = list[tuple[Pending, Turn]]
+Sift = Callable[[Pending, Sequence[Candidate]], Sequence[Candidate]]
 
 _AT_A_TIME = 128  # The first pages of this many subscriptions are read together.
 
 
 class Planner:
     def __init__(
-        self, db: Engine, request: Request, seen: list[Pending], verdicts: Verdicts
+        self,
+        db: Engine,
+        request: Request,
+        seen: list[Pending],
+        memory: Memory,
+        kept: int = 0,
+        sift: Sift | None = None,
     ) -> None:
+        """`kept` bytes of the budget are not for items. `sift` sees each page before its turn."""
+        self._budget = Budget(
+            request.max_bytes and request.max_bytes - kept, request.is_json, request.masks
+        )
+        self._sift = sift
         self._db = db
         self._request = request
         self._seen = seen
-        self._evaluation = Evaluation(db, request, verdicts)
+        self._evaluation = Evaluation(db, request, memory)
         self._pager = Pager(db, request, self._evaluation)
         self._asked: set[str] = set()
 
@@ -42,7 +55,7 @@ class Planner:
         """`now_pending` is what has become of the subscriptions since they were seen."""
         request = self._request
         self._seen = self._seen if now_pending is None else now_pending
-        budget = Budget(request.max_bytes, request.is_json)
+        budget = self._budget
         planned = []
         with self._evaluation:
             for index, pending in enumerate(self._seen):
@@ -76,7 +89,12 @@ class Planner:
     def _offer(self, pending: Pending) -> Offer:
         cursor = pending.cursor
         offer = Offer(pending.name, self._request.reader.subscriber, pending.rules, cursor)
+        offer.now = pending.now
         pages = self._pager.sources(pending)
+        if sift := self._sift:
+            pages = {
+                source: (sift(pending, page) for page in each) for source, each in pages.items()
+            }
         offer.repeats, offer.retries = pages.get(REPEAT, ()), pages.get(RETRY, ())
         offer.postponed, offer.unread = pages.get(POSTPONED, ()), pages.get(UNREAD, ())
         offer.has_unread = pending.has_unread

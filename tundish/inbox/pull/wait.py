@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import time
 
-from tundish.delivery.offer import DELIVERED, RETRY
+from tundish.delivery.offer import DELAYED, DELIVERED, RETRY, UNREAD, Candidate
 from tundish.delivery.turn import Turn
 from tundish.errors import CommitUnknownError, UnreachableError
-from tundish.hints import Callable
+from tundish.hints import Callable, Sequence
 from tundish.inbox import waiters
 from tundish.inbox.pull.attempt import attempt, look
-from tundish.inbox.pull.commit import changes_anything, lock_and_check, record
+from tundish.inbox.pull.commit import lock_and_check
 from tundish.inbox.pull.plan import Plan, Planner
-from tundish.inbox.pull.request import Emit, Request, Verdicts
+from tundish.inbox.pull.record import changes_anything, record
+from tundish.inbox.pull.request import Emit, Memory, Request
 from tundish.inbox.waiters import Miss
 from tundish.records import Delivery
 from tundish.store import leases, subscriptions
@@ -24,10 +25,10 @@ _MARKS_KEPT = 1000
 
 def wait_to_pull(db: Engine, request: Request, emit: Emit | None, seconds: int) -> Delivery:
     until = time.monotonic() + min(seconds, request.deadline.left_to_evaluate())
-    verdicts: Verdicts = {}
+    memory = Memory()
 
     def pull() -> Delivery | Miss:
-        done = attempt(db, request, emit, verdicts)
+        done = attempt(db, request, emit, memory)
         return done.delivery or _miss(done.held, done.has_advanced)
 
     delivery = waiters.wait(db, pull, lambda: until - time.monotonic(), request.deadline)
@@ -37,17 +38,23 @@ def wait_to_pull(db: Engine, request: Request, emit: Emit | None, seconds: int) 
 def wait_for_news(db: Engine, request: Request, keep_waiting: Callable[[], bool]) -> bool:
     """News is an item, or an attempt, that the agent was not yet woken for."""
     examined: list[object] = []
-    verdicts: Verdicts = {}
+    memory = Memory()
 
     def find_news() -> bool | Miss:
         while True:
-            held = look(db, request)
+            held = look(db, request, memory)
             seen = [pending for pending in held if request.has_work(pending)]
             # Nothing is consumed here, so the same items would be planned at every look.
             evidence = [pending.evidence for pending in seen]
             if not seen or evidence == examined or not keep_waiting():
                 return _miss(held)
-            plan = Planner(db, request, seen, verdicts).plan()
+            marks = _Marks(db, request, seen)
+            # Each has a budget of its own, so that none is hidden by another's old items.
+            plan = [
+                planned
+                for pending in seen
+                for planned in Planner(db, request, [pending], memory, sift=marks.sift).plan()
+            ]
             has_news, is_settled = _save(db, request, plan)
             if has_news:
                 return True
@@ -70,12 +77,10 @@ def _miss(held: list[Pending], has_advanced: bool = False) -> Miss:
 
 def _save(db: Engine, request: Request, plan: Plan) -> tuple[bool, bool]:
     """Mark the news and keep the progress. Says whether there is news, and whether that is all."""
-    has_items = any(turn.batch.ids for _, turn in plan)
-    for pending, turn in plan:
+    for _, turn in plan:
         if not turn.batch.ids:
             turn.output = b""
-            turn.passed_over &= not has_items or pending.passed_over  # No room was really used.
-    is_settled = has_items or not any(turn.batch.more for _, turn in plan)
+    is_settled = not any(turn.batch.more and not turn.batch.ids for _, turn in plan)
     changing = [planned for planned in plan if changes_anything(*planned)]
     news = 0
     if changing:
@@ -94,18 +99,47 @@ def _save(db: Engine, request: Request, plan: Plan) -> tuple[bool, bool]:
     return bool(news), is_settled
 
 
+class _Marks:
+    """What the agent was woken for, and has yet to take. That must not hide newer items."""
+
+    def __init__(self, db: Engine, request: Request, seen: list[Pending]) -> None:
+        self._db = db
+        with db.read():
+            self._known = {
+                p.name: {*subscriptions.woken_for(db, p.name, request.who.name)} for p in seen
+            }
+
+    def sift(self, pending: Pending, page: Sequence[Candidate]) -> Sequence[Candidate]:
+        if not (known := self._known[pending.name]) or not page:
+            return page
+        if pending.rules.select == "latest" and page[0].source == UNREAD:
+            return page  # Its new items come first.
+        with self._db.read():
+            old = {
+                each.id
+                for each in page
+                if _mark_of(self._db, pending.name, each.id, each.source) in known
+            }
+        for item in page:
+            if item.id in old and item.source == UNREAD:
+                item.passed_as = (
+                    item.passed_as or DELAYED
+                )  # The position may pass it, but not lose it.
+        return [item for item in page if item.id not in old or item.passed_as]
+
+
 def _mark(db: Engine, turn: Turn) -> int:
     """Remember the items and attempts of a turn, and return how many of them are new."""
     name, subscriber = turn.offer.subscription, turn.offer.subscriber
     known = subscriptions.woken_for(db, name, subscriber)
-    news = []
-    for outcome in turn.outcomes:
-        if outcome.verdict == DELIVERED:
-            item_id = outcome.item_id
-            lease = leases.get(db, name, item_id, db.now()) if outcome.source == RETRY else None
-            mark = f"{item_id}/{lease.attempts}/{lease.until}" if lease else str(item_id)
-            if mark not in known:
-                news.append(mark)
-    if news:
+    marks = [
+        _mark_of(db, name, o.item_id, o.source) for o in turn.outcomes if o.verdict == DELIVERED
+    ]
+    if news := [mark for mark in marks if mark not in known]:
         subscriptions.set_woken_for(db, name, subscriber, (known + news)[-_MARKS_KEPT:])
     return len(news)
+
+
+def _mark_of(db: Engine, name: str, item_id: int, source: str) -> str:
+    lease = leases.get(db, name, item_id, db.now()) if source == RETRY else None
+    return f"{item_id}/{lease.attempts}/{lease.until}" if lease else str(item_id)

@@ -67,7 +67,7 @@ class Logs:
             if isinstance(log := self._log(job), GitHubError):
                 return set()
             state = json.dumps(sorted(log.all_complaints()))
-            self._feed.commit([Update(subject, revision, state, {})])
+            self._feed.commit([Update(subject, None, revision, state)])
         return set(json.loads(state))
 
     def _log(self, job: Job) -> logs.Log | GitHubError:

@@ -57,13 +57,18 @@ class Poller:
 
     def poll(self) -> Outcome:
         if not self._has_offered:
-            self._feed.offer_subscription(items.default_rules(self._feed.queue))
+            self._feed.offer_subscription(self._feed.queue, items.default_rules(self._feed.queue))
             self._has_offered = True
         branches = self._this_folder()
         here = next(iter(branches), None)
         check_installed()
-        for subscriber, host, repo, name in self._feed.readers(SEEN_WITHIN_SECONDS):
-            branches.setdefault(subscriber, Branch(repo, name, remotes.of_origin(host, repo, name)))
+        self._readers = {
+            p.who.name: p.who for p in self._feed.places() if p.age <= SEEN_WITHIN_SECONDS
+        }
+        for who in self._readers.values():
+            if who.host and who.repo and who.branch:
+                origin = remotes.of_origin(who.host, who.repo, who.branch)
+                branches.setdefault(who.name, Branch(who.repo, who.branch, origin))
         faults: list[str | None] = []
         login = cache(login_at)
         by_host: dict[str, dict[str, Branch]] = {}
@@ -125,7 +130,7 @@ class Poller:
             if answer.fault is not None:
                 continue
             after, prefix = reading.memory, items.key_prefix(branch.repo, branch.name)
-            retained = self._feed.retained(prefix + key for key in after.known)
+            retained = self._feed.given(subject, (prefix + key for key in after.known))
             lost = {key for key in after.known if prefix + key not in retained}
             new = news.compare(after.known, reading.facts, lost, reading.undecided)
             where = {"repo": branch.repo, "branch": branch.name}
@@ -138,7 +143,9 @@ class Poller:
                 payload = {**where, "pr": after.pr, **items.opening(new.opened[n], log)}
                 payloads[prefix + found.key] = payload
             after.known = new.known
-            updates.append(Update(subject, states[subject][0], after.to_json(), payloads))
+            entries = [(key, payload, True) for key, payload in payloads.items()]
+            reader, revision = self._readers[subject], states[subject][0]
+            updates.append(Update(subject, reader, revision, after.to_json(), entries, {}))
             texts.update((key, payload["text"]) for key, payload in payloads.items())
             logins = {
                 found.about["author"]
@@ -148,7 +155,7 @@ class Poller:
             if logins:
                 strangers.append((subject, f"{answer.remote.repo} PR #{after.pr}", logins))
         published, disputed = self._feed.commit(updates) if updates else ([], set())
-        for item_id, key in published:
+        for item_id, _, key in published:
             self._on_item(item_id, texts[key])
         for subject, place, logins in strangers:
             if subject not in disputed:

@@ -7,7 +7,7 @@ the words in braces its own way. `docs/architecture.md` explains the tables.
 from __future__ import annotations
 
 APPLICATION_ID = 0x74756E64  # "tund"
-VERSION = 2
+VERSION = 3
 
 _WORDS = {
     "SQLITE": {
@@ -21,10 +21,10 @@ _WORDS = {
 
 def statements(after: int, dialect: str) -> list[str]:
     """What takes a database from version `after` to the latest."""
-    from tundish.store.schema import version_1, version_2
+    from tundish.store.schema import version_1, version_2, version_3
 
     spelt = []
-    for migration in (version_1, version_2)[after:]:
+    for migration in (version_1, version_2, version_3)[after:]:
         for statement in (*migration.SHARED, *getattr(migration, dialect)):
             for word, spelling in _WORDS[dialect].items():
                 statement = statement.replace(word, spelling)

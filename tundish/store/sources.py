@@ -1,0 +1,168 @@
+"""Queries on what the sources keep: each subject's state, their polls, and their problems."""
+
+from __future__ import annotations
+
+from tundish.hints import Callable, Iterable, Record, Row, Sequence
+from tundish.store.engine import Engine
+
+# Longer than an `--auto` subscriber lasts, so that one who returns is not told everything again.
+_STATE_SECONDS = 30 * 86400
+LONGEST_POLL = 280  # One that has not ended by then is taken for dead.
+ANY_MACHINE = ""  # a poller that serves every machine's agents
+_POLL = "machine = :machine AND queue = :queue"
+_UNDER_KEY = "FROM latest_keys WHERE key = :key AND queue = :queue AND addressee"
+
+
+class Poll(Record):
+    """The latest of a queue on one machine. One that began in the future counts for nothing."""
+
+    machine: str
+    queue: str
+    is_running: bool
+    rests_for: int
+    pauses_for: int
+
+
+def polls(db: Engine, machine: str) -> Callable[[], list[Poll]]:
+    rows = db.later(
+        f"""SELECT machine, queue, ended_at IS NULL AND :now < started_at + {LONGEST_POLL},
+            next_at - :now, paused_until - :now
+        FROM polls WHERE machine IN (:machine, '{ANY_MACHINE}') AND started_at <= :now""",
+        machine=machine,
+    )
+    return lambda: [Poll(*row) for row in rows()]
+
+
+def begin_poll(db: Engine, machine: str, queue: str, rest: int) -> None:
+    db.send(
+        """INSERT INTO polls (machine, queue, started_at, next_at)
+        VALUES (:machine, :queue, :now, :now + :rest) ON CONFLICT (machine, queue) DO UPDATE
+        SET started_at = excluded.started_at, ended_at = NULL, next_at = excluded.next_at,
+            paused_until = CASE WHEN polls.started_at > :now THEN 0 ELSE polls.paused_until END""",
+        machine=machine,
+        queue=queue,
+        rest=rest,
+    )
+
+
+def end_poll(db: Engine, machine: str, queue: str, pause: int) -> None:
+    paused = ", paused_until = :now + :pause" if pause else ""
+    sql = f"UPDATE polls SET ended_at = :now {paused} WHERE {_POLL}"
+    db.send(sql, machine=machine, queue=queue, pause=pause)
+
+
+def is_stale(db: Engine, queue: str, subscriber: str, machine: str, seconds: int) -> bool:
+    """Whether a poll that is running is likely to correct what the subscriber has yet to read."""
+    sql = f"""SELECT MAX(expires_at) - {_STATE_SECONDS} < :now - :seconds
+        AND (SELECT 1 FROM problems WHERE {_POLL} AND subscriber IN ('', :subscriber)
+            AND is_fault = 1 LIMIT 1) IS NULL
+        FROM source_states WHERE reader = :subscriber AND queue || '' = :queue"""
+    return bool(db.value(sql, queue=queue, subscriber=subscriber, machine=machine, seconds=seconds))
+
+
+def set_problems(db: Engine, machine: str, queue: str, problems: dict[Row, Row]) -> None:
+    """Each is a subscriber and a cause, with a message and whether it is a fault.
+
+    What is no fault outlasts a faulty poll, which may not have got as far as seeing it again.
+    """
+    here = {"machine": machine, "queue": queue}
+    has_fault = any(is_fault for _, is_fault in problems.values())
+    for subscriber, cause, is_fault in db.query(
+        f"SELECT subscriber, cause, is_fault FROM problems WHERE {_POLL}", **here
+    ):
+        if (subscriber, cause) not in problems and (is_fault or not has_fault):
+            sql = f"DELETE FROM problems WHERE {_POLL} AND subscriber = :who AND cause = :cause"
+            db.send(sql, **here, who=subscriber, cause=cause)
+    db.insert(
+        "problems (machine, queue, subscriber, cause, message, is_fault)",
+        [(machine, queue, *whose, *what) for whose, what in problems.items()],
+        "ON CONFLICT (queue, machine, subscriber, cause) DO UPDATE SET message = excluded.message",
+    )
+
+
+def problems(db: Engine) -> list[Row]:
+    """Each machine, subscriber or "", message, and whether it is a fault."""
+    sql = "SELECT machine, subscriber, message, is_fault FROM problems ORDER BY queue, 1, 2, cause"
+    return db.query(sql)
+
+
+def untold(db: Engine, machine: str, subscriber: str) -> list[Row]:
+    """The cause and message of what this machine's person has yet to hear."""
+    sql = """SELECT cause, MIN(message) FROM problems WHERE is_told = 0
+        AND (machine = :machine OR subscriber = :subscriber) GROUP BY cause ORDER BY cause"""
+    return db.query(sql, machine=machine, subscriber=subscriber)
+
+
+def mark_told(db: Engine, machine: str, subscriber: str, cause: str) -> None:
+    sql = """UPDATE problems SET is_told = 1
+        WHERE cause = :cause AND (machine = :machine OR subscriber = :subscriber)"""
+    db.send(sql, machine=machine, subscriber=subscriber, cause=cause)
+
+
+def states(db: Engine, queue: str, subjects: Iterable[str]) -> dict[str, tuple[int, str | None]]:
+    """Each subject's revision and state. One that has none is at revision 0."""
+    sql = "SELECT revision, state FROM source_states WHERE queue = :queue AND subject = :subject"
+    asked = {subject: db.later(sql, queue=queue, subject=subject) for subject in subjects}
+    return {subject: next(iter(rows()), (0, None)) for subject, rows in asked.items()}
+
+
+def subjects(db: Engine, queue: str) -> dict[str, str]:
+    """Each that has a state, with its reader."""
+    return dict(
+        db.query(
+            "SELECT subject, reader FROM source_states WHERE queue = :queue AND reader <> ''",
+            queue=queue,
+        )
+    )
+
+
+def save_states(db: Engine, queue: str, rows: Sequence[Row]) -> None:
+    db.insert(
+        "source_states (queue, expires_at, subject, reader, revision, state, standing)",
+        [(queue, db.now() + _STATE_SECONDS, *row) for row in rows],
+        """ON CONFLICT (queue, subject) DO UPDATE SET revision = excluded.revision,
+        expires_at = excluded.expires_at, state = excluded.state, standing = excluded.standing""",
+    )
+
+
+def standing(db: Engine, subscriber: str | None = None) -> list[Row]:
+    """Each reader and queue, with its standing facts as a JSON object of first lines by key."""
+    whose = "IS NOT NULL" if subscriber is None else "= :subscriber"
+    sql = (
+        f"SELECT reader, queue, standing FROM source_states WHERE reader {whose} AND standing <> ''"
+    )
+    return sorted(db.query(sql, subscriber=subscriber))
+
+
+def feeds_github(db: Engine, subscriber: str) -> bool:
+    """Whether the subscriber reads a queue that the GitHub poller publishes to."""
+    sql = """SELECT 1 FROM bindings b JOIN subscriptions s ON s.name = b.subscription
+        WHERE b.subscriber = :subscriber AND s.queue <> '@git' AND (s.queue = 'github'
+            OR (SELECT MIN(subject) FROM source_states WHERE queue = s.queue) IS NOT NULL)"""
+    return bool(db.query(sql, subscriber=subscriber))
+
+
+def newest_under(
+    db: Engine, queue: str, subscriber: str, keys: Iterable[str]
+) -> dict[str, tuple[int, bool]]:
+    """The id of each key's newest item that is still there, and whether it was given."""
+    sql = f"""SELECT item_id, (SELECT 1 FROM outcomes o WHERE o.item_id = latest_keys.item_id
+            AND subscription {db.among("SELECT name FROM subscriptions WHERE queue = :queue")}
+            AND subscriber = :subscriber AND times > 0 AND session IS NULL LIMIT 1)
+        {_UNDER_KEY} IN ('', :subscriber) ORDER BY item_id + 0 DESC"""
+    asked = {key: db.later(sql, queue=queue, subscriber=subscriber, key=key) for key in keys}
+    return {key: (rows()[0][0], bool(rows()[0][1])) for key, rows in asked.items() if rows()}
+
+
+def replace_unaddressed(db: Engine, queue: str, keys: Iterable[str]) -> None:
+    """A source's items from before schema 3 have no addressee, and their keys name their branch."""
+    for key in keys:
+        db.send(f"DELETE {_UNDER_KEY} = ''", queue=queue, key=key)
+
+
+def latest_payloads(db: Engine, queue: str, prefix: str) -> dict[str, str]:
+    """The newest payload of each key that starts with the prefix."""
+    sql = """SELECT key, (SELECT payload FROM items WHERE id = item_id) FROM latest_keys
+        WHERE key >= :prefix AND key < :beyond AND queue || '' = :queue"""
+    beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
+    return dict(db.query(sql, queue=queue, prefix=prefix, beyond=beyond))
