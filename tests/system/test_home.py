@@ -155,3 +155,19 @@ def test_no_environment_variable_moves_the_home(user):
     user("publish", "q", "1", "--jq", ".", env=dict.fromkeys(names, str(elsewhere)))
     assert user("--db", user.database, "list") == "q\t1\n"
     assert sorted(elsewhere.rglob("*")) == before
+
+
+@pytest.mark.parametrize("limit", ["the disk", "the size of a file"])
+def test_a_hook_gives_no_item_that_it_has_no_room_to_record(user, request, limit):
+    home = limit == "the disk" and request.getfixturevalue("small_home")
+    subscribe(user)
+    stream = user.start("publish", "q", "--each")  # It keeps the log open, so a write can begin.
+    assert hazards.send(stream, '"news"') == "1"
+    ballast = home and fill(home)
+    event = '{"hook_event_name": "PostToolUse", "session_id": "s"}'
+    hook = "tundish hook claude --as reviewer"
+    refused = user.shell(hook if home else f"ulimit -f 40; {hook}", stdin=event)
+    assert (refused.code, refused.out) == (0, "") and "free some space" in refused.err
+    if ballast:
+        ballast.unlink()
+    assert [user.shell(hook, stdin=event).out.count("news") for _ in range(2)] == [1, 0]

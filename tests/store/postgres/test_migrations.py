@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from support import contents, hazards, read_only
 from support.postgres import NO_SETTINGS, url_at
-from support.schemas import RELEASED, schema_1
+from support.schemas import RELEASED, schema_1, schema_2
 from support.user import PYTHON, finish, wait_until
 
 from tundish import Inbox
@@ -253,3 +253,10 @@ def test_grants_are_kept_and_reach_the_new_tables(client, db):
     grants = "ARRAY(SELECT text(unnest(relacl)) ORDER BY 1)"
     assert db.sql(f"SELECT count(DISTINCT (relowner, {grants})) FROM {relations}") == "1"
     schema_1.assert_answers(client, "carry_on", "--db", worker)
+
+
+def test_a_users_own_subscription_to_the_pollers_queue_goes_on_hearing_everything(anyone):
+    schema_2.load(anyone)
+    anyone("list")
+    rules = rows_by_name(location(anyone))["subscriptions"]
+    assert [row["name"] for row in rules if row["overhear"]] == ["audit"]
