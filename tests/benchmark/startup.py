@@ -98,5 +98,5 @@ def _here_hook(user, branches):
             (git / "HEAD").write_text(f"ref: refs/heads/{name}\n")
             inbox.pull(None, identify("@here", str(user.work)))
         assert len({row.subscriber for row in inbox.status()}) > branches
-    hook(user, "@here", "SessionStart", expect=b"tundish").run()
-    return hook(user, "@here")
+    hook(user, "@here", "SessionStart", flags=["--watch=none"], expect=b"tundish").run()
+    return hook(user, "@here", flags=["--watch=none"])

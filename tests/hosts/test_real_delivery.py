@@ -40,7 +40,7 @@ def test_a_projects_hooks_go_by_tundish_as_and_no_waker_holds_up_a_single_prompt
     make_agent, reviewer, host
 ):
     agent = make_agent(host)
-    reviewer("install", host.name, "--project", *["--wake"] * (host is not Gemini))
+    reviewer("install", host.name, "--as", "@env", "--project", *["--wake"] * (host is not Gemini))
     reviewer.publish("q", "early-item")
     reviewer.env["TUNDISH_AS"] = "reviewer"
     agent.run()
@@ -60,9 +60,9 @@ def test_each_item_reaches_the_branchs_agent_once_and_no_subagent(make_agent, re
     reviewer(
         "subscribe", "ci", "--queue", "q", "--auto", "--filter", ".key | . == null or . == $branch"
     )
-    reviewer("install", host.name, "--as", "@here", *host.wake_flags)
+    reviewer("install", host.name, "--watch", "none", *host.wake_flags)
     # Copilot CLI runs these too.
-    reviewer("install", "claude", "--as", "@here", "--wake", "--project", cwd=tree)
+    reviewer("install", "claude", "--watch", "none", "--wake", "--project", cwd=tree)
     reviewer.publish("q", "unread-item")
     assert "unread-item" in prompt_elsewhere(reviewer, "@here", cwd=tree)
     reviewer("publish", "q", "--text", "early-item", "--key", "a")
@@ -102,7 +102,7 @@ def test_each_item_reaches_the_branchs_agent_once_and_no_subagent(make_agent, re
 @pytest.mark.parametrize("host", [Copilot, Qwen, Opencode, Pi])
 def test_a_projects_hooks_keep_an_item_that_a_failed_model_never_read(make_agent, reviewer, host):
     agent = make_agent(host)
-    reviewer("install", host.name, "--project")
+    reviewer("install", host.name, "--as", "@env", "--project")
     agent.prepare_project()
     reviewer.publish("q", "early-item")
 

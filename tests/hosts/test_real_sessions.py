@@ -32,7 +32,7 @@ def test_each_worktree_gets_its_own_branch_also_after_a_switch_in_mid_turn(
     make_agent, reviewer, trees, host
 ):
     agent = make_agent(host, trusted=trees)
-    reviewer("install", host.name, "--as", "@here")
+    reviewer("install", host.name, "--watch", "none")
     publish_for(reviewer, *BRANCHES)
 
     def switch():
@@ -50,7 +50,7 @@ def test_each_worktree_gets_its_own_branch_also_after_a_switch_in_mid_turn(
 @pytest.mark.parametrize("host", [Claude, Codex, Gemini])
 def test_after_clear_the_agent_is_greeted_and_keeps_its_branch(make_agent, reviewer, trees, host):
     agent = make_agent(host, trusted=trees)
-    reviewer("install", host.name, "--as", "@here")
+    reviewer("install", host.name, "--watch", "none")
     agent.converse(cwd=trees[1])
     agent.wait_until_idle(1)
     publish_for(reviewer, *BRANCHES)
@@ -65,7 +65,7 @@ def test_an_idle_agent_is_woken_for_its_own_branch_only_and_up_to_the_cap(
     make_agent, reviewer, trees, host
 ):
     agent = make_agent(host, trusted=trees)
-    reviewer("install", host.name, "--as", "@here", "--wake", "--max-wakes", 2)
+    reviewer("install", host.name, "--watch", "none", "--wake", "--max-wakes", 2)
     agent.converse(cwd=trees[1])
     agent.wait_until_idle(1)
     publish_for(reviewer, "main", "b")
@@ -82,7 +82,7 @@ def test_an_idle_agent_is_woken_for_its_own_branch_only_and_up_to_the_cap(
 
 def test_claude_code_changes_branch_as_it_enters_a_worktree(make_agent, reviewer, trees):
     agent = make_agent(Claude, trusted=trees)
-    reviewer("install", "claude", "--as", "@here")
+    reviewer("install", "claude", "--watch", "none")
 
     def enter():
         publish_for(reviewer, "main", "worktree-x")
@@ -94,7 +94,7 @@ def test_claude_code_changes_branch_as_it_enters_a_worktree(make_agent, reviewer
 
 def test_codex_acks_through_the_server_that_install_registered(make_agent, reviewer, trees):
     agent = make_agent(Codex, trusted=trees)
-    reviewer("install", "codex", "--as", "@here")
+    reviewer("install", "codex", "--watch", "none")
     publish_for(reviewer, "a")
     said = agent.run(lambda: ("mcp__tundish.ack", {"id": 1}), cwd=trees[1]).err
     assert "widgets:a:" in str(json.loads(reviewer("show", 1))["acks"])
@@ -198,7 +198,7 @@ def test_agents_that_share_codexs_daemon_each_get_their_own_branch(make_agent, r
     write_settings(
         reviewer, "codex", json.dumps({"hooks": {"Stop": [{"hooks": [note_the_parent]}]}})
     )
-    reviewer("install", "codex", "--as", "@here")
+    reviewer("install", "codex", "--watch", "none")
     publish_for(reviewer, *BRANCHES)
     assert "/hooks" in findings(reviewer("doctor"), "advice")["codex"]
 

@@ -155,7 +155,7 @@ def test_what_no_later_event_would_make_up_for_outlasts_a_writer(tmp_path, chang
 def test_an_idle_hook_in_a_worktree_starts_no_other_program(user, origin):
     folder = new_worktree(new_checkout(user.work / "main", origin), "b")
     user("subscribe", "ci", "--queue", "ci", "--auto", "--filter", ".key == $branch")
-    user("install", "claude", "--as", "@here")
+    user("install", "claude", "--watch", "none")
     reply(user, "SessionStart", to="@here", cwd=str(folder))
     words = shlex.split(installed(user, "claude", "Stop")[0]["command"])[:-2]
     trace = ["--trace=%process", "--output=calls", *words]

@@ -23,7 +23,7 @@ def test_a_new_installation_is_sound_and_is_left_as_it_was(user):
         "tundish": f"{__version__} in {user.bin}/tundish",
         "python": f"{platform.python_version()} at {user.bin}/python3",
         "config": "no file, so the defaults apply",
-        "hooks": "none; add them with tundish install <host> --as @here",
+        "hooks": "none; add them with tundish install",
     }
     assert not user.database.exists()
 

@@ -23,7 +23,7 @@ def test_it_shows_each_host_that_has_hooks(reviewer):
     reviewer.configure()
     reviewer("install", "claude", "--as", "reviewer", "--wake")
     reviewer("install", "codex", "--as", "reviewer", "--project")
-    reviewer("install", "gemini")
+    reviewer("install", "gemini", "--as", "@env")
     handlers = write_gaff_handlers(reviewer, reviewer("install", "gaff", "--as", "reviewer"))
     bound = "as reviewer, who is bound"
     assert [line for line in reviewer("doctor").splitlines() if line.startswith("ok")][-4:] == [
@@ -79,7 +79,7 @@ def test_a_hook_whose_program_is_gone_is_a_fault(reviewer):
     reviewer("install", "claude", "--as", "reviewer", program=copy)
     copy.unlink()
     assert faults(reviewer)["claude"].endswith(
-        f"runs {copy}, which is gone: run tundish install claude --as=reviewer"
+        f"runs {copy}, which is gone: run tundish install claude"
     )
 
 
@@ -187,11 +187,11 @@ def test_the_users_settings_are_not_counted_twice_in_the_home_folder(reviewer):
     assert reviewer("doctor", cwd=reviewer.env["HOME"]).count("codex: hooks in") == 1
 
 
-def test_nothing_to_join_and_patterns_are_only_advice(reviewer):
-    reviewer("install", "claude", "--as", "@here")
+def test_nothing_to_join_is_no_fault_and_a_pattern_is_only_advice(reviewer):
+    reviewer("install", "claude", "--watch", "none")
     reviewer.configure('queues:\n  "to-*":\n    max_items: 5\n')
     advice = findings(reviewer("doctor"), "advice")
-    assert "--auto" in advice["claude"]
+    assert "claude" not in advice
     assert 'literal, so "to-*"' in advice["queues"]
 
 
@@ -211,7 +211,7 @@ def test_codexs_switch_for_hooks_is_found_however_it_is_written(reviewer, config
 
 
 def test_what_codex_still_needs_is_advice(reviewer):
-    reviewer("install", "codex", "--wake")
+    reviewer("install", "codex", "--as", "@env", "--wake")
     said = reviewer("doctor", program=reviewer.program, env={"PATH": str(reviewer.bin)})
     assert "approve them in /hooks" in said and "--no-daemon" in said and "codex queue" in said
 

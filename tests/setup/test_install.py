@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -13,6 +14,9 @@ from support.hooks import batch, context, event, installed, settings_file, write
 from support.node_agents import write_json
 from support.repositories import git, new_checkout, new_worktree
 from support.user import PYTHON
+
+from tundish import Inbox
+from tundish.inbox.feeds import Feed, Problem
 
 MINE = {"type": "command", "command": "echo tundish hook of my own"}
 THEIRS = {
@@ -108,7 +112,7 @@ def test_removal_makes_no_file(user):
     assert files_in(user) == []
 
 
-def test_a_repeat_changes_nothing_and_new_flags_replace_the_old(user):
+def test_a_repeat_changes_nothing_and_a_flag_can_be_undone(user):
     install(user)
     path = settings_file(user, "claude")
     first, inode = path.read_bytes(), path.stat().st_ino
@@ -117,7 +121,7 @@ def test_a_repeat_changes_nothing_and_new_flags_replace_the_old(user):
 
     user("install", "claude", "--as", "builder", "--wake")
     assert b"reviewer" not in path.read_bytes()
-    install(user)
+    install(user, "claude", "--no-wake")
     assert path.read_bytes() == first
 
 
@@ -162,11 +166,14 @@ def test_a_file_that_cannot_be_parsed_is_refused_by_its_cause_and_left_alone(use
 def test_it_says_what_is_left_to_do(user):
     assert install(user).splitlines() == [
         f"installed the hooks in {settings_file(user, 'claude')}",
+        "  Claude Code has --as reviewer",
+        "From now on:",
+        "- Agents that all run as reviewer split its items between them. "
+        "To give each branch its own, install with --as @here.",
         "Left to do:",
         "- Subscribe: tundish subscribe <name> --as reviewer --queue <queue>",
         "- Start a new Claude Code session.",
-        "Agents that all run as reviewer split its items between them. "
-        "To give each branch its own, install with --as @here.",
+        "- To have an item wake an idle agent, at a paid turn each, run this again with --wake.",
     ]
 
 
@@ -176,8 +183,10 @@ def test_the_steps_fit_the_host_and_what_is_done_already(reviewer):
     assert "/hooks" in said and "$PATH" in said and "Subscribe" not in said
 
 
-def test_with_no_subscriber_the_hooks_go_by_the_variable(reviewer):
-    assert "unless $TUNDISH_AS names its subscriber" in reviewer("install", "claude")
+def test_under_env_the_hooks_go_by_the_variable(reviewer):
+    assert "unless $TUNDISH_AS names its subscriber" in reviewer(
+        "install", "claude", "--as", "@env"
+    )
     reviewer.publish("q", 1)
     assert run_hook(reviewer) == ""
     assert context(run_hook(reviewer, env={"TUNDISH_AS": "reviewer"})) == batch("[q#1] 1")
@@ -252,13 +261,17 @@ def test_for_gaff_it_prints_a_handler_and_edits_nothing(reviewer):
         ("claude --max-wakes 3", "only with --wake"),
         ("claude --wake --max-wakes 0", "at least 1"),
         ("gaff --as reviewer --max-bytes 4001", "at most 4000"),
-        ("gaff", "needs a subscriber"),
-        ("gaff --as reviewer --wake", "--wake does not apply to gaff"),
+        ("gaff --as @env", "needs a subscriber"),
+        ("gaff --as reviewer --wake", "gaff has no way to be woken"),
+        ("gaff --watch git", "--watch does not apply to gaff"),
+        ("claude --watch gitlab", "gitlab"),
+        ("claude --wake --no-wake", "cannot be used together"),
+        ("", "name one of claude, codex"),
         ("gaff --as reviewer --project", "--project does not apply to gaff"),
     ],
 )
 def test_a_usage_error_writes_nothing(user, arguments, cause):
-    message = user.fails(2, "install", *arguments.split())
+    message = user.fails(2, "install", *arguments.split(), env={"PATH": str(user.bin)})
     assert cause in message and "secret" not in message
     assert files_in(user) == []
 
@@ -406,3 +419,87 @@ def test_opencodes_list_of_plugins_is_otherwise_kept(user):
     assert '"./tundish-tui.js"' in path.read_text()
     user("install", "opencode", "--remove")
     assert path.read_text() == text and not path.with_name("tundish-tui.js").exists()
+
+
+def in_force(said):
+    return dict(line.strip().split(" has ") for line in said.splitlines() if " has --as" in line)
+
+
+def put_on_path(user, name, script):
+    (user.bin / name).write_text(f"#!/bin/sh\n{script}\n")
+    (user.bin / name).chmod(0o755)
+
+
+def test_with_no_host_it_serves_those_that_it_finds_and_removes_them_all(user):
+    user.env["PATH"] = str(user.bin)
+    home = Path(user.env["HOME"])
+    for folder in (".gemini", ".config/opencode", ".config/gaff"):
+        (home / folder).mkdir(parents=True)
+    put_on_path(user, "codex", "exit 1")
+    user.configure()
+    flags = "--as @here --watch github,git"
+    found = in_force(user("install", "--wake"))
+    assert list(found) == ["Codex", "Gemini CLI", "opencode"] and user.database.exists()
+    assert found["Gemini CLI"] == flags and "--wake" in found["Codex"]
+
+    write_settings(user, "qwen", "{ broken, and none of ours")
+    said = user("install", "--remove")
+    assert all(f"remains at {path}\n" in said for path in (user.database, user.config, user.cache))
+    assert [p for p in home.rglob("*") if p.is_file() and "tundish" in p.read_text()] == []
+
+
+def test_one_hosts_broken_settings_do_not_stop_the_others(user):
+    write_settings(user, "claude", "{")
+    write_settings(user, "qwen", "{}")
+    result = user.run("install", "--as", "a", env={"PATH": str(user.bin)})
+    assert (result.code, list(in_force(result.out))) == (1, ["Qwen Code"])
+    assert "cannot parse" in result.err
+
+
+@pytest.mark.parametrize("host", ["claude", "codex", "pi"])
+def test_it_keeps_the_flags_that_it_is_not_given(user, host):
+    def after(*flags):
+        [flags] = in_force(user("install", host, *flags)).values()
+        return set(re.split(r" (?=--)", flags))
+
+    kept = {"--as @env", f"--db {user.work}/a.db", "--watch none", "--max-bytes 4000"}
+    after("--as", "@env", "--db", "a.db", "--watch", "none", "--wake", "--quiet")
+    assert after("--max-wakes", 3) >= {"--wake", "--quiet"}
+    assert after("--max-bytes", 4000) == {*kept, "--wake", "--max-wakes 3", "--quiet"}
+    assert after("--no-wake", "--no-quiet") == kept
+    assert "--watch none" in after("--as", "@here")
+
+
+def test_the_hook_and_the_waker_both_watch(user):
+    hooks = json.loads(user("install", "claude", "--wake", "--print"))["hooks"]["Stop"]
+    assert ["--watch github,git" in group["hooks"][0]["command"] for group in hooks] == [True] * 2
+
+
+@pytest.mark.parametrize(
+    ("gh", "step"), [(None, "install GitHub's CLI"), ("exit 1", "Log in"), ("echo a-token", None)]
+)
+def test_it_says_whether_gh_is_ready(user, gh, step):
+    if gh:
+        put_on_path(user, "gh", gh)
+    said = user("install", "claude", env={"PATH": str(user.bin)})
+    assert ("gh auth login" in said) == bool(step) and (step or "") in said
+    assert "a-token" not in said and "Subscribe" not in said
+
+
+def test_a_database_that_cannot_be_made_shows_at_once(user):
+    (user.work / "file").write_text("")
+    assert "Mend the inbox" in user("install", "claude", "--as", "@env", "--db", "file/a.db")
+
+
+@pytest.mark.parametrize("undo", ["--watch=none", "--remove"])
+def test_a_sources_problem_goes_with_the_last_hook_that_watches_it(user, undo):
+    for host in ("claude", "qwen"):
+        user("install", host)
+    user.configure()
+    with Inbox(user.database, user.config) as inbox:
+        feed = Feed(inbox, "github")
+        feed.end_poll(feed.machine, [Problem("it is down")], 0)
+    for host in ("claude", "qwen"):
+        assert "it is down" in faults(user)["sources"]
+        user("install", host, undo)
+    assert "it is down" not in user("doctor")

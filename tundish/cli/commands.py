@@ -284,13 +284,17 @@ _LOOKING_AFTER = (
 )
 _AGENTS = (
     Command(
-        "install", "hosts:install", "Put tundish's hooks in an agent host's settings",
-        P("host", TEXT, "The host", required=True, choices=INSTALL_HOSTS),
-        _as(_AGENT.help), _MAX_BYTES,
+        "install", "hosts:install", "Put tundish's hooks in the agent hosts' settings",
+        P("host", TEXT, "The host (default: all that are found)", choices=INSTALL_HOSTS),
+        _as("The subscriber, @here (the default) or @env; $TUNDISH_AS wins"), _MAX_BYTES,
         P("--project", SWITCH, "Use this folder's settings, not the user's"),
+        P("--watch", TEXT, "The sources to keep polled, or none (under @here: github,git)",
+          "<source>,..."),
         P("--wake", SWITCH, "Also wake an idle agent when an item arrives, if the host can"),
+        P("--no-wake", SWITCH, "Undo an earlier --wake"),
         P("--max-wakes", NUMBER, "With --wake, the most wakes between prompts (default 10)", "N"),
         P("--quiet", SWITCH, "Show the person no notices"),
+        P("--no-quiet", SWITCH, "Undo an earlier --quiet"),
         P("--print", SWITCH, "Print the hooks, and change nothing"),
         P("--remove", SWITCH, "Take the hooks out again"),
     ),

@@ -84,7 +84,7 @@ def _hosts(database: str | None, config: str | None) -> Iterator[Finding]:
     trees = worktrees()
     checks = [HostChecks(h, Wiring(h, trees), database, config) for h in HOSTS.values()]
     found = [finding for host in checks for finding in host.hooks()]
-    advice = "none; add them with tundish install <host> --as @here"
+    advice = "none; add them with tundish install"
     yield from found or [Finding(OK, "hooks", advice)]
     for host in checks:
         yield from host.mcp_entries()

@@ -44,7 +44,7 @@ class Gaff(Setup):
             raise UsageError(
                 f"gaff would cut off consumed items: give --max-bytes at most {_MOST_BYTES}"
             )
-        pull = launch("pull", "--due", *options.words("receipts", "notify"))
+        pull = launch("pull", "--due", *options.words("receipts", "notify", "watch"))
         return f"""\
 # Add this handler to {jsontext.quote(str(self.user_path()))}, which only you may write,
 # then run `gaff trust` in the agent's working directory.

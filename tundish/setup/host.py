@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tundish.setup.settings import Group, Settings
 from tundish.system import home
 
 HOOK_TIMEOUT_SECONDS = 10
+_INNER_FOLDERS = ("hooks", "plugins", "extensions")
 
 
 class Setup(Host):
@@ -42,6 +44,11 @@ class Setup(Host):
     def user_path(self) -> Path:
         moved = os.environ.get(self.folder_variable)
         return Path(moved or host_home() / self.user_folder, self.user_file)
+
+    def is_here(self) -> bool:
+        """Whether this machine has it, by its program or its settings folder."""
+        folder = next(f for f in self.user_path().parents if f.name not in _INNER_FOLDERS)
+        return bool(shutil.which(self.name)) or os.path.isdir(folder)
 
     def hooks_file(self, path: Path) -> HooksFile:
         return Settings(path, self.allows_comments)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import socket
 import subprocess
 import sys
@@ -50,7 +49,7 @@ class HostChecks:
                     yield self._finding(*self._hook(file, hook))
                     if BOOT in hook.words and is_in_virtualenv(python := hook.words[0]):
                         risk = f"{file.path} runs {python}, which goes when its virtualenv does"
-                        yield self._finding(ADVICE, f"{risk}: {self._install_again(file, hook)}")
+                        yield self._finding(ADVICE, f"{risk}: {self._install_again(file)}")
                 yield from (self._bare_pull(file.path, event) for event in file.bare_pulls())
             faults = self._wiring.clashes()
             if has_hooks:
@@ -84,22 +83,12 @@ class HostChecks:
             f"never sees: take it out, and run tundish install {self._host.name} --as {HERE}",
         )
 
-    def _install_again(self, file: HooksFile, hook: Hook) -> str:
-        """With the flags that the hooks have now, as `install` keeps none that it is not given."""
-        words = ["tundish", "install", self._host.name]
-        waker = next((each.words for each in file.hooks() if each.is_waker), [])
-        for flag in ("--as", "--db", "--config", "--max-bytes", "--max-wakes"):
-            if value := flag_value(waker if flag == "--max-wakes" else hook.words, flag):
-                words.append(f"{flag}={value}")
-        switches = {
-            "--wake": bool(waker),
-            "--quiet": "--receipts" in hook.words and "--notify" not in hook.words,
-            "--project": file.path != self._host.user_path(),
-        }
-        return f"run {shlex.join([*words, *filter(switches.get, switches)])}"
+    def _install_again(self, file: HooksFile) -> str:
+        scope = "" if file.path == self._host.user_path() else " --project"
+        return f"run tundish install {self._host.name}{scope}"
 
     def _launch_fault(self, file: HooksFile, hook: Hook) -> str | None:
-        path, remedy = file.path, self._install_again(file, hook)
+        path, remedy = file.path, self._install_again(file)
         for program in hook.programs:
             if program.startswith("/") and not os.path.exists(program):
                 return f"{path} runs {program}, which is gone: {remedy}"
@@ -129,8 +118,7 @@ class HostChecks:
                     inbox.check_writable()
         except TundishError as error:
             if name == HERE and isinstance(error, NotFoundError):
-                remedy = "tundish subscribe <name> --queue <queue> --auto"
-                return ADVICE, f"{said}, who has nothing to join and so hears nothing: {remedy}"
+                return OK, f"{said}, who gets messages, and has no subscription to join yet"
             return FAULT, f"{said}, but {error}"
         return OK, f"{said}, who is bound"
 

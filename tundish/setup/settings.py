@@ -32,7 +32,7 @@ class Settings(HooksFile):
         return self._make_ours(json.loads(hooks)["hooks"])
 
     def remove(self) -> bool:
-        return self._make_ours({})
+        return self._names_tundish() and self._make_ours({})
 
     def hooks(self) -> list[Hook]:
         return [hook for event, line in self._lines() if (hook := Hook.parse(line, event))]
@@ -53,9 +53,12 @@ class Settings(HooksFile):
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
+    def _names_tundish(self) -> bool:
+        return b"tundish" in self._read().replace(b"\0", b"")
+
     def _lines(self) -> list[tuple[str, object]]:
         """Each event's commands, unless none of them can be about tundish."""
-        if b"tundish" not in self._read().replace(b"\0", b""):
+        if not self._names_tundish():
             return []
         return [
             (event, hook.get("command"))

@@ -14,7 +14,7 @@ def test_a_failure_wakes_the_agent_in_its_worktree_and_not_the_next(user, real_g
             agents.enter_context(contextlib.closing(Claude(user, trusted=folders.values())))
             for _ in folders
         )
-        user("install", "claude", "--as", "@here", "--wake")
+        user("install", "claude", "--watch", "none", "--wake")
         user.start("github", "--every", "1s")
         wait_until(lambda: github.requests)
         for agent, folder in zip((red, green), folders.values()):

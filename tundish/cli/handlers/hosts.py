@@ -12,20 +12,15 @@ def hook(call: Call) -> int:
     return answer_event(hosts.load(call["host"]), Options(call.arguments), call.deliver)
 
 
-def install(call: Call) -> None:
-    from tundish.setup.hosts import HOSTS
-    from tundish.setup.install import install, remove, warnings
+def install(call: Call) -> int:
+    from tundish.setup.install import install, remove
 
-    host, project = HOSTS[call["host"]], call.is_on("project")
-    if not call.is_on("remove"):
-        options = Options({**call.arguments, "receipts": True, "notify": not call.is_on("quiet")})
-        call.print(install(host, options, project=project, only_print=call.is_on("print")))
-        for warning in () if call.is_on("print") else warnings(host):
-            call.warn(warning)
-    elif call.is_on("print"):
-        raise UsageError("--print and --remove cannot be used together")
-    else:
-        call.print(remove(host, project))
+    report = (remove if call.is_on("remove") else install)(call.arguments)
+    if report.done:
+        call.print(str(report))
+    for warning in report.warnings:
+        call.warn(warning)
+    return TundishError.exit_code if report.has_failed else 0
 
 
 def doctor(call: Call) -> None:
