@@ -10,8 +10,9 @@ NO_SETTINGS = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 
 def git(folder, *arguments, check=True):
     author = ("-c", "user.name=Tests", "-c", "user.email=tests@example.org")
+    no_background = ("-c", "maintenance.auto=false")
     return subprocess.run(
-        ["git", "-C", folder, *author, *arguments],
+        ["git", "-C", folder, *author, *no_background, *arguments],
         env={"PATH": os.environ["PATH"], **NO_SETTINGS},
         capture_output=True,
         check=check,

@@ -1,0 +1,147 @@
+"""A folder's work as it stands, committed or not, as one commit in the scratch repository."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection
+from pathlib import Path
+
+from tundish.sources.git.program import c_quoted
+from tundish.sources.git.repository import Repository
+from tundish.sources.git.scratch import ABSENT, LARGEST_BYTES, SIGNATURE, SUBMODULE, TREE, Scratch
+
+# With `dirty`, git reads a submodule's HEAD, and starts no git inside it.
+_STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
+_SPARSE_INDEX = b"sdir\0\0\0\0"
+_KEEP_SPARSE = (
+    "index.sparse",
+    "core.sparseCheckout",
+    "core.sparseCheckoutCone",
+    "sparse.expectFilesOutsideOfPatterns",
+)
+_DRIVERS = {"unset": "binary", "binary": "binary", "union": "union"}  # the ones built into git
+
+Entries = dict[str, tuple[str, str]]  # by path, a mode and an id
+
+
+class UnsettledError(Exception):
+    """The folder is in the middle of something."""
+
+
+class Work:
+    def __init__(self, repository: Repository, scratch: Scratch) -> None:
+        if (head := repository.settled_head()) is None:
+            raise UnsettledError
+        self.head = head
+        self.unjudged: set[str] = set()
+        self.drivers: dict[str, str] = {}
+        self._looked_up: set[str] = set()
+        self._repository, self._scratch = repository, scratch
+        self._own, git = scratch.new_git_folder(repository.settings)
+        self._write = git.but("-C", str(repository.folder), GIT_WORK_TREE=str(repository.folder))
+        self._read = self._write.but(**scratch.alternates)
+
+        for name in ("info/exclude", "info/attributes"):
+            (self._own / name).symlink_to(repository.common / name)
+        if head:
+            (self._own / "HEAD").write_text(head)
+        if (repository.own / "index").exists():
+            self._copy_index()
+        deleted, written = self._uncommitted()
+        if repository.settled_head() != head:
+            raise UnsettledError
+        self.left_out = sorted(self.unjudged)  # of `commit`
+        self.uncommitted = deleted | written.keys()
+        self.commit = self._commit(deleted, written) if self.uncommitted else head
+
+    def look_up(self, paths: Collection[str]) -> None:
+        """Add what their attributes say to `unjudged` and `drivers`."""
+        if new := set(paths) - self._looked_up:
+            fields = self._read.fields("check-attr", "-z", "--stdin", "filter", "merge", stdin=new)
+            self._looked_up |= new
+            for path, filtered, merged in zip(fields[::6], fields[2::6], fields[5::6]):
+                if filtered not in ("unspecified", "unset"):
+                    self.unjudged.add(path)
+                if merged in _DRIVERS:
+                    self.drivers[path] = _DRIVERS[merged]
+
+    def _copy_index(self) -> None:
+        with open(self._repository.own / "index", "rb") as file:
+            index, date = file.read(), os.fstat(file.fileno()).st_mtime_ns
+        (self._own / "index").write_bytes(index)
+        # Git sets the date of a shared index whenever it reads one.
+        for shared in self._repository.own.glob("sharedindex.*"):
+            if bytes.fromhex(shared.suffix[1:]) in index:
+                (self._own / shared.name).write_bytes(shared.read_bytes())
+        if _SPARSE_INDEX in index:  # Git writes trees as it expands one, so that is done here.
+            (self._own / "info/sparse-checkout").write_text("/*\n!/*/\n")  # Any cone will do.
+            sparse = self._write.but(*(word for key in _KEEP_SPARSE for word in ("-c", key)))
+            entries = _entries(sparse.fields("ls-files", "--stage", "-z", "--sparse"))
+            self._scratch.copy_trees(tree for mode, tree in entries.values() if mode == TREE)
+            self._write("update-index", "--force-write-index")
+        # Only by this date does git know to distrust files from the index's own second.
+        os.utime(self._own / "index", ns=(date, date))
+
+    def _uncommitted(self) -> tuple[set[str], Entries]:
+        deleted, unstaged = set(), set()
+        staged: Entries = {}
+        for line in self._read.fields(*_STATUS):
+            if line.startswith("u"):  # as after a `stash pop` that conflicted
+                raise UnsettledError
+            if line.startswith("1"):
+                _, states, _, _, staged_mode, mode, _, staged_id, path = line.split(" ", 8)
+                if "D" in states and mode == ABSENT:
+                    deleted.add(path)
+                    continue
+                if staged_mode != ABSENT:
+                    staged[path] = staged_mode, staged_id
+                if states[1] != ".":
+                    unstaged.add(path)
+            elif line.startswith("?") and not line.endswith("/"):  # That is another repository.
+                unstaged.add(line[2:])
+        self.look_up(unstaged)
+        self.unjudged |= {
+            path for path in unstaged if not _can_copy(self._repository.folder / path)
+        }
+        unstaged -= self.unjudged
+        return deleted, {**staged, **self._add(unstaged, staged)}
+
+    def _add(self, paths: set[str], staged: Entries) -> Entries:
+        """As `git add` would. It takes an index of these files alone, as a whole one is slow."""
+        if not paths:
+            return {}
+        # The staged version decides a file's line ends, and on some file systems its mode.
+        before = {path: staged[path] for path in paths & staged.keys()}
+        if "core.sparsecheckout" in self._repository.settings:
+            before |= _entries(self._read.fields("ls-files", "-sz", ":(glob)**/.gitattributes"))
+        self._scratch.copy(blob for mode, blob in before.values() if mode != SUBMODULE)
+        git = self._write.but(GIT_INDEX_FILE=str(self._own / "added"))
+        lines = (f"{mode} {blob}\t{path}" for path, (mode, blob) in before.items())
+        git.fields("update-index", "-z", "--index-info", stdin=lines)
+        git.fields("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
+        added = _entries(git.fields("ls-files", "-sz"))
+        return {path: added[path] for path in paths & added.keys()}
+
+    def _commit(self, deleted: set[str], written: Entries) -> str:
+        """Unlike `write-tree`, `fast-import` leaves the alternates' dates alone."""
+        script = [f"commit refs/work\nmark :1\ncommitter {SIGNATURE}\ndata 0\n"]
+        script += [f"from {self.head}\n"] if self.head else []
+        script += (f"D {c_quoted(path)}\n" for path in deleted)
+        script += (f"M {mode} {blob} {c_quoted(path)}\n" for path, (mode, blob) in written.items())
+        return self._read("fast-import", "--quiet", stdin=[*script, "\nget-mark :1\n"]).strip()
+
+
+def _entries(lines: list[str]) -> Entries:
+    parts = (line.partition("\t") for line in lines)
+    return {path: (entry.split()[0], entry.split()[1]) for entry, _, path in parts}
+
+
+def _can_copy(file: Path) -> bool:
+    try:
+        status = file.lstat()
+    except OSError:
+        return False
+    if stat.S_ISREG(status.st_mode):
+        return status.st_size <= LARGEST_BYTES and os.access(file, os.R_OK)
+    return stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode)
