@@ -41,6 +41,8 @@ class Work:
         self._own, git = scratch.new_git_folder(repository.settings)
         self._write = git.but("-C", str(repository.folder), GIT_WORK_TREE=str(repository.folder))
         self._read = self._write.but(**scratch.alternates)
+        # Only then may attributes be in the index alone, which is slow to read.
+        self._is_sparse = "core.sparsecheckout" in repository.settings
 
         for name in ("info/exclude", "info/attributes"):
             (self._own / name).symlink_to(repository.common / name)
@@ -58,7 +60,12 @@ class Work:
     def look_up(self, paths: Collection[str]) -> None:
         """Add what their attributes say to `unjudged` and `drivers`."""
         if new := set(paths) - self._looked_up:
-            fields = self._read.fields("check-attr", "-z", "--stdin", "filter", "merge", stdin=new)
+            git = (
+                self._read
+                if self._is_sparse
+                else self._read.but(GIT_INDEX_FILE=f"{self._own}/none")
+            )
+            fields = git.fields("check-attr", "-z", "--stdin", "filter", "merge", stdin=new)
             self._looked_up |= new
             for path, filtered, merged in zip(fields[::6], fields[2::6], fields[5::6]):
                 if filtered not in ("unspecified", "unset"):
@@ -113,7 +120,7 @@ class Work:
             return {}
         # The staged version decides a file's line ends, and on some file systems its mode.
         before = {path: staged[path] for path in paths & staged.keys()}
-        if "core.sparsecheckout" in self._repository.settings:
+        if self._is_sparse:
             before |= _entries(self._read.fields("ls-files", "-sz", ":(glob)**/.gitattributes"))
         self._scratch.copy(blob for mode, blob in before.values() if mode != SUBMODULE)
         git = self._write.but(GIT_INDEX_FILE=str(self._own / "added"))
