@@ -7,6 +7,7 @@ from pathlib import Path
 from support.user import PYTHON
 
 from benchmark import (
+    collisions,
     scale,
     server,
     server_waiters,
@@ -28,6 +29,7 @@ PARTS = {
     "waiters": waiters.measure,
     "workers": workers.measure,
     "race": workers.race,
+    "git": collisions.measure,
     "postgresql": server.measure,
     "postgresql-workers": server_workers.measure,
     "postgresql-waiters": server_waiters.measure,

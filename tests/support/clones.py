@@ -3,6 +3,7 @@
 import hashlib
 
 from support.repositories import git, new_checkout
+from tundish.inbox.subscribers import Subscriber
 from tundish.sources.git.verdicts import Folder, judge
 
 
@@ -65,7 +66,9 @@ class Project:
         return self.enrol(name)[0]
 
     def enrol(self, *names):
-        self.agents += [Folder(str(self.root / name), name, "acme/widgets", name) for name in names]
+        self.agents += [
+            Folder(str(self.root / name), Subscriber(name), "widgets") for name in names
+        ]
         return [self.root / name for name in names]
 
     def judge(self):
@@ -85,6 +88,6 @@ class Project:
 
 
 def summary(verdicts):
-    told = {(c.folder.branch, c.other and c.other.branch): c.files for c in verdicts.conflicts}
+    told = {(c.folder.who.name, c.other and c.other.who.name): c.files for c in verdicts.conflicts}
     assert all(told[b, a] == files for (a, b), files in told.items() if b)
     return {" ".join(sorted(filter(None, pair))): files for pair, files in told.items()}

@@ -167,6 +167,10 @@ _PUBLISHING = (
         P("--trust", TEXT, "Also publish these logins' comments; a bot is name[bot]",
           "<login>,..."),
     ),
+    Command(
+        "git", "git:git", "Tell this machine's agents of conflicts between their work",
+        P("--every", DURATION, "Poll at this interval until stopped (default: once)"),
+    ),
 )
 _SUBSCRIBING = (
     Command(

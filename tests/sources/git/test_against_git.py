@@ -43,7 +43,7 @@ class Copies:
         self.folder = folder
         git(project.root, "clone", project.main, folder)
         for agent in project.agents:
-            git(folder, "switch", agent.branch)
+            git(folder, "switch", agent.who.name)
             git(folder, "rm", "-r", "--ignore-unmatch", ".")
             git(folder, "clean", "-d", "--force")
             shutil.copytree(agent.path, folder, ignore=lambda *_: [".git"], dirs_exist_ok=True)

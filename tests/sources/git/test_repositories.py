@@ -6,6 +6,8 @@ import pytest
 from support.clones import Project, commit, edit, lines, summary, write
 from support.repositories import git
 
+from tundish.sources.git.program import GitError
+
 
 def collide(project, a, b):
     """Edits far apart merge, and those of one line do not."""
@@ -154,18 +156,11 @@ def test_a_broken_repository_is_a_problem_for_itself_alone(project):
     write(project.main, ".git/worktrees/c/index", "rubbish" * 9)
     verdicts = project.judge()
     assert summary(verdicts) == {"a b": ["price.py"]}
-    assert [folder.branch for folder in verdicts.problems] == ["c"]
+    assert [folder.who.name for folder in verdicts.problems] == ["c"]
 
 
-@pytest.mark.parametrize(
-    ("script", "problem"), [("echo git version 2.37.9", "2.38 or later"), (None, "not on PATH")]
-)
-def test_an_old_git_or_none_decides_nothing(project, monkeypatch, tmp_path, script, problem):
-    project.worktrees("a", "b")
-    if script:
-        write(tmp_path, "bin/git", f"#!/bin/sh\n{script}\n")
-        os.chmod(tmp_path / "bin/git", 0o755)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    verdicts = project.judge()
-    assert [problem in text for text in verdicts.problems.values()] == [True, True]
-    assert len(verdicts.undecided) == 4
+def test_with_no_git_nothing_is_decided(project, monkeypatch):
+    project.worktrees("a")
+    monkeypatch.setenv("PATH", os.devnull)
+    with pytest.raises(GitError, match="not on PATH"):
+        project.judge()

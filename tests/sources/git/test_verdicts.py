@@ -2,13 +2,13 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 from support.clones import commit, edit, lines, summary, write
 from support.repositories import git
 
 from tundish.sources.git import scratch
-from tundish.sources.git.verdicts import Folder
 
 
 def test_work_conflicts_whether_it_is_unstaged_staged_or_committed(project):
@@ -21,7 +21,7 @@ def test_work_conflicts_whether_it_is_unstaged_staged_or_committed(project):
         git(b, *step)
         verdicts = project.judge()
         assert summary(verdicts) == {"a b": ["price.py"]}
-        committed = {each.other.branch: each.is_committed for each in verdicts.conflicts}
+        committed = {each.other.who.name: each.is_committed for each in verdicts.conflicts}
         assert committed == {"a": False, "b": step[0] == "commit"}
     git(a, "checkout", "price.py")
     assert project.conflicts() == {}
@@ -118,8 +118,8 @@ def test_the_base_is_what_origin_names_and_the_one_that_is_ahead(project):
     commit(project.main)
     assert project.conflicts() == {}  # It never fetches.
     git(a, "fetch")
-    assert [(c.other_branch, c.files) for c in project.judge().conflicts] == [
-        ("trunk", ["price.py"])
+    assert [(c.base, c.files) for c in project.judge().conflicts] == [
+        ("origin/trunk", ["price.py"])
     ]
     git(a, "branch", "--force", "trunk", "origin/trunk")
     git(a, "update-ref", "refs/remotes/origin/trunk", "trunk~")
@@ -156,8 +156,8 @@ def test_removed_folders_one_subscribers_and_other_repositories_are_not_compared
         edit(folder / "price.py", 3, folder.name)
     a, b, c, d = project.agents
     shutil.rmtree(d.path)
-    project.agents = [a, b._replace(subscriber="a"), c._replace(repo="acme/other"), d]
-    project.agents.append(Folder(str(project.root), "e", a.repo, "no checkout"))
+    project.agents = [a, replace(b, who=a.who), replace(c, repository="other"), d]
+    project.agents.append(replace(d, path=str(project.root)))
     assert project.conflicts() == {}
 
 

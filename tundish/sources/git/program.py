@@ -46,8 +46,8 @@ class Git:
                 raise GitError(f"git {words[0]} failed: {reason}") from None
         except TimeoutExpired:
             raise GitError(f"git {words[0]} did not finish in {_SECONDS} s") from None
-        except FileNotFoundError:
-            raise GitError("git is not on PATH") from None
+        except (FileNotFoundError, NotADirectoryError):
+            raise GitError("looking for conflicts takes git, which is not on PATH") from None
         return os.fsdecode(bytes(output))
 
     def fields(self, *words: str, stdin: Iterable[str] = ()) -> list[str]:
@@ -58,7 +58,7 @@ class Git:
 def check_version() -> None:
     said = Git()("version").strip()
     if [int(number) for number in re.findall(r"\d+", said)] < [2, 38]:  # `merge-tree --write-tree`
-        raise GitError(f"git 2.38 or later is needed, and this is {said}")
+        raise GitError(f"looking for conflicts takes git 2.38 or later, and this is {said}")
 
 
 def c_quoted(path: str) -> str:

@@ -49,17 +49,17 @@ class Repository:
         is_checked_out = (self.own / "index").exists()
         return commits[0] if is_checked_out and not is_under_way and len(commits) == 1 else None
 
-    def base(self) -> tuple[str, list[str]]:
-        """Its name, and its commits: the local one, then the remote-tracking one, if they exist."""
+    def bases(self) -> list[tuple[str, str]]:
+        """The name and commit of the local base, then of the remote-tracking one, if they exist."""
         named = self._git("symbolic-ref", "--quiet", f"{_REMOTE}HEAD", may_say_no=True)
         names = [*named.removeprefix(_REMOTE).split("\n")[:-1], "main", "master"]
         wanted = [place + name for name in names for place in (_LOCAL, _REMOTE)]
         listed = self._git("for-each-ref", "--format=%(refname) %(objectname)", *wanted)
         refs = dict(line.split(" ") for line in listed.split("\n")[:-1])
         for name in names:
-            if commits := [refs[ref] for ref in (_LOCAL + name, _REMOTE + name) if ref in refs]:
-                return name, commits
-        return "", []
+            if found := [ref for ref in (_LOCAL + name, _REMOTE + name) if ref in refs]:
+                return [(ref.split("/", 2)[2], refs[ref]) for ref in found]
+        return []
 
     def shallow_commits(self) -> list[str]:
         return _line(self.common / "shallow").split()

@@ -20,12 +20,13 @@ from typing import NamedTuple
 
 from tundish.sources.git.program import Git, GitError, c_quoted
 from tundish.sources.git.repository import Repository
+from tundish.system.signals import FATAL_SIGNALS, die_of, signal
 
 LARGEST_BYTES = 5 << 20
 SIGNATURE = "tundish <> 1000000000 +0000"  # With a fixed date, the same work is the same commit.
 TREE, SUBMODULE, ABSENT = "040000", "160000", "000000"
 
-_PREFIX = "tundish-git-"
+_PREFIX = "git-"
 _ENV = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _CONFIG = """\
 [core]
@@ -55,7 +56,7 @@ class Merge(NamedTuple):
 @contextmanager
 def private_folder(parent: str) -> Iterator[Path]:
     """It is locked while in use, so one that is not locked was left by a poll that was killed."""
-    with ExitStack() as stack:
+    with _unwinding_at_a_signal(), ExitStack() as stack:
         with _locked(parent, fcntl.LOCK_EX):
             for left in Path(parent).glob(f"{_PREFIX}*"):
                 with suppress(OSError), _locked(str(left), fcntl.LOCK_EX | fcntl.LOCK_NB):
@@ -64,6 +65,23 @@ def private_folder(parent: str) -> Iterator[Path]:
             stack.enter_context(_locked(folder, fcntl.LOCK_EX))
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         yield Path(folder)
+
+
+@contextmanager
+def _unwinding_at_a_signal() -> Iterator[None]:
+    def unwind(number: int, _: object) -> None:
+        raise SystemExit(number)
+
+    fatal = [number for number in FATAL_SIGNALS if signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in fatal:
+            signal.signal(number, unwind)
+        yield
+    except SystemExit as stop:
+        die_of(stop.args[0])
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager

@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
 from hashlib import sha256
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
+from tundish.inbox.subscribers import Subscriber
 from tundish.sources.git.program import GitError, check_version
 from tundish.sources.git.repository import Repository
 from tundish.sources.git.scratch import ABSENT, TREE, Merge, Scratch, private_folder
@@ -20,17 +20,17 @@ from tundish.sources.git.work import UnsettledError, Work
 Memory = Mapping[str, list[str]]  # the files in conflict, by a digest of what was compared
 
 
-class Folder(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Folder:
     path: str
-    subscriber: str
-    repo: str
-    branch: str
+    who: Subscriber = field(compare=False)
+    repository: str  # Those with the same are compared.
 
 
 class Conflict(NamedTuple):
     folder: Folder
     other: Folder | None  # None is the base
-    other_branch: str
+    base: str  # such as `main` or `origin/main`
     files: list[str]
     is_committed: bool  # the other's side of it
 
@@ -54,6 +54,8 @@ class _Side(NamedTuple):
 def judge(folders: Sequence[Folder], memory: Memory, scratch_parent: str) -> Verdicts:
     """A folder that is gone is in no part of the verdicts."""
     with private_folder(scratch_parent) as private:
+        if folders:
+            check_version()
         return _Judge(memory, private).judge(folders)
 
 
@@ -65,13 +67,11 @@ class _Judge:
     def judge(self, folders: Sequence[Folder]) -> Verdicts:
         groups: dict[tuple[str, str], dict[Folder, Repository]] = {}
         present = []
-        check_once = cache(check_version)
         for folder in folders:
             present.append(folder)
             with self._noting_problems(folder):
-                check_once()
                 if found := Repository.find(Path(folder.path)):
-                    groups.setdefault((folder.repo, found.object_format), {})[folder] = found
+                    groups.setdefault((folder.repository, found.object_format), {})[folder] = found
                 else:
                     present.pop()
         pairs = [(a, b) for a in present for b in present if _are_rivals(a, b)]
@@ -102,7 +102,13 @@ class _Judge:
                     for folder, other in ((a, b), (b, a)):
                         is_committed = sides[other].work.uncommitted.isdisjoint(files)
                         self._decide(
-                            Conflict(folder, other, other.branch, _as_text(files), is_committed)
+                            Conflict(
+                                folder,
+                                other,
+                                sides[folder].base_name,
+                                _as_text(files),
+                                is_committed,
+                            )
                         )
 
     def _recalled(
@@ -131,16 +137,15 @@ class _Judge:
 
 
 def _are_rivals(a: Folder, b: Folder) -> bool:
-    return a.repo == b.repo and a.subscriber != b.subscriber and a.path != b.path
+    return a.repository == b.repository and a.who.name != b.who.name
 
 
 def _base(scratch: Scratch, repository: Repository) -> tuple[str, str]:
     """When each has commits that the other lacks, the remote's are those that everyone gets."""
-    name, commits = repository.base()
-    if not commits:
+    if not (branches := repository.bases()):
         return "", ""
-    local, remote = commits[0], commits[-1]
-    return name, local if remote in scratch.merge_bases(local, remote) else remote
+    local, remote = branches[0], branches[-1]
+    return local if remote[1] in scratch.merge_bases(local[1], remote[1]) else remote
 
 
 def _work(scratch: Scratch, repository: Repository) -> Work:
