@@ -167,6 +167,15 @@ def test_text_that_is_not_a_log_keeps_its_start(rest):
     assert text.endswith(ENDING) and ("Hello Ann.\n" + rest).startswith(text.removesuffix(ENDING))
 
 
+@pytest.mark.parametrize("words", ["now we compile the next part of the shop", "Doing a thing..."])
+def test_a_log_in_plain_words_is_still_a_log(words):
+    assert "error: full" in brief(numbered(words, 60) + "error: full")
+
+
+def test_a_list_is_a_message():
+    assert "py 59" not in brief(numbered("- mend the error in price.py", 60))
+
+
 def test_lines_may_end_in_a_carriage_return_alone():
     assert brief("one\rtwo\r") == "one\ntwo\n"
     assert "error: full" in brief(("error: full\n" + numbered("rm", 300)).replace("\n", "\r"))

@@ -42,12 +42,15 @@ def _is_output(text: str) -> bool:
 
 
 def _has_sentences(text: str) -> bool:
-    """Whether much of it is in lines of plain words that are long, or end as a sentence does."""
+    """Whether much of it is in lines of plain words, which read as sentences or as a list."""
+    text = text.replace("...", "")  # as a program says that it is at work
+    is_punctuated = any(mark in text for mark in (". ", ".\n", ", ", "? "))
     size = 0
-    for line in text.split("\n"):
-        words = [word.strip("-*#>.,;:!?()\"'`") for word in line.split()]
+    for line in map(str.strip, text.split("\n")):
+        words = [word.strip("-*#>.,;:!?()\"'`0123456789") for word in line.split()]
         plain = sum(word.replace("'", "").isalpha() for word in words)
-        is_sentence = plain >= 8 or (plain >= 3 and line.rstrip().endswith((".", "?", "!")))
+        is_marked = line.startswith(("- ", "* ")) or line.endswith((".", "?", "!"))
+        is_sentence = plain >= (3 if is_marked else 8 if is_punctuated else 25)
         if (is_sentence and plain >= 0.75 * sum(map(bool, words))) or "。" in line:
             size += len(line)
     return size >= 0.4 * len(text)
