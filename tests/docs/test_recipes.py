@@ -39,23 +39,13 @@ def pulled(user, subscriber):
     return user("pull", "--due", "--as", subscriber).splitlines()[1:]
 
 
-def test_a_failed_build_reaches_its_own_branch_until_it_passes(user):
-    def build(branch, make):
-        write_program(user.bin / "make", make)
-        run(user, *recipe("Send a failed build's log"), env={"repo": "acme/app", "branch": branch})
-
+def test_a_builds_latest_result_reaches_its_branch(user):
     run(user, "git init -qb fix && git remote add origin https://example.com/acme/app.git")
-    run(user, *recipe("Publish states, not history"))
-    build("fix", "echo flaky; exit 2")
-    build("fix", "echo fine")
-    build("main", "exit 2")
-    assert pulled(user, "@here") == []
-    for _ in range(2):
-        build("fix", r"seq 5000; printf '\033[31mit broke\033[0m\n' >&2; exit 2")
-    build("main", "echo fine")
-    output = "\n".join(pulled(user, "@here"))
-    assert output.startswith("[builds#4] acme/app:fix:test ")
-    assert "it broke" in output and "31m" not in output and output.endswith("tundish show 4")
+    for make in ("echo fine", r"seq 5000; printf '\033[31mit broke\033[0m\n' >&2; exit 2"):
+        write_program(user.bin / "make", make)
+        user.shell(*recipe("Send a build's result"))
+    first, *lines = pulled(user, "@here")
+    assert first.startswith("[@mail#2] make test failed with exit 2") and "it broke" in lines
 
 
 def test_only_alerts_that_still_fire_are_delivered_and_only_once(user):

@@ -140,6 +140,14 @@ _MESSAGES = (
         "reply", "messages:reply", "Answer a message, or close a task with a result",
         _ID, _TEXT, _SENDER, tool=ADDS,
     ),
+    Command(
+        "run", "run:run", "Run a command, and send its result to an agent",
+        P("command", TEXT, "The program and its arguments, after --", required=True, many=True),
+        P("--to", TEXT, "The agent to tell (default: $TUNDISH_AS, or @here)", "<agent>"),
+        P("--slot", TEXT, "Take turns with this machine's other runs of that name", "<name>"),
+        P("--background", SWITCH, "Return at once, and let the command outlive this shell"),
+        _NO_WAKE,
+    ),
 )
 _PUBLISHING = (
     Command(

@@ -40,7 +40,8 @@ def usage(command: Command) -> str:
     words = [label(p) if p.required else f"[{label(p)}]" for p in command.positionals]
     words += [label(flag) for flag in command.flags if flag.required]
     if any(not flag.required for flag in command.flags):
-        words.append("[flags]")
+        # What follows another program's name is that program's.
+        words = ["[flags]", "--", *words] if command.name == "run" else [*words, "[flags]"]
     return " ".join(["tundish", command.name, *words])
 
 

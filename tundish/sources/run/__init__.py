@@ -1,0 +1,1 @@
+"""`tundish run`: running a command, and wording its result."""
