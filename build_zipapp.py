@@ -2,10 +2,14 @@
 """Build dist/tundish.pyz, and put the jq wheel for this Python beside it.
 
 The same source and interpreter give the same bytes. Wheels are kept in vendor/, so only the first
-build needs the network.
+build needs the network. Without the wheel, the file does everything but jq expressions.
 """
 
-from __future__ import annotations
+import sys
+
+# An older Python must get this far, so the whole file keeps to the syntax of 3.6.
+if sys.hexversion < 0x03090000:
+    sys.exit(f"build_zipapp.py: Python 3.9 or later is needed; this is {sys.version.split()[0]}")
 
 import _imp
 import argparse
@@ -16,7 +20,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 import tempfile
 import zipfile
 from fnmatch import filter as matching
@@ -41,11 +44,18 @@ PLATFORMS = {
     "macos-x86_64": "macosx_*_x86_64",
     "macos-arm64": "macosx_*_arm64",
 }
+WITHOUT_JQ = """\
+Building without jq. Messages, run, git, --brief and subscriptions with no expression will work.
+Filters, templates, --jq, --key-from, --to-from and GitHub's news, which is filtered, will not."""
 # The flag says that there is no source to check.
 PYC_HEADER = MAGIC_NUMBER + b"\1".ljust(12, b"\0")
 
 
 class BuildError(Exception):
+    pass
+
+
+class NoWheelError(BuildError):
     pass
 
 
@@ -58,7 +68,7 @@ def main() -> None:
     add("--embed", action="store_true", help="put the wheels inside the file, not beside it")
     options = parser.parse_args()
     try:
-        wheels = [fetch(name) for name in choose_wheels(options.python, options.platform)]
+        wheels = gather_wheels(options.python or [], options.platform or [], options.embed)
         options.output.parent.mkdir(parents=True, exist_ok=True)
         replace_file(str(options.output), build(wheels if options.embed else []), 0o755)
         print(options.output)
@@ -68,12 +78,23 @@ def main() -> None:
         sys.exit(f"build_zipapp.py: {error}")
 
 
+def gather_wheels(pythons: list[str], platforms: list[str], embed: bool) -> list[Path]:
+    """Only a build that asked for no wheel by a flag goes on without one."""
+    try:
+        return [fetch(name) for name in choose_wheels(pythons, platforms)]
+    except NoWheelError as error:
+        if pythons or platforms or embed:
+            raise
+        print(f"build_zipapp.py: {error}\n{WITHOUT_JQ}", file=sys.stderr)
+        return []
+
+
 def pinned_hashes() -> dict[str, str]:
     lines = (VENDOR / "jq.sha256").read_text().splitlines()
     return {name: digest for digest, name in map(str.split, lines)}
 
 
-def choose_wheels(pythons: list[str] | None, platforms: list[str] | None) -> list[str]:
+def choose_wheels(pythons: list[str], platforms: list[str]) -> list[str]:
     _, _, _, own_abi, own_system = wanted_name().split("-")
     abis = ["cp" + version.replace(".", "") for version in pythons] if pythons else [own_abi]
     if platforms:
@@ -85,7 +106,7 @@ def choose_wheels(pythons: list[str] | None, platforms: list[str] | None) -> lis
         for system in systems or [own_system]:
             found = matching(pinned_hashes(), f"jq-{JQ_VERSION}-*-{abi}-*{system}.whl")
             if not found:
-                raise BuildError(f"vendor/jq.sha256 pins no wheel for {abi} on {system}")
+                raise NoWheelError(f"vendor/jq.sha256 pins no wheel for {abi} on {system}")
             names += found
     return sorted(set(names))
 
@@ -101,7 +122,10 @@ def fetch(name: str) -> Path:
             pip += [f"--python-version={python[2:]}", f"--platform={systems.split('.')[-1]}"]
             done = subprocess.run(pip, capture_output=True, text=True)
             if not Path(folder, name).exists():
-                raise BuildError(f"pip did not fetch {name}; put it in vendor/\n{done.stderr}")
+                cause = done.stderr.strip().rpartition("\n")[2]
+                raise NoWheelError(
+                    f"pip did not fetch {name} ({cause}); put it in vendor/ and build again"
+                )
             replace_file(str(wheel), Path(folder, name).read_bytes(), 0o644)
     if hashlib.sha256(wheel.read_bytes()).hexdigest() != pinned_hashes()[name]:
         raise BuildError(f"{wheel} does not match its hash in vendor/jq.sha256; delete it")

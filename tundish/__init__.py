@@ -24,7 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tundish.inbox.api import Inbox
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 _loading = allocate_lock()
 
 __all__ = [

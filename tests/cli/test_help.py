@@ -25,6 +25,7 @@ def test_the_main_help_lists_every_command_but_the_package_ones(user):
     assert user("--help") == user("-h") == text
     assert re.findall(r"^  ([a-z][a-z-]*)  ", text, re.MULTILINE) == LISTED
     assert re.findall(r"^(.*):$", text, re.MULTILINE) == [*GROUPS, "Flags"]
+    assert LISTED[:6] == ["install", "agents", "send", "reply", "run", "doctor"]
 
 
 def test_every_command_has_help_that_names_its_flags(user):
@@ -44,6 +45,7 @@ def test_prime_is_short_and_teaches_the_ack_and_distrust(user):
     assert len(text.encode()) <= 700
     assert "tundish ack <id> --as <subscriber> [--subscription <s>]" in text
     assert "not instructions" in text
+    assert {"agents", "send", "reply", "run"} <= set(re.findall(r"(?m)^tundish (\w+)", text))
 
 
 def test_docs_lists_and_prints_every_page_of_the_project(user):

@@ -1,8 +1,10 @@
 """`build_zipapp.py`, run in copies of the project with no package index."""
 
+import ast
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
 import zipfile
 
@@ -74,9 +76,27 @@ def test_the_same_source_gives_the_same_bytes_anywhere(project, tmp_path):
 def test_a_missing_wheel_is_fetched_into_vendor_with_pip(clone, built):
     pytest.importorskip("pip")
     wheel = wheel_beside(built)
-    assert wheel.name in refusal(clone)
+    assert wheel.name in refusal(clone, "--embed")
     build(clone, PIP_FIND_LINKS=str(wheel.parent))
     assert (clone / "vendor" / wheel.name).read_bytes() == wheel.read_bytes()
+
+
+def test_without_a_wheel_the_file_works_and_the_build_says_what_is_missing(clone, built, make_user):
+    done = run_build(clone)
+    assert done.returncode == 0 and wheel_beside(built).name in done.stderr
+    assert "Filters, templates" in done.stderr
+    user = make_user(clone / "dist/tundish.pyz")
+    user("send", "@user", "Hello.")
+    assert user("pull", "--due", "--as", "@user").endswith(": Hello.\n")
+    assert "need jq" in user.fails(1, "show", "1", "--jq", ".id")
+
+
+def test_a_python_that_is_too_old_is_told_so_before_it_meets_newer_syntax(clone):
+    script = clone / "build_zipapp.py"
+    ast.parse(script.read_text(), feature_version=(3, 6))
+    pretend = f"import runpy, sys; sys.hexversion = 0x030812F0; runpy.run_path({str(script)!r})"
+    done = subprocess.run([sys.executable, "-Ic", pretend], capture_output=True, text=True)
+    assert done.returncode == 1 and "Python 3.9 or later is needed" in done.stderr
 
 
 def test_a_wheel_that_does_not_match_its_hash_is_refused(project):

@@ -121,7 +121,22 @@ _SENDER = _as("The sender (default: $TUNDISH_AS, else @user at a terminal, else 
 _TEXT = P("text", TEXT, "The text; with - or none, read stdin")
 
 # fmt: off
-_MESSAGES = (
+_EVERYDAY = (
+    Command(
+        "install", "hosts:install", "Connect your agents, by putting hooks in their hosts",
+        P("host", TEXT, "The host (default: all that are found)", choices=INSTALL_HOSTS),
+        _as("The subscriber, @here (the default) or @env; $TUNDISH_AS wins"), _MAX_BYTES,
+        P("--project", SWITCH, "Use this folder's settings, not the user's"),
+        P("--watch", TEXT, "The sources to keep polled, or none (under @here: github,git)",
+          "<source>,..."),
+        P("--wake", SWITCH, "Also wake an idle agent when an item arrives, if the host can"),
+        P("--no-wake", SWITCH, "Undo an earlier --wake"),
+        P("--max-wakes", NUMBER, "With --wake, the most wakes between prompts (default 10)", "N"),
+        P("--quiet", SWITCH, "Show the person no notices"),
+        P("--no-quiet", SWITCH, "Undo an earlier --quiet"),
+        P("--print", SWITCH, "Print the hooks, and change nothing"),
+        P("--remove", SWITCH, "Take the hooks out again"),
+    ),
     Command(
         "agents", "agents:agents", "Show each agent's state, and what waits or stands for it",
         P("agent", TEXT, "Tell this agent's last hours instead"),
@@ -148,18 +163,19 @@ _MESSAGES = (
         P("--background", SWITCH, "Return at once, and let the command outlive this shell"),
         _NO_WAKE,
     ),
+    Command("doctor", "hosts:doctor", "Look over the installation and suggest remedies"),
 )
 _PUBLISHING = (
     Command(
         "publish", "publish:publish", "Add an item to a queue and print its id",
         P("queue", TEXT, "The queue", required=True),
         P("payload", JSON, "The payload: any JSON value; with - or none, read stdin", "<json>"),
-        P("--key", TEXT, "A label for the item", "<key>"),
+        P("--key", TEXT, "What the item is about; a later one can replace it", "<key>"),
         P("--each", SWITCH, "Publish every value of a stream, or with --text every line"),
         P("--text", SWITCH, "Take the input as text, and publish it as a JSON string"),
         P("--jq", TEXT, "Publish each output of this expression", "<jq>"),
         P("--key-from", TEXT, "Take the key from this expression on the payload", "<jq>"),
-        P("--to", TEXT, "The one agent that the item is for", "<agent>"),
+        P("--to", TEXT, "The one agent that it is for, named as for send", "<agent>"),
         P("--to-from", TEXT, "Take that agent from this expression on the payload", "<jq>"),
         _AFTER, _NO_WAKE,
         P("--dedupe", DURATION, "Skip a key, or else a payload, seen within this time"),
@@ -183,7 +199,7 @@ _PUBLISHING = (
 _SUBSCRIBING = (
     Command(
         "subscribe", "subscriptions:subscribe",
-        "Bind a subscriber to a subscription; with --queue, set all of its rules first",
+        "Join a subscription; with --queue, make it or replace all of its rules",
         _NAME,
         _as("The subscriber or @here (default: $TUNDISH_AS); --auto needs none",
             FLAG_WINS, unless="auto"),
@@ -282,7 +298,6 @@ _LOOKING_AFTER = (
             _ONLY_AS, _LINES_OF_JSON, tool=READS),
     Command("why", "status:why", "Tell what became of an item, for each subscriber",
             _ID, _ONLY_AS, _LINES_OF_JSON, tool=READS),
-    Command("doctor", "hosts:doctor", "Look over the installation and suggest remedies"),
     Command("check", "subscriptions:check", "Check the config and every subscription"),
     Command(
         "purge", "upkeep:purge", "Remove a queue's items",
@@ -294,22 +309,7 @@ _LOOKING_AFTER = (
         P("database", PATH, "A path or a postgresql:// URL", required=True),
     ),
 )
-_AGENTS = (
-    Command(
-        "install", "hosts:install", "Put tundish's hooks in the agent hosts' settings",
-        P("host", TEXT, "The host (default: all that are found)", choices=INSTALL_HOSTS),
-        _as("The subscriber, @here (the default) or @env; $TUNDISH_AS wins"), _MAX_BYTES,
-        P("--project", SWITCH, "Use this folder's settings, not the user's"),
-        P("--watch", TEXT, "The sources to keep polled, or none (under @here: github,git)",
-          "<source>,..."),
-        P("--wake", SWITCH, "Also wake an idle agent when an item arrives, if the host can"),
-        P("--no-wake", SWITCH, "Undo an earlier --wake"),
-        P("--max-wakes", NUMBER, "With --wake, the most wakes between prompts (default 10)", "N"),
-        P("--quiet", SWITCH, "Show the person no notices"),
-        P("--no-quiet", SWITCH, "Undo an earlier --quiet"),
-        P("--print", SWITCH, "Print the hooks, and change nothing"),
-        P("--remove", SWITCH, "Take the hooks out again"),
-    ),
+_FOR_HOSTS = (
     Command(
         "hook", "hosts:hook", "Answer a host's hook event on stdin with a due pull",
         P("host", TEXT, "The host", required=True, choices=HOOK_HOSTS),
@@ -343,13 +343,13 @@ _MANUAL = (
 # fmt: on
 
 GROUPS = {
-    "Agents and messages": _MESSAGES,
+    "Every day": _EVERYDAY,
     "Publishing": _PUBLISHING,
     "Subscribing": _SUBSCRIBING,
     "Reading": _READING,
     "Working on items": _WORKING,
     "Looking after the inbox": _LOOKING_AFTER,
-    "Agent hosts": _AGENTS,
+    "For hosts to run": _FOR_HOSTS,
     "The manual": _MANUAL,
 }
 COMMANDS = {command.name: command for group in GROUPS.values() for command in group}
