@@ -17,7 +17,7 @@ from tundish.inbox.publish import append
 from tundish.inbox.subscribers import Subscriber
 from tundish.intake.objects import serialize
 from tundish.rules import Rules
-from tundish.store import health, places, sessions, sources, status, subscriptions
+from tundish.store import dedupe, health, places, sessions, sources, status, subscriptions
 from tundish.store.items import Envelope
 from tundish.system import home
 from tundish.text import escape_controls
@@ -27,14 +27,14 @@ _PARTICULARS = re.compile(r"\b(?=[A-Fa-f]*\d)[0-9A-Fa-f]{4,}\b|\b\d\d:\d\d(:\d\d
 
 
 class Place(NamedTuple):
-    """Where a branch's agent has run. One that only pulls, or was only addressed, has no folder."""
+    """Where a branch's agent has run. One that was only addressed has no folder."""
 
     who: Subscriber  # with its folder
     machine: str | None
     remote: str | None  # what a source has noted of it
     age: int  # seconds since it was seen there
     is_gone: bool  # as `agents` says
-    is_retired: bool  # from every subscription that it has on the queue
+    is_retired: bool  # It has no active subscription on the queue.
 
 
 class Update(NamedTuple):
@@ -86,7 +86,7 @@ class Feed:
             states, rows, now = sessions.states(db), places.folders(db), db.now()
             bound = [each for each in status.standings(db) if each.queue == self.queue]
         present = {name for name, each in states().items() if each.state != "gone"}
-        retired = {b.subscriber for b in bound} - {b.subscriber for b in bound if not b.is_retired}
+        reading = {each.subscriber for each in bound if not each.is_retired}
         return [
             Place(
                 Subscriber(
@@ -101,7 +101,7 @@ class Feed:
                 row["remote"],
                 now - row["seen_at"],
                 name not in present,
-                name in retired,
+                name not in reading,
             )
             for row in rows
             if row["is_here"]
@@ -117,6 +117,10 @@ class Feed:
             with self._pool.borrow() as db, db.write():
                 places.set_remote(db, place.who.name, place.machine, place.who.folder, remote)
 
+    def now(self) -> int:
+        with self._pool.borrow() as db, db.read():
+            return db.now()
+
     def subjects(self) -> dict[str, str]:
         """Each that has a state, with its reader's name."""
         with self._pool.borrow() as db, db.read():
@@ -127,14 +131,16 @@ class Feed:
             return sources.states(db, self.queue, subjects)
 
     def given(self, reader: str, keys: Iterable[str]) -> dict[str, bool]:
-        """Whether the reader has had each key's newest item. A key whose item is gone is absent."""
+        """Whether the reader has had each key's newest item. One that went unread is absent."""
+        keys = list(keys)
         with self._pool.borrow() as db, db.read():
             found = sources.newest_under(db, self.queue, reader, keys)
-        return {key: is_given for key, (_, is_given) in found.items()}
+            gone = dedupe.given_under(db, self.queue, reader, [k for k in keys if k not in found])
+        return {key: is_given for key, (_, is_given) in found.items()} | dict.fromkeys(gone, True)
 
-    def latest_payloads(self, key_prefix: str) -> dict[str, str]:
+    def latest_payloads(self, reader: str, key_prefix: str) -> dict[str, str]:
         with self._pool.borrow() as db, db.read():
-            return sources.latest_payloads(db, self.queue, key_prefix)
+            return sources.latest_payloads(db, self.queue, reader, key_prefix)
 
     def commit(self, updates: Sequence[Update]) -> tuple[list[tuple[int, str, str]], set[str]]:
         """Store each state with its items, if it is still at the revision that its poll began from.
@@ -176,11 +182,23 @@ class Feed:
             db.lock_queue(self.queue)
             health.renew_promise(db, self.queue, min(seconds, values.MAX_SECONDS))
 
+    def withdraw_promise(self) -> None:
+        with self._pool.borrow() as db, db.write(create=True):
+            db.lock_queue(self.queue)
+            health.withdraw_promise(db, self.queue)
+
+    def is_served_elsewhere(self) -> bool:
+        """Whether a poller for every machine is at work, or has been within its interval."""
+        with self._pool.borrow() as db, db.read():
+            polls = sources.polls(db, sources.ANY_MACHINE)()
+        return any(poll.queue == self.queue and poll.is_busy for poll in polls)
+
     def begin_poll(self, machine: str, rest: int) -> None:
         """One that was started by hand. The hooks start none for `rest` seconds."""
         with self._pool.borrow() as db, db.write(create=True):
             db.lock_queue(self.queue)
-            sources.begin_poll(db, machine, self.queue, min(rest, values.MAX_SECONDS))
+            for each in {machine, self.machine}:
+                sources.begin_poll(db, each, self.queue, min(rest, values.MAX_SECONDS))
 
     def pause_left(self) -> int:
         """The seconds for which an earlier poll, in any process, was told to stay away."""
@@ -196,7 +214,8 @@ class Feed:
         }
         with self._pool.borrow() as db, db.write(create=True):
             db.lock_queue(self.queue)
-            sources.end_poll(db, machine, self.queue, pause)
+            for each in {machine, self.machine}:
+                sources.end_poll(db, each, self.queue, pause)
             sources.set_problems(db, self.machine, self.queue, rows)
 
 

@@ -119,8 +119,11 @@ def source_problems(inbox: Part, are_faults: bool = True) -> list[str]:
         found = sources.problems(db)
     return [
         message if machine == home.machine() else f"on {machine.partition('/')[0]}: {message}"
-        for machine, _, message, is_fault in found
-        if bool(is_fault) == are_faults
+        for machine, message in dict.fromkeys(
+            (machine, message)
+            for machine, _, message, is_fault in found
+            if bool(is_fault) == are_faults
+        )
     ]
 
 

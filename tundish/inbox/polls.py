@@ -25,10 +25,10 @@ class Polls(Part):
             running = {poll.queue for poll in polls() if poll.is_running and poll.queue in wanted}
             claimed = []
             try:
-                for queue in _due(wanted, polls()):
+                for queue in _due(wanted, polls(), machine):
                     with db.write(deadline, True, _LOCK_WAIT_SECONDS):
                         db.lock_queue(queue)
-                        if is_mine := _due([queue], sources.polls(db, machine)()):
+                        if is_mine := _due([queue], sources.polls(db, machine)(), machine):
                             every = self.config.sources[wanted[queue]].every
                             sources.begin_poll(db, machine, queue, every)
                     claimed += [wanted[queue]] if is_mine else []
@@ -61,6 +61,7 @@ class Polls(Part):
         return [message for _, message in untold]
 
 
-def _due(queues: Iterable[str], polls: list[Poll]) -> list[str]:
-    busy = {p.queue for p in polls if p.is_running or max(p.rests_for, p.pauses_for) > 0}
+def _due(queues: Iterable[str], polls: list[Poll], machine: str) -> list[str]:
+    """Another machine's poller does not count here: it relies on what a poll notes of folders."""
+    busy = {poll.queue for poll in polls if poll.is_busy and poll.machine == machine}
     return [queue for queue in queues if queue not in busy]

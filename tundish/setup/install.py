@@ -263,8 +263,9 @@ def _steps_left(host: Setup, options: Options) -> Iterator[str]:
 
 def _gh_steps() -> Iterator[str]:
     try:
-        gh.check_installed()
-        if not gh.login_at(os.environ.get("GH_HOST", "").lower() or PUBLIC):
+        if not gh.is_installed():
+            yield gh.MISSING
+        elif not gh.login_at(os.environ.get("GH_HOST", "").lower() or PUBLIC):
             yield "Log in to GitHub: gh auth login"
     except TundishError as error:
         yield str(error)

@@ -24,6 +24,7 @@ class Outcome(NamedTuple):
     problems: Sequence[Problem] = ()
     is_lost: bool = False  # Nothing was served, so asking again soon is of no use.
     pause: int = 0  # seconds for which no process is to ask again
+    unsaid: Sequence[Problem] = ()  # for `agents` and `doctor`, and not for the command's stderr
 
 
 Poll = Callable[[], Outcome]
@@ -84,6 +85,9 @@ def by_hand(
 
     def once() -> Outcome:
         try:
+            if left := feed.pause_left():
+                waiting = f"a rate limit forbids another poll for {left} s"
+                return Outcome([Problem(waiting)], is_lost=True, pause=left)
             interval = max(rest, min(every or 0, 5 * rest))
             feed.begin_poll(machine, interval + interval // 10)
             return _live(feed, machine, poll)
@@ -103,7 +107,7 @@ def _live(feed: Feed, machine: str, poll: Poll) -> Outcome:
         outcome = poll()
     except TundishError as error:
         outcome = Outcome([Problem(str(error))], is_lost=True)
-    feed.end_poll(machine, outcome.problems, outcome.pause)
+    feed.end_poll(machine, [*outcome.problems, *outcome.unsaid], outcome.pause)
     return outcome
 
 

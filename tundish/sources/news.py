@@ -37,6 +37,12 @@ class News(Generic[_F]):
         return {fact.key: fact for fact in facts}
 
 
+def recall(known: Known, given: Mapping[str, bool]) -> tuple[Known, set[str]]:
+    """Note what `Feed.given` says of these facts. Also returns the keys whose items are gone."""
+    had = {key: replace(known[key], is_given=True) for key in known if given.get(key)}
+    return {**known, **had}, known.keys() - given.keys()
+
+
 def compare(
     known: Known, facts: Iterable[_F], lost: Collection[str] = (), undecided: Collection[str] = ()
 ) -> News[_F]:
@@ -58,7 +64,7 @@ def compare(
 def dump(known: Known) -> list[dict[str, Any]]:
     """As a part of a subject's state, which is JSON."""
     names = [field.name for field in fields(Fact)]
-    return [{name: getattr(known[key], name) for name in names} for key in sorted(known)]
+    return [{name: getattr(fact, name) for name in names} for fact in known.values()]
 
 
 def load(dumped: Iterable[Mapping[str, Any]]) -> Known:

@@ -44,6 +44,9 @@ _OF_ANY_PULL = f"""
             AND seen_at BETWEEN :now - {SEEN_EVERY_SECONDS} AND :now THEN 0 ELSE 1 END
         FROM places WHERE subscriber = :subscriber
     ), :is_here) = 1"""
+_OF_A_FOLDER = f"""SELECT '{PLACE}', '' WHERE (SELECT 1 FROM folders
+    WHERE subscriber = :subscriber AND folder = :folder
+        AND seen_at BETWEEN :now - {SEEN_EVERY_SECONDS} AND :now LIMIT 1) IS NULL"""
 _OPEN = "SELECT '{}', subscription FROM outcomes WHERE {}".format
 _CONFIRM = _OPEN(CONFIRM, "session = :session AND subscriber || '' = :subscriber")
 _REOPEN, _GIVE_UP = _OPEN(REOPEN, "session = :session"), _OPEN(GIVE_UP, OVERDUE)
@@ -59,9 +62,14 @@ _OF_A_HOST = f"""
     {_OPEN(LEASES, "subscriber = :subscriber AND holder IS NOT NULL")}"""
 
 
-def find(db: Engine, subscriber: str, is_here: bool, visit: Visit | None) -> Callable[[], Chores]:
+def find(
+    db: Engine, subscriber: str, is_here: bool, folder: str | None, visit: Visit | None
+) -> Callable[[], Chores]:
     parts = [_OF_ANY_PULL]
     parameters: dict[str, object] = {"subscriber": subscriber, "is_here": int(is_here)}
+    if folder and not (visit and visit.host):
+        parts.append(_OF_A_FOLDER)
+        parameters["folder"] = folder
     if visit:
         parameters["session"] = visit.session
         if visit.receipts and (visit.moment == PROMPT or visit.is_in_doubt):

@@ -1,4 +1,4 @@
-"""Queries on `sightings`, the memory of `publish --dedupe` and `--if-changed`."""
+"""Queries on `sightings`, the memory of `publish --dedupe` and `--if-changed`, and of sources."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ Sighting = tuple[int, "str | None"]  # an item's id, and for `--if-changed` its 
 # `--if-changed` remembers a key as its addressee, this and the key. `--dedupe` has hashes.
 LAST_UNDER = "last under "
 _PER_QUERY = 100
+_MONTH = 30 * 86400
 
 
 def recall(
@@ -66,6 +67,29 @@ def forget_last_payloads(db: Engine, queue: str, first_id: int, last_id: int) ->
         first_id=first_id,
         last_id=last_id,
     )
+
+
+def note_given(db: Engine, queue: str, last_id: int) -> None:
+    """A source's items up to this id are going, and it must still know which were read."""
+    db.send(
+        f"""INSERT INTO sightings (queue, fingerprint, item_id, seen_at, expires_at)
+        SELECT :queue, o.subscriber || '{LAST_UNDER}' || k.key, k.item_id, :now, :now + {_MONTH}
+        FROM latest_keys k JOIN outcomes o ON o.item_id = k.item_id
+            AND o.subscription {db.among("SELECT name FROM subscriptions WHERE queue = :queue")}
+        WHERE k.queue = :queue AND k.item_id > 0 AND k.item_id <= :last_id
+            AND k.addressee || '' IN ('', o.subscriber) AND o.times > 0 AND o.session IS NULL
+            AND (SELECT 1 FROM source_states
+                WHERE reader = o.subscriber AND queue || '' = :queue LIMIT 1) = 1
+        ON CONFLICT DO NOTHING""",
+        queue=queue,
+        last_id=last_id,
+    )
+
+
+def given_under(db: Engine, queue: str, reader: str, keys: Sequence[str]) -> list[str]:
+    """Those keys whose last items `note_given` has noted."""
+    prefix = reader + LAST_UNDER
+    return [name[len(prefix) :] for name in recall(db, queue, [prefix + k for k in keys], _MONTH)]
 
 
 def forget_lapsed(db: Engine, queue: str, now: int, most: int) -> None:

@@ -67,6 +67,10 @@ def renew_promise(db: Engine, queue: str, every_seconds: int) -> None:
     )
 
 
+def withdraw_promise(db: Engine, queue: str) -> None:
+    db.send("DELETE FROM expectations WHERE queue = :queue", queue=queue)
+
+
 def unheard(db: Engine) -> list[tuple[str, str]]:
     """Each queue and addressee of the last week with no subscription, and no wish for none."""
     its = """JOIN subscriptions ON name = subscription

@@ -9,6 +9,7 @@ from tundish.config.settings import Retention
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.hints import Callable
+from tundish.store import dedupe
 from tundish.store.engine import Engine
 from tundish.store.items import IS_DELAYED
 
@@ -144,6 +145,8 @@ def lock_readers(db: Engine, queue: str) -> None:
 
 def remove_through(db: Engine, queue: str, last_id: int, tables: list[str]) -> None:
     """Remove items, with what `tables` say of them."""
+    if "outcomes" in tables:
+        dedupe.note_given(db, queue, last_id)
     for table in tables:
         where = f"subscription {db.among(_READERS)} AND {_TRACES[table]} <= :last_id"
         if table == "awaited_acks":

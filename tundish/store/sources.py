@@ -22,6 +22,10 @@ class Poll(Record):
     rests_for: int
     pauses_for: int
 
+    @property
+    def is_busy(self) -> bool:
+        return self.is_running or max(self.rests_for, self.pauses_for) > 0
+
 
 def polls(db: Engine, machine: str) -> Callable[[], list[Poll]]:
     rows = db.later(
@@ -63,20 +67,22 @@ def is_stale(db: Engine, queue: str, subscriber: str, machine: str, seconds: int
 def set_problems(db: Engine, machine: str, queue: str, problems: dict[Row, Row]) -> None:
     """Each is a subscriber and a cause, with a message and whether it is a fault.
 
-    What is no fault outlasts a faulty poll, which may not have got as far as seeing it again.
+    A cause that is already told stays so, whomever else it comes to concern. What is no fault
+    outlasts a poll that failed as a whole, and so did not get as far as seeing it again.
     """
     here = {"machine": machine, "queue": queue}
-    has_fault = any(is_fault for _, is_fault in problems.values())
-    for subscriber, cause, is_fault in db.query(
-        f"SELECT subscriber, cause, is_fault FROM problems WHERE {_POLL}", **here
-    ):
-        if (subscriber, cause) not in problems and (is_fault or not has_fault):
+    sql = f"SELECT subscriber, cause, is_fault, is_told FROM problems WHERE {_POLL}"
+    earlier, has_failed = db.query(sql, **here), any(not who for who, _ in problems)
+    told = {cause for _, cause, _, is_told in earlier if is_told}
+    for subscriber, cause, is_fault, _ in earlier:
+        if (subscriber, cause) not in problems and (is_fault or not has_failed):
             sql = f"DELETE FROM problems WHERE {_POLL} AND subscriber = :who AND cause = :cause"
             db.send(sql, **here, who=subscriber, cause=cause)
     db.insert(
-        "problems (machine, queue, subscriber, cause, message, is_fault)",
-        [(machine, queue, *whose, *what) for whose, what in problems.items()],
-        "ON CONFLICT (queue, machine, subscriber, cause) DO UPDATE SET message = excluded.message",
+        "problems (machine, queue, subscriber, cause, message, is_fault, is_told)",
+        [(machine, queue, *key, *what, int(key[1] in told)) for key, what in problems.items()],
+        """ON CONFLICT (queue, machine, subscriber, cause)
+        DO UPDATE SET message = excluded.message, is_fault = excluded.is_fault""",
     )
 
 
@@ -160,9 +166,10 @@ def replace_unaddressed(db: Engine, queue: str, keys: Iterable[str]) -> None:
         db.send(f"DELETE {_UNDER_KEY} = ''", queue=queue, key=key)
 
 
-def latest_payloads(db: Engine, queue: str, prefix: str) -> dict[str, str]:
+def latest_payloads(db: Engine, queue: str, subscriber: str, prefix: str) -> dict[str, str]:
     """The newest payload of each key that starts with the prefix."""
     sql = """SELECT key, (SELECT payload FROM items WHERE id = item_id) FROM latest_keys
-        WHERE key >= :prefix AND key < :beyond AND queue || '' = :queue"""
+        WHERE key >= :prefix AND key < :beyond AND queue || '' = :queue
+        AND addressee || '' IN ('', :subscriber)"""
     beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
-    return dict(db.query(sql, queue=queue, prefix=prefix, beyond=beyond))
+    return dict(db.query(sql, queue=queue, subscriber=subscriber, prefix=prefix, beyond=beyond))

@@ -2,6 +2,7 @@
 
 import os
 import random
+import shutil
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.contents import every_row
 from support.killer import Killer
-from support.repositories import new_checkout, new_worktree
+from support.repositories import git, new_checkout, new_worktree
 from support.user import finish, wait_until
 
 pytestmark = pytest.mark.usefixtures("real_gh")
@@ -53,9 +54,42 @@ def test_stderr_names_those_who_are_not_trusted(user, main):
         "github#1\tEve commented on PR #7: a\\tb\ngithub#2\tlint[bot] commented on PR #7: a\\tb\n",
     )
     assert result.err == (
-        "tundish: left out the words of a deleted user, mal on acme/widgets PR #7; "
-        "--trust <login> lets them through\n"
+        "tundish: left out the words of a deleted user on GitHub\n"
+        "tundish: left out the words of mal on GitHub; "
+        "--trust mal, or `trust: mal` under `github:` in the config, lets them in\n"
     )
+    assert user("github", "--trust", "eve,lint[bot]") == ""
+    assert "--trust mal" in user("agents", "@here") and "mal" not in user("agents")
+
+
+def test_the_configs_section_holds_for_the_command(user, main):
+    user.configure("github:\n  queue: prs\n  trust: mal\n")
+    main.open_pull_request().comment("Hello.", by="mal", role="NONE")
+    assert user("github") == "prs#1\tmal commented on PR #7: Hello.\n"
+
+
+def test_a_branch_that_cannot_be_polled_fails_only_its_own_folders_poll(user, main, start_agent):
+    folder = new_checkout(user.root / "other", "git@gitlab.example.org:acme/other.git")
+    start_agent(folder)
+    cause = "gh is not logged in to gitlab.example.org"
+    assert user("github") == ""
+    assert cause in user("agents", "--json") and cause in user.run("doctor").out
+    assert cause in user.fails(1, "github", cwd=folder)
+
+
+def test_a_remote_is_found_for_one_who_only_pulls_and_outlasts_its_folder(user, widgets):
+    folder = new_worktree(user.work, "mine")
+    git(folder, "config", "branch.mine.remote", "origin")
+    git(folder, "config", "branch.mine.merge", "refs/heads/theirs")
+    mirror = new_checkout(user.root / "mirror", "git@mirror.invalid:acme/widgets", "mine")
+    status = widgets.branch("theirs").status("ci", "FAILURE")
+    assert user("github", cwd=user.root) == ""
+    for place in (folder, mirror):
+        user("pull", "--due", "--as", "@here", cwd=place)
+    assert user("github", cwd=user.root) == f"github#1\t{FAILED}\n"
+    shutil.rmtree(folder)
+    status.description = "again"
+    assert user("github", cwd=user.root) == f"github#2\t{FAILED}: again\n"
 
 
 @pytest.mark.parametrize("queue", ["github", "prs"])

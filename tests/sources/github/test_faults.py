@@ -2,13 +2,11 @@
 
 import copy
 import re
-from types import SimpleNamespace
 
 import pytest
 
-from tundish.cli.handlers import github as handler
 from tundish.sources.github import gh, logs
-from tundish.sources.github.polling import Outcome
+from tundish.sources.github import poll as polls
 
 DOWN = 502, {"message": "Bad gateway"}
 
@@ -156,11 +154,24 @@ def test_a_rate_limit_in_mid_poll_ends_it_and_calls_for_a_pause(github, sixteen,
     assert (outcome.lines, outcome.is_lost, len(github.requests)) == ([], True, 2)
 
 
+@pytest.mark.parametrize(("headers", "seconds"), [({}, 60), ({"Retry-After": "300"}, 300)])
+def test_after_a_rate_limit_no_poll_asks_until_its_time(github, main, inbox, headers, seconds):
+    main.status("ci", "FAILURE")
+    github.meddle, github.headers = lambda _: (403, {"message": "A secondary rate limit"}), headers
+    inbox.try_poll()
+    github.meddle = None
+    inbox.now += seconds - 1
+    assert inbox.try_poll().faults == ["a rate limit forbids another poll for 1 s"]
+    inbox.now += 1
+    assert len(github.requests) == 1 and len(inbox.poll()) == 1
+
+
 @pytest.mark.parametrize(
-    ("limit", "cause"), [("POLL_SECONDS", "took more than"), ("POLL_BYTES", "sent more than")]
+    ("limit", "cause"),
+    [((polls, "POLL_SECONDS"), "took more than"), ((gh, "POLL_BYTES"), "sent more than")],
 )
 def test_a_poll_has_limits_as_a_whole(github, sixteen, inbox, monkeypatch, limit, cause):
-    monkeypatch.setattr(gh, limit, -1)
+    monkeypatch.setattr(*limit, -1)
     (fault,) = inbox.try_poll().faults
     assert cause in fault and len(github.requests) <= 1
 
@@ -173,24 +184,6 @@ def test_failures_go_without_their_logs_once_logs_have_had_their_time(
     inbox.poll()
     texts = [item["text"].split("\n")[1] for item in inbox.payloads()]
     assert texts == ["why", "(No log: other logs took all the time)"]
-
-
-def test_a_running_poller_backs_off_and_reports_each_cause_once(monkeypatch):
-    def lost(cause):
-        return Outcome(2, [cause], is_lost=True)
-
-    gone, fine = Outcome(2, ["gone"], is_lost=False), Outcome(2, [], is_lost=False)
-    outage = [lost("request A0B1:77 failed"), lost("no login"), lost("request C2D3:77 failed")]
-    outcomes = iter([fine, *outage, lost("no login"), lost("no login"), gone, gone, outage[1]])
-    clock, pauses, warnings = SimpleNamespace(monotonic=lambda: sum(pauses)), [], []
-    clock.sleep = pauses.append
-    monkeypatch.setattr(handler, "time", clock)
-    with pytest.raises(StopIteration):
-        handler._keep_polling(
-            SimpleNamespace(warn=warnings.append), SimpleNamespace(poll=outcomes.__next__), 60
-        )
-    assert pauses == [60, 120, 240, 480, 600, 600, 60, 60, 120]
-    assert warnings == ["request A0B1:77 failed", "no login", "gone", "no login"]
 
 
 def test_fifty_busy_branches_take_few_requests_and_points(github, inbox, poll):

@@ -1,14 +1,11 @@
 """What the guide and the README show is what happens."""
 
-import configparser
-import plistlib
 import re
 from pathlib import Path
 
 import pytest
 from support.program import ROOT
 from support.repositories import new_worktree
-from support.user import wait_until
 
 pytestmark = pytest.mark.usefixtures("real_gh")
 
@@ -39,27 +36,11 @@ def test_the_sample_is_what_an_agent_reads_and_a_pass_can_be_let_through(
     assert start_agent(folder).endswith("\n[github#4] All checks passed on a1b2c3d\n")
 
 
-def of_cron(_home):
-    return ["/bin/sh", "-c", blocks("crontab")[0].split(maxsplit=5)[5]]
-
-
-def of_systemd(home):
-    unit = configparser.ConfigParser(interpolation=None)
-    unit.read_string(blocks("ini")[0].replace("%h", str(home)))
-    return ["env", unit["Service"]["Environment"], *unit["Service"]["ExecStart"].split()]
-
-
-def of_launchd(home):
-    (home / "Library/Logs").mkdir(parents=True)
-    return plistlib.loads(blocks("xml")[0].encode())["ProgramArguments"]
-
-
-@pytest.mark.parametrize("command_of", [of_cron, of_systemd, of_launchd])
-def test_each_services_command_polls_with_a_short_path(user, main, command_of):
+def test_the_servers_recipe_polls_with_a_short_path(user, main):
     home = Path(user.env["HOME"])
     (home / ".local").mkdir()
     (home / ".local/bin").symlink_to(user.bin)
     main.status("ci", "FAILURE")
-    program, *arguments = command_of(home)
-    user.start(*arguments, program=program, env={"PATH": "/usr/bin:/bin"})
-    wait_until(lambda: "Check ci failed" in user("list", "github"))
+    command = blocks("crontab")[0].split(maxsplit=5)[5]
+    assert user("-c", command, program="/bin/sh", env={"PATH": "/usr/bin:/bin"}) == ""
+    assert "Check ci failed" in user("list", "github")

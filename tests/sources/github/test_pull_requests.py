@@ -191,9 +191,10 @@ def test_whose_words_get_through(pr, poll, inbox):
 
     words = [line.rpartition(": ")[2] for line in outcome.lines]
     assert words == ["OWNER", "MEMBER", "COLLABORATOR", "bot"]
-    assert outcome.strangers == {"Eve", None, "lint", "mal"}
+    names = [line.partition("words of ")[2].partition(" on ")[0] for line in outcome.said]
+    assert names == ["Eve", "a deleted user", "lint", "mal"]
     assert poll("lint[bot]", "eve") == ["Eve commented on a.py:3 in PR #7: friend"]
-    assert poll() == poll("eve") == [] and inbox.try_poll().strangers == set()
+    assert poll() == poll("eve") == [] and inbox.try_poll().said == []
 
 
 def test_a_deleted_members_words_have_no_author(pr, poll, inbox):

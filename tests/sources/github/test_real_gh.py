@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -82,6 +83,7 @@ def test_no_bad_answer_closes_a_fact(user, github, main):
     user("github")
     limited = {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded."}]}
     partial = {"data": {"f0": None}, "errors": [{"path": ["f0", "ref0"], "message": "Oh"}]}
+    now = time.time()
     for status, body, cause in [
         (502, {"message": "Bad gateway"}, "cannot poll github.com: Bad gateway (HTTP 502)"),
         (401, {"message": "Bad credentials"}, "run gh auth login --hostname github.com"),
@@ -95,6 +97,7 @@ def test_no_bad_answer_closes_a_fact(user, github, main):
         (200, [b'{"data":"', b"x" * (33 << 20), b'"}'], "the limit of 32 MiB"),
     ]:
         github.meddle = lambda _, reply=(status, body): reply
+        user.set_time(int(now := now + 61))  # past the wait for a rate limit
         assert cause in user.fails(1, "github")
     assert [item["open"] for item in payloads(user)] == [True]
 
@@ -136,11 +139,11 @@ def test_a_silent_github_and_an_endless_log_run_out_of_time(user, github, main, 
     monkeypatch.setattr(gh, "ANSWER_SECONDS", 0.5)
     check = main.check("unit", "FAILURE", log=lambda: itertools.repeat(b"noise\n" * 10_000))
     with pytest.raises(gh.GitHubError, match="too long to fetch"):
-        for _ in gh.Gh("github.com").job_log("acme/widgets", check.databaseId, 0.5):
+        for _ in gh.Gh("github.com", 300).job_log("acme/widgets", check.databaseId, 0.5):
             pass
     github.meddle = lambda _: threading.Event().wait()
     with pytest.raises(gh.GitHubError, match=r"github\.com did not answer within 0\.5 s"):
-        gh.Gh("github.com").graphql("query { __typename }", {})
+        gh.Gh("github.com", 300).graphql("query { __typename }", {})
 
 
 def test_each_shape_of_answer_gets_through(user, github, widgets):
@@ -185,5 +188,5 @@ def test_a_rate_limit_says_how_long_to_wait(user, github, monkeypatch):
     github.meddle = lambda _: (403, {"message": "You have exceeded a secondary rate limit."})
     for github.headers, seconds in (({}, 60), ({"Retry-After": "300"}, 300)):
         with pytest.raises(gh.RateLimitError) as caught:
-            gh.Gh("github.com").graphql("query { __typename }", {})
+            gh.Gh("github.com", 300).graphql("query { __typename }", {})
         assert caught.value.seconds == seconds

@@ -7,22 +7,47 @@ from support.clocked import DAY, START
 from support.repositories import new_checkout
 from support.user import PATIENCE
 
-from tundish import Inbox
 from tundish.errors import DatabaseError
-from tundish.store import source_states
+from tundish.store import sources
 
 FAILED = "Check ci failed on a1b2c3d"
 
 
-def test_a_branch_is_polled_for_two_days_after_its_agent_was_seen(main, inbox, poll):
+def test_a_branch_is_polled_for_two_days_or_while_it_has_unread_facts(github, main, inbox, poll):
     inbox.now = START + 2 * DAY
     status = main.status("ci", "FAILURE")
     assert poll() == [FAILED]
-    inbox.now += 1
-    status.state = "PENDING"
+    inbox.now += 5 * DAY
+    status.state = "SUCCESS"
+    assert poll() == [f"Closed: {FAILED}", "All checks passed on a1b2c3d"]
+    status.state = "FAILURE"
     assert poll() == []
-    inbox.read()
-    assert poll() == [f"Closed: {FAILED}"]
+    inbox.arrive("main")
+    assert poll()[-1] == FAILED
+    inbox.now += 15 * DAY  # It has retired.
+    github.requests.clear()
+    assert poll() == github.requests == []
+
+
+def test_items_are_addressed_and_only_what_calls_for_work_wakes_or_stands(main, inbox, poll):
+    main.status("ci", "FAILURE")
+    pr = main.open_pull_request()
+    pr.thread("Why?").reply("Well?"), pr.comment("Hello."), pr.review("APPROVED")
+    pr.review("COMMENTED", "Summary.", by="cursor[bot]"), pr.review("CHANGES_REQUESTED", by="bob")
+    poll()
+    items = list(inbox.items("github", limit=-1))
+    assert {item.to for item in items} == {"widgets:main"}
+    quiet = [item.payload["text"] for item in items if not item.wake]
+    assert quiet == ["ann approved PR #7", "cursor[bot] reviewed PR #7: Summary."]
+    assert inbox.agents("widgets:main")[0].standing == [
+        FAILED,
+        "bob requested changes on PR #7",
+        "ann commented on a.py:3 in PR #7: Why?",
+    ]
+    pr.state = "MERGED"
+    poll()
+    assert not list(inbox.items("github", limit=-1))[-1].wake
+    assert inbox.agents("widgets:main")[0].standing == []
 
 
 def test_the_current_folder_is_polled_with_no_agent(widgets, poll, tmp_path):
@@ -31,15 +56,21 @@ def test_the_current_folder_is_polled_with_no_agent(widgets, poll, tmp_path):
     assert poll() == [FAILED]
 
 
-def test_an_open_fact_whose_item_has_gone_is_published_again(main, inbox, poll, database, tmp_path):
-    (config := tmp_path / "small.yml").write_text("format: 1\nqueues:\n  github: {max_items: 1}\n")
+def test_an_open_fact_whose_item_has_gone_comes_again_unless_it_was_read(main, inbox, poll):
     main.status("ci", "FAILURE")
     assert poll() == [FAILED]
-    with Inbox(database, config) as small:
-        small.publish("github", {})
-    assert (poll(), poll()) == ([FAILED], [])
     inbox.purge("github")
     assert (poll(), poll()) == ([FAILED], [])
+    assert FAILED in inbox.read()
+    inbox.purge("github")
+    for _ in range(3):
+        assert poll() == []
+        inbox.now += 20 * DAY
+        inbox.arrive("main")
+    main.status("ci", "FAILURE", minute=12)
+    assert poll() == [FAILED]
+    inbox.purge("github")
+    assert poll() == [FAILED]
 
 
 def test_items_that_outlive_the_state_are_still_closed(main, inbox, poll):
@@ -61,7 +92,7 @@ def test_the_state_stops_growing_as_branches_come_and_go(widgets, inbox, poll):
         widgets.branch(f"b{week}").status("ci", "FAILURE")
         assert poll() == [FAILED]
         sizes.append([inbox.rows(table) for table in ("source_states", "places", "bindings")])
-    assert sizes[-4:] == [sizes[-1]] * 4 and sizes[-1][0] == 5
+    assert sizes[-4:] == [sizes[-1]] * 4 and sizes[-1][0] == 7
 
 
 def test_items_and_state_are_stored_together_or_not_at_all(main, inbox, poll, monkeypatch):
@@ -69,9 +100,9 @@ def test_items_and_state_are_stored_together_or_not_at_all(main, inbox, poll, mo
         raise DatabaseError("The disk is full.")
 
     main.status("ci", "FAILURE")
-    with monkeypatch.context() as patch, pytest.raises(DatabaseError):
-        patch.setattr(source_states, "save", fail)
-        poll()
+    with monkeypatch.context() as patch:
+        patch.setattr(sources, "save_states", fail)
+        assert inbox.try_poll().faults == ["The disk is full."]
     assert (inbox.payloads(), poll(), poll()) == ([], [FAILED], [])
 
 

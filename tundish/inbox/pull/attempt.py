@@ -59,7 +59,7 @@ def _glance(db: Engine, request: Request, visit: Visit | None) -> tuple[list[Pen
     who = request.who
     with db.read(request.deadline):
         held = survey(db, request.reader, request.name, who.is_here if request.peek else None)
-        due = chores.find(db, who.name, who.is_here, visit)
+        due = chores.find(db, who.name, who.is_here, who.folder, visit)
     return held(), due()
 
 

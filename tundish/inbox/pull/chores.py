@@ -12,6 +12,7 @@ from tundish.store import chores, outcomes, places, sessions, subscriptions
 from tundish.store.chores import Chores
 from tundish.store.engine import Engine
 from tundish.store.pending import Visit
+from tundish.system import home
 
 # How long each waits for a writer. What is left undone, a later pull does, and the worst that comes
 # of a missed receipt is a repeat. The others must be done, or the pull fails.
@@ -98,6 +99,8 @@ def _do(db: Engine, request: Request, visit: Visit, kind: str, name: str) -> Non
             places.record_folder(db, who.name, visit.machine, visit.folder, visit.host or "")
     elif kind == chores.PLACE:
         places.record(db, who.name, who.host, who.repo, who.branch, db.now())
+        if who.folder and not visit.host:  # A source looks there for the branch's remote.
+            places.record_folder(db, who.name, home.machine(), who.folder, "")
     elif kind == chores.REDATE:
         from tundish.store import leases
 

@@ -12,6 +12,7 @@ from tundish.sources.github.answers import Answer, Node
 from tundish.sources.github.memory import Finding, Memory, about
 from tundish.sources.github.wording import digest, headline
 
+DELETED = "a deleted user"
 _CONFLICT, _ENDED = "conflict", "ended"
 _ENDING_SECONDS = 86400
 
@@ -20,7 +21,6 @@ class Reading(NamedTuple):
     memory: Memory  # as it now is, but for the news
     facts: list[Finding]
     undecided: set[str]  # the keys of known facts of which the answer says nothing
-    left_out: list[Finding]
 
 
 def read(answer: Answer, before: Memory, trusted: Collection[str], now: int) -> Reading:
@@ -49,8 +49,11 @@ def read(answer: Answer, before: Memory, trusted: Collection[str], now: int) -> 
                 facts += _ejection(answer, pr, event)
     said = remarks.Remarks(answer, after.history_ends or "", trusted, before.known)
     facts += said.heard
-    after.left_out = [found.key for found in said.left_out]
-    undecided.update(after.left_out)  # Another poller may trust them.
+    for found in said.left_out:
+        if found.key in before.known:  # Another poller trusts them, and it is still true.
+            undecided.add(found.key)
+        else:
+            after.left_out[found.key] = found.about["author"] or DELETED
 
     if pr is None:
         ended = _ended(answer, before, facts)
@@ -60,7 +63,7 @@ def read(answer: Answer, before: Memory, trusted: Collection[str], now: int) -> 
         undecided -= {key for key, told in before.known.items() if ended.get(key) == told.marker}
         facts += _ending(answer, before, after, now)
     _carry_over(answer, before, after, facts)
-    return Reading(after, facts, undecided, said.left_out)
+    return Reading(after, facts, undecided)
 
 
 def _is_cancelled(check: Node) -> bool:

@@ -22,8 +22,9 @@ from tundish.text import shorten
 
 ANSWER_SECONDS = 30
 ANSWER_BYTES = 32 * MIB
-POLL_SECONDS = 300
 POLL_BYTES = 128 * MIB
+
+MISSING = "gh is not on PATH: install GitHub's CLI (https://cli.github.com), then run gh auth login"
 
 _RAW_OUTPUT = "--allow-escape-sequences"
 # These would colour the JSON, or bury the cause of a failure.
@@ -66,12 +67,8 @@ class RateLimitError(FutileError):
         self.seconds = seconds
 
 
-def check_installed() -> None:
-    if shutil.which("gh") is None:
-        raise FutileError(
-            "gh is not on PATH: install GitHub's CLI (https://cli.github.com), "
-            "then run gh auth login"
-        )
+def is_installed() -> bool:
+    return shutil.which("gh") is not None
 
 
 def login_at(host: str) -> str | None:
@@ -106,9 +103,9 @@ def _environment(host: str) -> dict[str, str]:
 class Gh:
     """One poll's requests to one host."""
 
-    def __init__(self, host: str) -> None:
-        self.host = host
-        self._until = time.monotonic() + POLL_SECONDS
+    def __init__(self, host: str, seconds: int) -> None:
+        self.host, self._seconds = host, seconds
+        self._until = time.monotonic() + seconds
         self._bytes_left = POLL_BYTES
         self._log_flags = [_RAW_OUTPUT]
         self._headers = b""  # of the last reply
@@ -117,7 +114,7 @@ class Gh:
     def graphql(self, query: str, variables: Mapping[str, object]) -> Reply:
         if self.futility is None and time.monotonic() > self._until:
             self.futility = FutileError(
-                f"{self.host} took more than the limit of {POLL_SECONDS} s for one poll"
+                f"{self.host} took more than the limit of {self._seconds} s for one poll"
             )
         if self.futility:
             raise self.futility

@@ -38,7 +38,7 @@ class Memory:
     has_timed_out: dict[str, bool] = field(default_factory=dict)
     # By key, the markers of what a pull request's end has closed, though GitHub still shows it.
     ended: dict[str, str] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)  # the keys of strangers' words
+    left_out: dict[str, str] = field(default_factory=dict)  # by key, who the stranger is
     knew_latest_reviews_only: bool = False  # as 0.2 did
 
     def to_json(self) -> str:
@@ -54,6 +54,7 @@ class Memory:
             key: Fact(key, marker, headline, about(kind, url, author))
             for key, (kind, marker, headline, url, author) in state.pop("open").items()
         }
+        state["left_out"] = dict.fromkeys(state["left_out"], "")
         return cls(known, **state, knew_latest_reviews_only=True)
 
     @classmethod

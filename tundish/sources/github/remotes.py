@@ -13,6 +13,7 @@ from tundish.system.git import split_url
 PUBLIC = "github.com"
 _SECONDS = 5
 _HEADS, _TRACKING = "refs/heads/", "refs/remotes/"
+_FOLDER = "its remote is a folder, and not on GitHub"
 _USERS_CONFIG = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
@@ -24,7 +25,11 @@ class Remote(NamedTuple):
     branch: str | None = None
     others: list[str] = []  # names to try after `branch`, which never stand for the default branch
     pull_request: int | None = None  # in place of the names
-    fault: str | None = None
+    fault: str | None = None  # why there are no hosts
+
+    @property
+    def is_folder(self) -> bool:
+        return self.fault == _FOLDER
 
 
 NOWHERE = Remote([])
@@ -118,7 +123,7 @@ class _Checkout:
 def _at_url(url: str) -> Remote:
     host, repo = (part.decode(errors="replace") for part in split_url(url.encode(), b""))
     if not host:
-        return Remote([], fault="its remote is a folder, and not on GitHub")
+        return Remote([], fault=_FOLDER)
     port = re.match(r"https://[^/]*:(?!443/)(\d+)/", url)
     return Remote([f"{host}:{port[1]}", host] if port else _names_of(host), repo)
 
