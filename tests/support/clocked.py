@@ -3,6 +3,7 @@
 from support.stopwatches import Stopwatch
 from tundish import Inbox
 from tundish.inbox.subscribers import Subscriber
+from tundish.store.pending import UNSETTLED
 
 HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
 START = 50 * YEAR
@@ -38,7 +39,7 @@ class ClockedInbox(Inbox):
             return db.value(f"SELECT COUNT(*) FROM {table}")
 
     def unsettled(self):
-        return self.rows("outcomes WHERE retry_at IS NOT NULL OR session IS NOT NULL")
+        return self.rows(f"outcomes WHERE {UNSETTLED}")
 
     def sql(self, statement):
         with self.pool.borrow() as db, db.write():

@@ -42,7 +42,7 @@ def prepare_addressees(db: Engine, queue: str, agents: list[Subscriber]) -> list
     """In a publish, have branches join first. Returns those that will not get their items."""
     asked = [
         (who, pending.joinable(db, who.name), subscriptions.reading(db, who.name, queue))
-        for who in agents
+        for who in sorted(agents, key=lambda who: who.name)  # Their places are locked in order.
     ]
     unheard = []
     for who, joinable, reading in asked:

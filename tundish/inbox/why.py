@@ -46,7 +46,7 @@ class _Story:
 
     def fates(self, subscriber: str | None) -> list[Fate]:
         db, name = self._db, self._name
-        bound = status.standings(db, name=name)
+        bound = status.standings(db, subscriber, name)
         positions = {row.subscriber: row.cursor.position for row in bound}
         takers = [who for who, outcome in self._outcomes.items() if outcome.times]
         if subscriber is not None:

@@ -18,7 +18,7 @@ from tundish.delivery.offer import (
 from tundish.hints import Callable, Row, Sequence
 from tundish.store.engine import Engine
 from tundish.store.items import COLUMNS_WITH, IS_DELAYED, IS_REPLACED, WITHDRAWS, lanes, walk
-from tundish.store.outcomes import is_one_of, listed
+from tundish.store.outcomes import is_one_of
 from tundish.store.pending import IS_DUE, MAX_REPEATS, Pending, Reader, lapsed_leases
 
 # A larger payload is fetched on its own when its turn comes, so a page stays within megabytes.
@@ -72,12 +72,11 @@ class Candidates:
         between = f"{{0}} > {_POSITION if after is None else ':after'} AND {{0}} < :before"
         walked = self._lanes if source == UNREAD else [("item_id", self._behind(source, True))]
         if source == UNREAD and len(walked) == 1:
-            where = f"{between.format('id')} ORDER BY id {order} LIMIT :count"
+            where = f"{walked[0][1]} AND {between.format('id')} ORDER BY id {order} LIMIT :count"
         else:
-            where = f"id {self._db.among(walk(walked, between, order))} ORDER BY id {order}"
+            where = f"{self._db.items_among(walk(walked, between, order))} ORDER BY id {order}"
         columns = COLUMNS_WITH(_WHOLE if clip is None else _START)
-        sql = f"""SELECT size, {self._passed_as(source)}, {columns} FROM items
-            WHERE queue = :queue AND {where}"""
+        sql = f"SELECT size, {self._passed_as(source)}, {columns} FROM {where}"
         limits = {"after": after, "before": before, "count": count, "clip": clip}
         rows = self._db.later(sql, **self._parameters, **limits)
         return lambda: [Candidate(source, *row) for row in rows()]
@@ -86,19 +85,17 @@ class Candidates:
         """How many of a source's items past an id are to be delivered, if they pass the filter."""
         walked = self._lanes if source == UNREAD else [("item_id", self._behind(source))]
         ids = " UNION ALL ".join(f"SELECT {n} FROM {rows} AND {n} > :after" for n, rows in walked)
-        sql = f"""SELECT COUNT(*) FROM items WHERE queue = :queue
-            AND id {self._db.among(ids)} AND {self._passed_as(source)} IS NULL"""
+        sql = f"""SELECT COUNT(*) FROM {self._db.items_among(ids)}
+            AND {self._passed_as(source)} IS NULL"""
         rows = self._db.later(sql, **self._parameters, after=after)
         return lambda: int(rows()[0][0])
 
     def recheck(self, source: str, item_ids: Sequence[int]) -> Callable[[], list[Row]]:
         """The id and `passed_as` of those items that the source still holds."""
-        condition = f"IN ({listed(item_ids)})"
+        ids = f"VALUES ({'), ('.join(f'{item_id:d}' for item_id in item_ids)})"
         if source != UNREAD:
             ids = f"SELECT item_id FROM {self._behind(source)} AND {is_one_of(item_ids)}"
-            condition = self._db.among(ids)
-        sql = f"""SELECT id, {self._passed_as(source)} FROM items
-            WHERE queue = :queue AND id {condition}"""
+        sql = f"SELECT id, {self._passed_as(source)} FROM {self._db.items_among(ids)}"
         return self._db.later(sql, **self._parameters)
 
     def unread_ids(self, after: int, before: int, count: int) -> list[int]:

@@ -5,7 +5,14 @@ from __future__ import annotations
 from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.hints import Callable
 from tundish.store.engine import Engine
-from tundish.store.pending import IS_A_BRANCH, MAX_REPEATS, TO_JOIN, Visit, misdated_leases
+from tundish.store.pending import (
+    IN_SESSION,
+    IS_A_BRANCH,
+    MAX_REPEATS,
+    TO_JOIN,
+    Visit,
+    misdated_leases,
+)
 
 Chores = dict[str, list[str]]  # by kind, the subscriptions concerned
 
@@ -48,8 +55,8 @@ _OF_A_FOLDER = f"""SELECT '{PLACE}', '' WHERE (SELECT 1 FROM folders
     WHERE subscriber = :subscriber AND folder = :folder
         AND seen_at BETWEEN :now - {SEEN_EVERY_SECONDS} AND :now LIMIT 1) IS NULL"""
 _OPEN = "SELECT '{}', subscription FROM outcomes WHERE {}".format
-_CONFIRM = _OPEN(CONFIRM, "session = :session AND subscriber || '' = :subscriber")
-_REOPEN, _GIVE_UP = _OPEN(REOPEN, "session = :session"), _OPEN(GIVE_UP, OVERDUE)
+_CONFIRM = _OPEN(CONFIRM, f"{IN_SESSION} AND subscriber || '' = :subscriber")
+_REOPEN, _GIVE_UP = _OPEN(REOPEN, IN_SESSION), _OPEN(GIVE_UP, OVERDUE)
 _OF_A_HOST = f"""
     SELECT '{STATE}', '' WHERE (SELECT 1 FROM sessions WHERE id = :session AND state = :state
         AND subscriber = :subscriber AND seen_at BETWEEN :now - :fresh_for AND :now) IS NULL

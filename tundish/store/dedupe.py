@@ -31,8 +31,8 @@ def newest_items(
 ) -> Iterator[Row]:
     """Each key's newest item, as `items.from_row` takes it, if that is less than so old."""
     newest = "SELECT item_id FROM latest_keys WHERE queue = :queue AND addressee = :addressee"
-    sql = f"""SELECT {items.COLUMNS} FROM items WHERE queue = :queue
-        AND id {db.among(newest + " AND key IN ({})")} AND created_at > :now - :seconds"""
+    sql = f"""SELECT {items.COLUMNS} FROM {db.items_among(newest + " AND key IN ({})")}
+        AND created_at > :now - :seconds"""
     return _rows_among(db, sql, keys, queue=queue, addressee=to, seconds=seconds)
 
 

@@ -143,6 +143,10 @@ class Engine:
         """What follows a column to match it with the few rows of a query, one look-up for each."""
         return f"IN ({select})"
 
+    def items_among(self, ids: str) -> str:
+        """`items WHERE …`, for those of `:queue` whose ids a query gives, each once."""
+        return f"items WHERE queue = :queue AND id IN ({ids})"
+
     def write_ahead(self) -> None:
         """Raise now what would stop the changes so far from being stored, such as a full disk."""
         raise NotImplementedError

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tundish.store.engine import Engine
+from tundish.store.pending import UNSETTLED
 
 REPORTED_SECONDS = 7 * 86400  # for which a broken promise is a fault, before it is forgotten
 
@@ -31,11 +32,10 @@ def queues_read(db: Engine) -> list[str]:
 def holds(db: Engine, queue: str, limit: int) -> dict[tuple[str, str], int]:
     """By subscription and subscriber, the first unfinished item with more than `limit` after it."""
     rows = db.query(
-        """SELECT subscription, subscriber, MIN(item_id) FROM (
+        f"""SELECT subscription, subscriber, MIN(item_id) FROM (
             SELECT subscription, owner AS subscriber, item_id FROM leases WHERE state = 'open'
             UNION ALL
-            SELECT subscription, subscriber, item_id FROM outcomes
-            WHERE retry_at IS NOT NULL OR session IS NOT NULL
+            SELECT subscription, subscriber, item_id FROM outcomes WHERE {UNSETTLED}
         ) AS unfinished
         WHERE subscription IN (SELECT name FROM subscriptions WHERE queue = :queue) AND item_id < (
             SELECT id FROM items WHERE queue = :queue ORDER BY id DESC LIMIT 1 OFFSET :limit

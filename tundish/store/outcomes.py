@@ -19,13 +19,11 @@ from tundish.rules import Rules
 from tundish.store.chores import OVERDUE
 from tundish.store.engine import Engine
 from tundish.store.items import IS_DELAYED, IS_REPLACED, lanes
-from tundish.store.pending import ANY_EVENT, IS_DUE, LONGEST_POSTPONEMENT, Reader
-
-UNSETTLED = "(retry_at IS NOT NULL OR session IS NOT NULL)"
+from tundish.store.pending import ANY_EVENT, IN_SESSION, IS_DUE, LONGEST_POSTPONEMENT, Reader
 
 FIRST_POSTPONEMENT = 60
 _OF = "subscription = :name AND subscriber = :subscriber"
-_OF_SESSION = "session = :session AND subscription || '' = :name"
+_OF_SESSION = f"{IN_SESSION} AND subscription || '' = :name"
 _KEY = "ON CONFLICT (subscription, item_id, subscriber)"
 
 
@@ -147,7 +145,7 @@ def give_up(db: Engine, name: str, subscriber: str) -> None:
 
 def open_in(db: Engine, session: str) -> list[str]:
     """The subscriptions in which the session has open deliveries."""
-    sql = "SELECT DISTINCT subscription FROM outcomes WHERE session = :session"
+    sql = f"SELECT DISTINCT subscription FROM outcomes WHERE {IN_SESSION}"
     return [row[0] for row in db.query(sql, session=session)]
 
 

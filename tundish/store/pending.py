@@ -16,6 +16,9 @@ LEASES_AT_A_TIME = 1000  # Any number can run out together, and a pull deals wit
 LONGEST_POSTPONEMENT = 86400
 IS_DUE = f"retry_at NOT BETWEEN :now + 1 AND :now + {LONGEST_POSTPONEMENT}"
 ANY_EVENT = ""  # the session of a repeat that there was no room for
+# Of an outcome, each as its index spells it.
+IN_SESSION = "COALESCE(session, '') = :session AND COALESCE(session, '') <> ''"
+UNSETTLED = "COALESCE(retry_at, length(session)) IS NOT NULL"
 
 MAX_REPEATS = 3  # An open delivery with this many `repeats` is only named from then on.
 _UNCONFIRMED_SECONDS = 3600  # after which a pull that keeps no receipts gives it again

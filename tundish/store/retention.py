@@ -12,9 +12,10 @@ from tundish.hints import Callable
 from tundish.store import dedupe
 from tundish.store.engine import Engine
 from tundish.store.items import IS_DELAYED
+from tundish.store.pending import UNSETTLED
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
-_UNSETTLED = "subscription = s.name AND (retry_at IS NOT NULL OR session IS NOT NULL)"
+_UNSETTLED = f"subscription = s.name AND {UNSETTLED}"
 _IS_ACTIVE = f"COALESCE(b.retire_at, {MAX_INTEGER}) > :now"
 ACTIVE = f"FROM bindings b WHERE b.subscription = s.name AND joined_by_itself >= 0 AND {_IS_ACTIVE}"
 _ACTIVE_AS = f"""SELECT 1 FROM bindings b
@@ -28,7 +29,8 @@ _LOWEST_POSITION = f"""(SELECT MIN((SELECT position FROM cursors WHERE subscript
 _LOWEST_OPEN = f"""(SELECT item_id FROM leases WHERE subscription = s.name AND state = 'open'
     AND (expires_at > :now OR attempts < s.max_attempts)
     AND (SELECT 1 {ACTIVE} LIMIT 1) = 1 ORDER BY state, item_id, expires_at LIMIT 1)"""
-_LOWEST_UNSETTLED = f"""(SELECT item_id FROM outcomes o WHERE {_UNSETTLED} AND CASE o.subscriber
+_LOWEST_UNSETTLED = f"""(SELECT item_id FROM outcomes o WHERE {_UNSETTLED}
+    AND item_id <= (SELECT MAX(id) FROM oldest) AND CASE o.subscriber
     WHEN '' THEN (SELECT 1 {ACTIVE} LIMIT 1) ELSE ({_ACTIVE_AS("o.subscriber")}) END = 1
     ORDER BY item_id LIMIT 1)"""
 # The count limit keeps what an active reader has yet to read, what is not yet due, and everything
@@ -59,8 +61,8 @@ def head(db: Engine, queue: str) -> Callable[[], tuple[int, int, int] | None]:
 
 def unheld(db: Engine, queue: str, after: int, count: int) -> Callable[[], tuple[int, int]]:
     """How many of the next `count` items come before one that is held, and the last one's id."""
-    sql = f"""SELECT COUNT(*), COALESCE(MAX(id), :after) FROM {_OLDEST} AS oldest
-        WHERE id < COALESCE((SELECT MIN(id) FROM {_OLDEST} AS i WHERE {_IS_HELD}), {MAX_INTEGER})"""
+    sql = f"""WITH oldest AS {_OLDEST} SELECT COUNT(*), COALESCE(MAX(id), :after) FROM oldest
+        WHERE id < COALESCE((SELECT MIN(id) FROM oldest i WHERE {_IS_HELD}), {MAX_INTEGER})"""
     rows = db.later(sql, queue=queue, after=after, count=count)
     return lambda: rows()[0]
 
@@ -108,13 +110,10 @@ class Traces:
 
     def __init__(self, db: Engine, queue: str) -> None:
         lowest = {
-            "position": f"""CASE s.share WHEN 'all' THEN {_LOWEST_POSITION}
-                ELSE (SELECT position FROM cursors WHERE subscription = s.name AND reader = '')
-                END""",
+            # Where readers expire there may be thousands, and `losses` finds those concerned.
+            "position": """CASE WHEN s.expire_seconds > 0 THEN 0
+                ELSE (SELECT MIN(position) FROM cursors WHERE subscription = s.name) END""",
             "unsettled": f"(SELECT MIN(item_id) FROM outcomes WHERE {_UNSETTLED})",
-            "retired": f"""(SELECT 0 FROM bindings b WHERE b.subscription = s.name
-                AND joined_by_itself >= 0 AND COALESCE(b.retire_at, {MAX_INTEGER}) <= :now
-                LIMIT 1)""",
             **{
                 table: f"(SELECT MIN({column}) FROM {table} WHERE subscription = s.name)"
                 for table, column in _TRACES.items()
@@ -126,9 +125,7 @@ class Traces:
     def are_losses(self, last_id: int) -> bool:
         """Whether some reader may not be done with an item up to this id."""
         is_unread = self._reaches("position", last_id - 1)
-        return is_unread or any(
-            self._reaches(n, last_id) for n in ("unsettled", "leases", "retired")
-        )
+        return is_unread or any(self._reaches(n, last_id) for n in ("unsettled", "leases"))
 
     def tables(self, last_id: int) -> list[str]:
         """Those that have rows about items up to this id."""

@@ -20,14 +20,16 @@ class Standing(Record):
 
 
 def standings(db: Engine, subscriber: str | None = None, name: str | None = None) -> list[Standing]:
-    where = "b.subscriber = :subscriber" if subscriber else "s.name = :name" if name else "TRUE"
+    reader = ":subscriber" if subscriber else "b.subscriber"
+    where = "b.subscriber = :subscriber" if subscriber else "TRUE"
+    where += " AND s.name = :name" if name else ""
     rows = db.query(
         f"""SELECT b.subscription, b.subscriber, s.queue, s.share, b.next_at,
             CASE WHEN b.retire_at <= :now THEN 1 ELSE 0 END, s.overhear,
             c.position, c.parked, c.errors, c.dropped, c.last_error
         FROM bindings b JOIN subscriptions s ON s.name = b.subscription
         JOIN cursors c ON c.subscription = b.subscription
-            AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE b.subscriber END
+            AND c.reader = CASE s.share WHEN 'one' THEN '' ELSE {reader} END
         WHERE {where} ORDER BY b.subscription, b.subscriber""",
         subscriber=subscriber,
         name=name,

@@ -111,10 +111,11 @@ def refresh(db: Engine, name: str, subscriber: str, retire_at: int | None) -> No
 def catch_up(db: Engine, name: str, subscriber: str | None) -> None:
     """Before one, or any, can come out of retirement. Retention keeps no count for the retired."""
     through = "(SELECT trimmed_through FROM subscriptions WHERE name = :name)"
-    retired = f"""SELECT subscriber FROM bindings
-        WHERE {_BINDING if subscriber else "subscription = :name"} AND retire_at + 0 <= :now"""
+    whose = "AND reader = :subscriber" if subscriber else ""
     sql = f"""UPDATE cursors SET dropped = dropped + 1, position = {through}
-        WHERE subscription = :name AND reader {db.among(retired)} AND position < {through}"""
+        WHERE subscription = :name {whose} AND position < {through} AND (
+            SELECT retire_at FROM bindings WHERE subscription = :name AND subscriber = reader
+        ) <= :now"""
     db.send(sql, name=name, subscriber=subscriber)
 
 

@@ -8,6 +8,7 @@ import os
 import re
 
 import pytest
+from support import crowd
 
 from tundish.inbox.subscribers import Subscriber
 
@@ -27,8 +28,8 @@ HISTORY = f"""SET search_path = tundish;
     DELETE FROM leases;
     INSERT INTO items SELECT id, 'busy', (ARRAY[NULL, 'one', id::text])[id % 3 + 1], {NOW}, 1, '1'
         FROM past;
-    INSERT INTO latest_items SELECT key, queue, max(id) FROM items WHERE key <> '' GROUP BY 1, 2
-        ON CONFLICT (key, queue) DO UPDATE SET item_id = excluded.item_id;
+    INSERT INTO latest_keys SELECT key, queue, '', max(id) FROM items WHERE key <> '' GROUP BY 1, 2
+        ON CONFLICT (key, queue, addressee) DO UPDATE SET item_id = excluded.item_id;
     INSERT INTO sightings (queue, fingerprint, item_id, seen_at, expires_at)
         SELECT 'busy', md5(id::text), id, {NOW}, {NOW} + id - {FIRST} - 4 FROM past;
     INSERT INTO acks SELECT 'work', id, 'w1', {NOW} FROM past WHERE id % 10 > 0;
@@ -105,7 +106,7 @@ def run_hot_commands(inbox):
     inbox.queues()
 
 
-def plans_of(db, inbox):
+def plans_of(db, inbox, run):
     """The plans that the server logs for the inbox's connection, with their actual costs."""
     with inbox.pool.borrow() as engine, engine.write():
         engine.send("LOAD 'auto_explain'")
@@ -113,7 +114,7 @@ def plans_of(db, inbox):
             engine.send(f"SET auto_explain.log_{name} = {value}")
     log = db.server.folder / "log"
     start = log.stat().st_size
-    run_hot_commands(inbox)
+    run(inbox)
     text = log.read_bytes()[start:].decode()
     return [json.loads(plan) for plan in re.findall(r"plan:\n(\t\{.*?\n\t\})", text, re.DOTALL)]
 
@@ -145,11 +146,20 @@ def skims_all_items(node):
     return own or any(map(skims_all_items, node.get("Plans", [])))
 
 
-@pytest.mark.parametrize(
+def assert_none_is_costly(plans):
+    assert any("DELETE FROM items" in plan["Query Text"] for plan in plans)
+    costly = {plan["Query Text"]: scans(plan["Plan"]) for plan in plans if is_costly(plan["Plan"])}
+    assert not costly, json.dumps(costly, indent=1)
+
+
+whatever_the_statistics = pytest.mark.parametrize(
     "growth",
     [[HISTORY], [ANALYSE, HISTORY], [STRANGERS, ANALYSE, HISTORY], [HISTORY, ANALYSE]],
     ids=["planned while small", "analysed while small", "analysed on other names", "analysed"],
 )
+
+
+@whatever_the_statistics
 def test_hot_statements_touch_few_rows_and_pages(db, tmp_path, growth):
     config = tmp_path / "config.yml"
     config.write_text(f"format: 1\nqueues:\n  busy:\n    max_items: {ROWS - 1}\n    max_age: 1d\n")
@@ -168,8 +178,22 @@ def test_hot_statements_touch_few_rows_and_pages(db, tmp_path, growth):
         for step in growth:
             db.sql(step)
 
-        plans = plans_of(db, inbox)
+        assert_none_is_costly(plans_of(db, inbox, run_hot_commands))
 
-    assert any("DELETE FROM items" in plan["Query Text"] for plan in plans)
-    costly = {plan["Query Text"]: scans(plan["Plan"]) for plan in plans if is_costly(plan["Plan"])}
-    assert not costly, json.dumps(costly, indent=1)
+
+@whatever_the_statistics
+def test_no_statement_grows_with_other_branches_items_or_the_retired(db, tmp_path, growth):
+    def run(inbox):
+        return [*crowd.calls(inbox), *crowd.trimming_calls(inbox)]
+
+    with crowd.open_inbox(db.url, tmp_path) as inbox:
+        db.sql(NO_AUTOVACUUM)
+        for _ in range(2):
+            run(inbox)
+        for step in growth:
+            if step is HISTORY:
+                crowd.add_crowd(inbox, active=10, retired=ROWS // 30, each=12)
+            else:
+                db.sql(step)
+
+        assert_none_is_costly(plans_of(db, inbox, run))

@@ -3,7 +3,8 @@
 The work is SQLite's virtual machine steps, which show a walk along an index as well as a scan.
 """
 
-from support import contents
+import pytest
+from support import contents, crowd
 from support.clocked import HOUR, POOL, START, ClockedInbox, branch
 
 from tundish.inbox.feeds import Feed, Update
@@ -37,7 +38,7 @@ def add_history(inbox, size):
     for name in ("each", "once", "pool", "current"):
         inbox.change(name, limit=2)
     inbox.now = START + HOUR * 9
-    Feed(inbox, "ci").commit([Update(str(n), 0, "state", {}) for n in range(size)])
+    Feed(inbox, "ci").commit([Update(str(n), branch(n), 0, "state") for n in range(size)])
     for number in range(size // 10):
         inbox.take(branch(number))
         inbox.unsubscribe("optional", branch(number))
@@ -122,7 +123,7 @@ def everyday_calls(inbox):
     inbox.take(branch(1))
     Session(inbox, "1").note(wakes=1)
     yield "an idle pull that is noted"
-    Feed(inbox, "ci").commit([Update("1", 1, "new state", {"key": 1})])
+    Feed(inbox, "ci").commit([Update("1", branch(1), 1, "new state", [("key", 1, True)])])
     yield "a poll"
     inbox.subscribe("brief", "gone", "other", expire=1)
     for _ in range(2):
@@ -145,26 +146,51 @@ def trimming_calls(inbox):
     assert inbox.dropped()["late"]
 
 
-def steps_of_each_call(folder, size):
+def steps_of_each_call(inbox, *scripts):
     steps, taken = {}, []
+    with inbox.pool.borrow() as db:
+        db._db()._sqlite.set_progress_handler(lambda: taken.append(1), 1)
+    for calls in scripts:
+        for name in calls(inbox):
+            steps[name] = len(taken)
+            taken.clear()
+    del steps[None]
+    assert all(steps.values())
+    return steps
+
+
+def slower(few, many):
+    return {name: (few[name], many[name]) for name in few if many[name] > few[name] + 200}
+
+
+def after_a_history(folder, size):
     with ClockedInbox(folder / f"{size}.db", folder, "{max_items: 99999, max_age: 9d}") as inbox:
         add_history(inbox, size)
-        with inbox.pool.borrow() as db:
-            db._db()._sqlite.set_progress_handler(lambda: taken.append(1), 1)
-        rows = {table: len(rows) for table, rows in contents.every_row(db.location).items()}
-        for calls in (everyday_calls, trimming_calls):
-            for name in calls(inbox):
-                steps[name] = len(taken)
-                taken.clear()
-    del steps[None]
-    return rows, steps
+        tables = contents.every_row(str(folder / f"{size}.db"))
+        rows = {table: len(rows) for table, rows in tables.items()}
+        return rows, steps_of_each_call(inbox, everyday_calls, trimming_calls)
 
 
 def test_no_call_takes_more_steps_after_a_longer_history(quick_folder):
-    few, short = steps_of_each_call(quick_folder, SHORT)
-    many, long = steps_of_each_call(quick_folder, LONG)
+    few, short = after_a_history(quick_folder, SHORT)
+    many, long = after_a_history(quick_folder, LONG)
     unchanged = {table for table in many if many[table] < 5 * few[table] + 1}
-    assert unchanged == {"queues", "subscriptions", "expectations"}
-    assert all(short.values())
-    slower = {name: (short[name], long[name]) for name in short if long[name] > short[name] + 200}
-    assert not slower, sorted(slower.items())
+    assert unchanged == {
+        *("queues", "subscriptions", "expectations"),
+        *("queue_limits", "folders", "polls", "problems"),
+    }
+    assert not slower(short, long)
+
+
+@pytest.mark.parametrize("more", [{"each": 600}, {"retired": 600}, {"active": 600}], ids=str)
+def test_no_call_takes_more_steps_in_a_larger_crowd(quick_folder, more):
+    def steps(name, sizes):
+        with crowd.open_inbox(quick_folder / name, quick_folder) as inbox:
+            list(crowd.calls(inbox))
+            crowd.add_crowd(inbox, **sizes)
+            return steps_of_each_call(inbox, crowd.calls, crowd.trimming_calls)
+
+    small = {"active": 4, "retired": 4, "each": 6}
+    grown = slower(steps("small.db", small), steps("large.db", {**small, **more}))
+    # Before an item for everybody goes, each active reader's position is looked at.
+    assert {name for name in grown if "active" not in more or "everybody" not in name} == set()

@@ -76,6 +76,12 @@ class PostgresEngine(Engine):
         # IN becomes a join, which the planner may drive from the large side.
         return f"= ANY (ARRAY({select}))"
 
+    def items_among(self, ids: str) -> str:
+        # With `among`, a plan that was made for a short queue may walk all of it.
+        return f"""({ids}) AS wanted (wanted_id), LATERAL (
+            SELECT * FROM items WHERE queue = :queue AND id = wanted_id LIMIT 1
+        ) AS items WHERE TRUE"""
+
     def lock_queue(self, queue: str) -> None:
         self._lock(_QUEUE_LOCK, "VALUES (:queue)", {"queue": queue})
 

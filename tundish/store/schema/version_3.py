@@ -44,6 +44,16 @@ SHARED = (
     # Partial only so that a planner keeps it to the statements that it is for.
     """CREATE INDEX bindings_active ON bindings
         (subscription, (COALESCE(retire_at, 9223372036854775807))) WHERE joined_by_itself >= 0""",
+    # No planner can tell that these conditions overlap with each other, or with those of
+    # `outcomes_open` and `outcomes_postponed`, so none takes everybody's rows for one reader's.
+    "DROP INDEX outcomes_of_session",
+    """CREATE INDEX outcomes_of_session ON outcomes ((COALESCE(session, '')))
+        WHERE COALESCE(session, '') <> ''""",
+    "DROP INDEX outcomes_unsettled",
+    """CREATE INDEX outcomes_unsettled ON outcomes (subscription, item_id)
+        WHERE COALESCE(retry_at, length(session)) IS NOT NULL""",
+    """CREATE INDEX outcomes_to_come ON outcomes (subscriber, subscription, item_id)
+        WHERE retry_at IS NOT NULL""",
     "ALTER TABLE outcomes ADD COLUMN owed_at BIGINT",
     "ALTER TABLE outcomes ADD COLUMN holder {text}",
     "CREATE INDEX outcomes_held ON outcomes (subscriber) WHERE holder IS NOT NULL",
