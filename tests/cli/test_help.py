@@ -119,7 +119,7 @@ def test_each_shells_script_knows_the_commands_and_flags(user, shell):
         ("subscribe inbox --consume = on-a", "on-ack"),  # Bash splits --consume=on-a in three.
         ("subscribe inbox --consume =", "on-read on-ack"),
         ("pull --as ''", ""),
-        ("help re", "recall release retry"),
+        ("help rel", "release"),
         ("why 1 --j", "--json"),
         ("change inbox --select latest", "latest latest-per-key"),
         ("docs what", "what-is-tundish"),

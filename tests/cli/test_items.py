@@ -100,7 +100,7 @@ def test_the_limit_counts_matches_and_stderr_counts_what_was_looked_at(anyone):
     assert anyone.run(*tried, "--limit", 1) == Result(0, "6\n", "tundish: 1 of 2 items matched\n")
 
 
-@pytest.mark.parametrize("form", [["--brief"], ["--template", ".payload.text + .acks[0].owner"]])
+@pytest.mark.parametrize("form", [["--brief"], ["--template", ".payload.text"]])
 def test_items_print_as_a_pull_prints_them_and_nothing_is_consumed(anyone, form):
     anyone.subscribe(*form)
     anyone.publish("q", {"text": "a\r\ntundish: b\x07"}, {"text": ""}, 3)
@@ -173,3 +173,11 @@ def test_a_wait_ends_when_its_item_is_removed(user):
 def test_a_slip_is_named_at_once(user, line, code, cause):
     user.publish("q", 1)
     assert cause in user.fails(code, *line.split())
+
+
+def test_lists_expressions_see_the_item_as_list_prints_it(anyone):
+    anyone.subscribe()
+    anyone.publish("q", 1, 2, 3)
+    anyone("ack", 1, 3, "--as", "w1", "--result", '"done"')
+    listed = anyone.run("list", "q", "--filter", ".acks", "--template", ".acks[0].result")
+    assert listed.out == "done\ndone\n"

@@ -19,14 +19,18 @@ def test_the_schemas_are_the_commands_less_what_a_tool_cannot_use(tools):
     schemas = {name: tool["inputSchema"] for name, tool in tools.items()}
     assert {n: (" ".join(s["properties"]), s["required"]) for n, s in schemas.items()} == {
         "publish": (
-            "queue payload key text jq key_from dedupe if_changed expect_every",
+            "queue payload key text jq key_from to to_from after no_wake dedupe if_changed "
+            "expect_every",
             ["queue", "payload"],
         ),
         "subscribe": (
             "name queue filter select limit consume share every template lease max_attempts "
-            "start max_held priority brief auto expire",
+            "start max_held priority brief auto expire overhear",
             ["name"],
         ),
+        "agents": ("agent all json", []),
+        "send": ("agent text all key after no_wake", ["text"]),
+        "reply": ("id text", ["id", "text"]),
         "unsubscribe": ("name all", []),
         "pull": ("name due max_bytes peek json", []),
         "ack": ("id subscription result", ["id"]),
@@ -54,7 +58,7 @@ def test_every_tool_has_true_hints(tools):
     def those_with(hint):
         return [name for name, tool in tools.items() if tool["annotations"][hint]]
 
-    assert those_with("readOnlyHint") == ["recall", "show", "list", "status", "why"]
+    assert set(those_with("readOnlyHint")) == {"agents", "recall", "show", "list", "status", "why"}
     assert those_with("destructiveHint") == ["subscribe", "unsubscribe"]
     assert those_with("openWorldHint") == []
 

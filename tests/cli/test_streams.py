@@ -38,7 +38,8 @@ def test_nothing_in_is_nothing_out(user):
     ],
 )
 def test_text_becomes_a_string(user, flags, given, payloads):
-    user("publish", "q", "--text", *flags, stdin=given)
+    result = user.run("publish", "q", "--text", *flags, stdin=given)
+    assert (result.code, "line 1 is not valid UTF-8" in result.err) == (0, "\ufffd" in payloads[0])
     assert listed(user, "q", "payload") == payloads
 
 

@@ -39,7 +39,7 @@ def pull(text, room, form, at_hand=0):
     template = {"template": None} if form == "default" else {}
     offer, _ = turns.make_offer("m", select="latest", limit=1, **template)
     payload = evaluation.payload
-    offer.unread = [[Candidate(UNREAD, "q", 1, "k", 0, len(payload), payload[:at_hand])]]
+    offer.unread = [[Candidate(UNREAD, len(payload), None, 1, "q", "k", payload[:at_hand], 0)]]
     return selection.plan(offer, evaluation, budget).output.decode()
 
 

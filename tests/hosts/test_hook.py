@@ -45,6 +45,7 @@ def test_a_pull_is_injected_once(reviewer, host, name):
             "additionalContext": batch('[q#1] "a \\"é\\""'),
         }
     }
+    assert hook(reviewer, "AfterAgent" if host == "gemini" else "Stop", host=host) == ""
     assert hook(reviewer, name, host=host) == ""
 
 

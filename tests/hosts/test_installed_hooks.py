@@ -30,7 +30,7 @@ def run(user, line, name, **fields):
 
 
 @pytest.mark.parametrize("host", EVENTS)
-def test_each_event_delivers_once_with_no_receipt_and_no_notice(reviewer, host):
+def test_each_event_delivers_once_with_no_notice(reviewer, host):
     greeting = reviewer("prime") + "You are the subscriber reviewer: use --as reviewer\n"
     for n, name in enumerate(EVENTS[host], start=1):
         reviewer.publish("q", n)
@@ -40,7 +40,7 @@ def test_each_event_delivers_once_with_no_receipt_and_no_notice(reviewer, host):
         expected = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
         if host != "claude" and name == EVENTS[host][-1]:
             expected = {"decision": "block", "reason": text}
-        result = run(reviewer, older_line(reviewer, host), name, session_id=f"session-{n}")
+        result = run(reviewer, older_line(reviewer, host), name)
         assert (json.loads(result.out), result.err) == (expected, "")
 
 

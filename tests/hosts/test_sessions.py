@@ -118,9 +118,9 @@ def test_a_codex_tool_in_a_session_with_no_known_folder_takes_nothing(anyone, tr
     assert tags(anyone, "PostToolUse", host="codex", to="@here", cwd=trees[1]) == []
 
 
-def test_with_nothing_to_join_it_says_nothing_and_makes_no_database(user):
+def test_with_nothing_to_join_it_says_nothing_and_is_known_all_the_same(user):
     assert reply(user, "SessionStart", "--notify", to="@here", cwd=str(user.work)) == {}
-    assert not user.database.exists()
+    assert [agent["folder"] for agent in user.json_lines("agents", "--json")] == [str(user.work)]
 
 
 def test_an_idle_hook_of_a_new_session_does_not_wait_for_a_writer(user):
@@ -165,15 +165,19 @@ def test_an_idle_hook_in_a_worktree_starts_no_other_program(user, origin):
         assert calls == ["execve", "exit_group"]
 
 
-def test_a_session_is_written_only_when_it_changes_or_is_soon_to_be_forgotten(user):
-    def expiry_after_a_prompt(day):
-        user.set_time(day * 86400)
-        reply(user, "UserPromptSubmit", to="@here", cwd=str(user.work))
-        with contextlib.closing(sqlite3.connect(user.database)) as db:
-            return db.execute("SELECT expires_at / 86400 FROM sessions").fetchone()[0]
+def test_a_prompt_whose_hook_failed_leaves_nothing_for_a_tool_to_confirm(reviewer):
+    reviewer.publish("q", 1)
+    assert tags(reviewer, "UserPromptSubmit") == ["q#1"]
+    reviewer.configure("colour: red")
+    reviewer.run("hook", "claude", "--as", "reviewer", stdin=event("UserPromptSubmit"))
+    reviewer.configure()
+    assert [tags(reviewer, "PostToolBatch") for _ in range(2)] == [["q#1"], []]
 
-    user("subscribe", "ci", "--queue", "ci", "--auto", "--start", "new")
-    assert [expiry_after_a_prompt(day) for day in (1, 7, 9)] == [15, 15, 23]
+
+def test_a_hook_that_runs_only_at_prompts_can_do_without_receipts(reviewer):
+    reviewer.publish("q", 1)
+    replies = [reply(reviewer, "UserPromptSubmit", "--no-receipts") for _ in range(2)]
+    assert [bool(each) for each in replies] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -250,12 +254,17 @@ def test_the_person_is_told_what_was_delivered(reviewer, host, name, notice):
     assert reply(reviewer, name, "--notify", host=host).get("systemMessage") == notice
 
 
-@pytest.mark.parametrize(("name", "is_told"), [("SessionStart", True), ("BeforeAgent", False)])
-def test_the_person_is_told_of_a_fault_at_a_start(user, name, is_told):
-    user.configure("colour: red")
-    result = user.run("hook", "gemini", "--as", "@here", "--notify", stdin=event(name))
-    assert result.code == 0 and "colour" in result.err
-    assert json.loads(result.out or "{}") == ({"systemMessage": result.err[:-1]} if is_told else {})
+@pytest.mark.parametrize("first", ["SessionStart", "BeforeAgent"])
+def test_the_person_is_told_of_each_fault_once_at_a_start_or_prompt(user, first):
+    def is_told(name, config):
+        user.configure(config)
+        result = user.run("hook", "gemini", "--as", "@here", "--notify", stdin=event(name))
+        assert result.code == 0 and bool(result.err) == bool(config)
+        return json.loads(result.out or "{}") == {"systemMessage": result.err[:-1]}
+
+    assert [is_told(name, "colour: red") for name in ("AfterAgent", first)] == [False, True]
+    configs = ["colour: red", "size: 9", "", "colour: red"]
+    assert [is_told("BeforeAgent", config) for config in configs] == [False, True, False, True]
 
 
 def test_the_person_is_told_at_every_start_that_filters_cannot_run(reviewer):

@@ -168,7 +168,6 @@ def test_it_does_not_wait_in_a_claude_code_that_runs_one_prompt(reviewer, sessio
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("tundish hook claude --as stranger --wake", "stranger holds no subscription"),
         (f"{WAKER} --config gone.yml", "gone.yml"),
         (f"{WAKER} --nope", "--nope"),
         (f"{WAKER} --max-bytes 1", "at least 400"),
@@ -181,11 +180,14 @@ def test_a_fault_never_wakes(reviewer, command, cause):
     assert cause in result.err and WAKE_LINE not in result.err
 
 
-def test_a_fault_during_the_wait_does_not_wake(reviewer):
+def test_one_that_holds_no_subscription_is_woken_by_a_message(reviewer):
     waiter = start_waiting(reviewer)
+    reviewer("hook", "claude", "--as", "reviewer", stdin=event("Stop"))
     reviewer("unsubscribe", "s", "--as", "reviewer")
-    result = finish(waiter)
-    assert result.code == 0 and "reviewer holds no subscription" in result.err
+    wait_until(lambda: reviewer.json_lines("agents", "--json")[0]["wakeable"])
+    reviewer("send", "reviewer", "hello")
+    assert WAKE_LINE in finish(waiter).err
+    assert not reviewer.json_lines("agents", "--json")[0]["wakeable"]
 
 
 def test_a_subagents_stop_starts_no_waiter(reviewer):

@@ -41,7 +41,9 @@ def test_one_bad_id_acks_nothing(inbox):
 def test_the_first_result_stays_and_may_come_after_the_ack(inbox):
     inbox.ack(1, "w1")
     inbox.ack_many([1, 2], "w1", result={"ok": True})
-    inbox.ack(1, "w1", result="second thoughts")
+    inbox.ack(1, "w1", result={"ok": True})
+    with pytest.raises(ConflictError, match=r'with the result {"ok":true}'):
+        inbox.ack(1, "w1", result="second thoughts")
     inbox.ack(3, "w2", result_json=" null ")
     assert [inbox.show(n).acks[0].result for n in (1, 2)] == [{"ok": True}] * 2
     assert inbox.show(3).to_json().endswith(f'"at":{START},"result":null}}]}}')

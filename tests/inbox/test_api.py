@@ -5,7 +5,7 @@ from support.postgres import NO_SETTINGS
 from support.printed import batch
 
 import tundish
-from tundish import Inbox
+from tundish import Inbox, UsageError
 
 
 @pytest.fixture
@@ -172,3 +172,8 @@ def test_one_string_is_not_taken_for_a_list_of_rules(inbox):
     inbox.subscribe("s", "w1", "q", priority=1)
     with pytest.raises(tundish.UsageError, match=r'a list of rules, such as \["priority"\]'):
         inbox.change("s", unset="priority")
+
+
+def test_a_database_that_is_no_path_is_named_as_that():
+    with pytest.raises(UsageError, match="the database must be a path, not int"):
+        Inbox(5)

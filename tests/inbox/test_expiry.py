@@ -259,7 +259,7 @@ def test_a_place_stays_for_as_long_as_it_has_a_binding(inbox):
 def test_a_publish_to_any_queue_clears_away_what_has_lapsed(inbox):
     inbox.publish("retired", 1, dedupe="1h")
     inbox.sql(f"INSERT INTO sessions (id, expires_at) VALUES ('old', {START + HOUR})")
-    inbox.sql(f"INSERT INTO source_states VALUES ('github', 'pr', 1, {START + HOUR}, '')")
+    inbox.sql(f"INSERT INTO source_states VALUES ('github', 'pr', 1, {START + HOUR}, '', '', 'a')")
     inbox.sql(f"INSERT INTO expectations VALUES ('poller', {HOUR}, {START})")
 
     def left_at(seconds):
@@ -286,3 +286,17 @@ def test_a_sweep_takes_as_few_trips_for_many_branches_as_for_one(on_server):
     with Proxy(on_server) as proxy, proxy.inbox(clock=lambda: clock[0]) as inbox:
         inbox.subscribe("s", None, "q", auto=True)
         assert trips_to_delete(1) == trips_to_delete(20)
+
+
+def test_the_time_at_which_one_was_seen_never_moves_back(inbox):
+    inbox.subscribe("s", "ann", "q", expire="14d")
+    inbox.now = 1000
+    inbox.take("ann")
+    inbox.now = START + 60
+    assert present(inbox) == ["ann"]
+
+
+def test_known_branches_join_when_a_subscription_becomes_auto(inbox):
+    inbox.subscribe("first", branch("a"), "other")
+    inbox.subscribe("s", None, "q", auto=True, start="new")
+    assert inbox.fill(1) == inbox.take(branch("a"))

@@ -3,8 +3,9 @@
 from support import contents
 from support.clocked import DAY, START, ClockedInbox, branch
 
-from tundish.inbox.feeds import Feed, Update
+from tundish.inbox.feeds import Feed, Problem, Update
 from tundish.inbox.sessions import Session
+from tundish.store.pending import Visit
 
 LONGEST_MEMORY = 30  # days, of a poller's states and of `--if-changed`
 
@@ -14,9 +15,12 @@ def live_a_day(inbox, day):
     names = [f"{day}-{number}" for number in range(10)]
     for name in names:
         Session(inbox, name).note(folder=f"/worktrees/{name}")
-        inbox.take(branch(name), event=(name, "start"))
+        inbox.take(branch(name), event=Visit(name, "start", "claude", "machine", f"/{name}"))
     inbox.unsubscribe("optional", branch(names[0]))
-    Feed(inbox, "q").commit([Update(name, 0, "red", {name: "failed"}) for name in names])
+    feed = Feed(inbox, "q")
+    feed.begin_poll("", 60)
+    feed.commit([Update(name, None, 0, "red", [(name, "failed", True)]) for name in names])
+    feed.end_poll("", [Problem(f"fault of day {day}")], 0)
     ids = inbox.publish_many("q", names, "{}/build".format, if_changed=True)
     inbox.publish(f"queue of day {day}", 0, dedupe="1d", expect_every="1h")
     inbox.purge(f"queue of day {day}")
@@ -43,6 +47,6 @@ def test_every_table_stops_growing(database, tmp_path):
             days[day] = sizes(database) if day >= LONGEST_MEMORY else None
         assert len(inbox.status()) == 4 * 19 + 1
     steady = days[LONGEST_MEMORY]
-    assert all(steady.values()), steady
+    assert all(count for table, count in steady.items() if table != "queue_limits"), steady
     assert [days[LONGEST_MEMORY + more] for more in range(3)] == [steady] * 3
     assert (steady["items"], steady["places"], steady["sessions"]) == (4 * 20, 280, 140)

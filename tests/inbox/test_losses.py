@@ -175,3 +175,32 @@ def test_status_takes_no_more_steps_than_its_subscribers_and_its_backlog_added(t
         return len(taken)
 
     assert 0 < steps(30, 5000) <= steps(30, 500) + steps(3, 5000)
+
+
+def test_a_retired_reader_is_left_alone_and_told_once_on_its_return(database, tmp_path):
+    with ClockedInbox(database, tmp_path, "{max_items: 1}") as inbox:
+        inbox.subscribe("s", "ann", "q", expire="1d")
+        inbox.now += 2 * DAY
+        *_, last = inbox.fill(1, 2, 3, 4)
+        assert inbox.rows("cursors WHERE position > 0") == 0
+        batches = [inbox.pull(None, "ann").batches for _ in range(2)]
+        assert [[(b.ids, b.dropped) for b in each] for each in batches] == [[([last], 1)], []]
+
+
+def test_what_a_branchs_filter_had_no_time_for_stays_for_a_later_publish(database, tmp_path):
+    with ClockedInbox(database, tmp_path, "{max_age: 1d}") as inbox:
+        inbox.subscribe("s", None, "q", auto=True, filter=".payload == $branch")
+        for name in "abcdef":
+            inbox.take(branch(name))
+        old = inbox.fill("a", "a", "f")
+        inbox.now += 2 * DAY
+        inbox.stopwatch.tick = 0.004
+        inbox.fill("z")
+        assert inbox.kept()[:3] == old
+        for _ in range(20):
+            inbox.fill("z")
+        assert inbox.kept()[0] > old[-1]
+        assert {who: n for who, n in inbox.dropped().items() if n} == {
+            "widgets:a": 2,
+            "widgets:f": 1,
+        }

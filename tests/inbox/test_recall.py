@@ -56,3 +56,14 @@ def test_a_task_waits_for_its_holders_ack_only_while_the_lease_lasts(inbox):
 def test_a_branch_that_has_not_pulled_yet_recalls_nothing_and_joins_nothing(inbox):
     inbox.subscribe("s", queue="q", auto=True)
     assert (inbox.recall(None, branch("fix")), inbox.status()) == ("", [])
+
+
+def test_a_replaced_item_is_marked_and_no_longer_waits_for_an_ack(database, tmp_path):
+    with ClockedInbox(database, tmp_path) as inbox:
+        inbox.subscribe("s", "ann", "q", select="latest-per-key", consume="on-ack")
+        inbox.fill("red", key="k")
+        inbox.take("ann")
+        assert inbox.unacked_tags("ann") == ["[q#1]"]
+        inbox.fill("green", key="k")
+        assert inbox.unacked_tags("ann") == []
+        assert inbox.recall(None, "ann").endswith('[q#1] (replaced) k "red"\n')

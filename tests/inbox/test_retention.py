@@ -2,7 +2,12 @@
 
 import pytest
 from support import hazards
+from support.clocked import ClockedInbox
 from support.hazards import ENDLESS, HOG, MIB, subscribe
+from support.postgres import NO_SETTINGS
+
+from tundish import Inbox
+from tundish.inbox import health
 
 
 def fill_with_old_items(user, count):
@@ -101,3 +106,12 @@ def test_acks_go_with_their_item_even_when_the_subscriber_has_left(user, acked):
     assert hazards.sql(user.database, left) == [(1,)]
     user.publish("q", "new")
     assert hazards.sql(user.database, left) == []
+
+
+def test_a_server_remembers_the_limits_for_a_publisher_that_states_none(database, engine, tmp_path):
+    with ClockedInbox(database, tmp_path, "{max_items: 2}") as inbox:
+        inbox.fill(1)
+        with Inbox(database, NO_SETTINGS) as other:
+            other.publish_many("q", range(4))
+        assert len(inbox.kept()) == {"postgresql": 2, "sqlite": 5}[engine]
+        assert len(list(health.remembered_limits(inbox))) == (engine == "postgresql")

@@ -1,6 +1,7 @@
 """A subscription's rules, and what a change to `share one` makes of its cursors."""
 
 import pytest
+from support.clocked import ClockedInbox
 
 from tundish import UsageError
 from tundish.delivery.cursors import Cursor, merge
@@ -80,3 +81,12 @@ def test_new_rules_are_printed_last_and_only_when_set():
     given = {"auto": True, "brief": True, "priority": -1}
     ending = ',"priority":-1,"brief":true,"auto":true,"expire":1209600}'
     assert make_rules("q", given).to_json() == plain[:-1] + ending
+
+
+def test_the_rules_that_others_rely_on_can_be_spared(database, tmp_path):
+    with ClockedInbox(database, tmp_path) as inbox:
+        inbox.subscribe("s", "boss", "q", limit=1)
+        with pytest.raises(UsageError, match="also held by boss"):
+            inbox.subscribe("s", "ann", "q", spares_others=True)
+        assert inbox.subscribe("s", "boss", "q", spares_others=True).rules.limit is None
+        assert inbox.subscribe("s", "ann", "q", spares_others=True).newly_bound

@@ -62,8 +62,9 @@ def make_offer(sketch, texts=None, cursor=None, name="s", **rules):
         items = [
             Candidate(
                 BEHIND.get(marks[n], offers.UNREAD),
-                *("q", n, None, 0, len(texts[n]) + 2, f'"{texts[n]}"'),
+                len(texts[n]) + 2,
                 offers.SKIPPED if marks[n] == "a" else None,
+                *(n, "q", None, f'"{texts[n]}"', 0),
             )
             for n in (ids[::-1] if newest_first else ids)
         ]

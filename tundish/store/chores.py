@@ -37,7 +37,9 @@ OVERDUE = f"""session IS NOT NULL AND subscriber = :subscriber AND repeats >= {M
 _OF_ANY_PULL = f"""
     SELECT '{JOIN}', name FROM {TO_JOIN} AND {IS_A_BRANCH}
     UNION ALL
-    SELECT CASE WHEN b.retire_at <= :now THEN '{RETURN}' ELSE '{REFRESH}' END, s.name
+    SELECT CASE WHEN b.retire_at <= :now AND s.trimmed_through > (
+        SELECT position FROM cursors WHERE subscription = s.name AND reader = :subscriber
+    ) THEN '{RETURN}' ELSE '{REFRESH}' END, s.name
     FROM bindings b JOIN subscriptions s ON s.name = b.subscription
     WHERE b.subscriber = :subscriber AND (b.retire_at - s.expire_seconds <= :now
         OR b.delete_at - s.expire_seconds <= :now OR b.delete_at >= b.retire_at)

@@ -42,7 +42,7 @@ def pull_in_haste(inbox, **options):
 def speed_up(inbox, rule, expression):
     """As if only a busy machine had made the rule slow. `subscribe` would do more than that."""
     with inbox.pool.borrow() as db, db.write():
-        db.execute(f"UPDATE subscriptions SET {rule}_jq = :quick", quick=expression)
+        db.send(f"UPDATE subscriptions SET {rule}_jq = :quick", quick=expression)
 
 
 @pytest.mark.parametrize("share", ["all", "one"])
