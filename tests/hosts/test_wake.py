@@ -203,7 +203,7 @@ def test_the_installed_command_turns_only_a_wake_into_exit_2(make_user, built, t
     user.publish("q", 1)
     assert finish(start(user, command)) == Result(2, "", f"{WAKE_LINE}\n")
 
-    assert finish(start(user, command, env={"TUNDISH_AS": "stranger"})).code == 0
+    assert finish(start(user, command, env={"TUNDISH_AS": "no name"})).code == 0
     os.remove(user.program)
     assert start(user, command).wait() == 0
 

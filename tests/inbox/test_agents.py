@@ -52,10 +52,10 @@ def test_a_day_with_no_event_and_no_waker_is_gone(inbox):
     visit(inbox, A, "start")
     inbox.now += DAY
     assert (inbox.agents(), only(inbox).wakeable) == ([], False)
-    Session(inbox, "one").note_waker(2, is_waiting=True)
+    Session(inbox, "one").note_waker()
     assert (only(inbox).state, only(inbox).wakeable) == ("idle", True)
-    for _ in range(2):
-        Session(inbox, "one").count_wake()
+    Session(inbox, "one").count_wake()
+    Session(inbox, "one").note_waker(cap=1)
     assert (only(inbox).state, only(inbox).wakeable) == ("paused", False)
 
 

@@ -64,6 +64,7 @@ def test_released_names_never_change(tmp_path, repo, branch, name):
         "host": "github.com",
         "repo": repo,
         "branch": branch,
+        "folder": str(folder),
     }
 
 
@@ -190,7 +191,7 @@ def test_without_an_origin_the_main_folder_is_the_repository(tmp_path):
     git(one, "worktree", "remove", worktree)
     git(one, "checkout", "b")
     git(other, "checkout", "-b", "b")
-    assert found == here(one) != here(other)
+    assert found.name == here(one).name != here(other).name
 
 
 def test_a_branch_with_no_commit(checkout):

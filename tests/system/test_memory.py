@@ -39,7 +39,8 @@ def hoarder(tmp_path_factory, built, pretence):
             PRAGMA synchronous = OFF;
             WITH RECURSIVE copies (n) AS
                 (SELECT 2 UNION SELECT n + 1 FROM copies WHERE n < {HOARD})
-            INSERT INTO items SELECT n, queue, key, created_at, size, payload
+            INSERT INTO items (id, queue, key, created_at, size, payload)
+            SELECT n, queue, key, created_at, size, payload
                 FROM copies, (SELECT * FROM items LIMIT 1);
             UPDATE queues SET item_count = {HOARD};
         """)

@@ -35,7 +35,7 @@ def wait_and_wake(host: Host, event: Event, subscriber: str, options: Options) -
     with post, Pulls(options.database, options.config) as inbox:
         session = Session(inbox, event.session)
         if notice := options.cap_notice(session.wakes):
-            session.note_waker(options.max_wakes, is_waiting=False)
+            session.note_waker(cap=options.max_wakes)
             stdio.write(host.reply(event, "", f"tundish: {notice}").encode() + b"\n")
             return 0
         find = partial(identify, subscriber, event.place(session.folder) or ".")
@@ -68,7 +68,7 @@ def _wait(
         subscriber = find()
         try:
             if abs(time.time() - noted_at) >= WAKER_BEAT:
-                session.note_waker(options.max_wakes, is_waiting=True)
+                session.note_waker()
                 noted_at, has_connected = time.time(), True
             held_back = watch.look(subscriber.name)
             watch.start()

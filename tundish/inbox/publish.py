@@ -179,16 +179,16 @@ class Publisher:
         self._told: set[str] = set()
         self.ids_in_commit: Sequence[int] = []  # for finding out afterwards whether it happened
 
-    def address(self, agent: str | None) -> str:
+    def address(self, agent: str | Subscriber | None) -> str:
         """The subscriber that is meant, as an entry has it."""
         if agent is None:
             return ""
-        if agent not in self._agents:
+        if (written := repr(agent)) not in self._agents:
             from tundish.inbox.names import find_agent
 
             found = find_agent(self.db, agent)
-            self._agents[agent] = self._agents[found.name] = found
-        return self._agents[agent].name
+            self._agents[written] = self._agents[found.name] = found
+        return self._agents[written].name
 
     def commit(self, entries: Sequence[Entry]) -> Sequence[int]:
         """One transaction, for input that held a value. Expressions may have left no entry."""

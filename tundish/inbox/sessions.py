@@ -36,10 +36,10 @@ class Session:
         if changed:
             self._put(_ROUTINE_WAIT_SECONDS if is_routine else _CHANGE_WAIT_SECONDS, **changed)
 
-    def note_waker(self, max_wakes: int | None, is_waiting: bool) -> None:
-        """This process waits for it, or has just stopped at the cap. It says so once a minute."""
-        waker = f"{_pid_space()} {system.getpid()}" if is_waiting else None
-        self._put(_CHANGE_WAIT_SECONDS, max_wakes=max_wakes, waker=waker, waker_seen_at=None)
+    def note_waker(self, cap: int | None = None) -> None:
+        """This process waits for it, as it says once a minute, or has met its `cap` on wakes."""
+        waker = None if cap else f"{_pid_space()} {system.getpid()}"
+        self._put(_CHANGE_WAIT_SECONDS, max_wakes=cap, waker=waker, waker_seen_at=None)
 
     def count_wake(self) -> None:
         if self._id is not None:
