@@ -5,8 +5,12 @@ import re
 import shutil
 
 import pytest
+from support.checkout import OFFLINE, copy_project
 from support.hazards import sql
+from support.pages import blocks, read, run_console, section
 from support.program import ROOT
+from support.repositories import new_checkout
+from support.team import Team
 
 from tundish import Inbox
 from tundish.cli import help
@@ -14,38 +18,40 @@ from tundish.cli.commands import COMMANDS, GLOBAL_FLAGS
 from tundish.config import settings as config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-
-
-def read(page):
-    return (ROOT / "docs" / page).read_text(encoding="utf-8")
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
-def section(text, heading):
-    return re.search(rf"^## {heading}\n(.*?)(?=^## |\Z)", text, re.MULTILINE | re.DOTALL)[1]
-
-
-def as_pattern(output):
-    """`...` stands for anything within a line, and alone on a line for any number of lines."""
-    return "".join(
-        "(.*\n)*" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + "\n"
-        for line in output.splitlines()
-    )
+WITH_AGENTS = ("README.md", "getting-started.md", "messages.md")  # The first needs GitHub's tests.
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if "```console" in page.read_text() and page.name not in WITH_AGENTS],
+    ids=lambda page: page.name,
 )
 def test_console_examples_print_what_the_page_shows(user, page):
     user.set_time(1000)
-    for step in re.split(r"^\$ ", "".join(blocks(page.read_text(), "console")), flags=re.M)[1:]:
-        command, output = re.fullmatch(r"(.*\n(?:> .*\n)*)((?:.*\n)*)", step).groups()
-        result = user.shell("exec 2>&1\n" + command.replace("\n> ", "\n"))
-        assert re.fullmatch(as_pattern(output), result.out), (command, result)
-        assert result.code == 0 or "tundish: " in result.out, (command, result)
+    run_console(user, page.read_text())
+
+
+@pytest.fixture
+def team(user):
+    new_checkout(user.work)
+    return Team(user)
+
+
+def test_getting_started_leads_to_two_agents_that_hear_each_other(user, team):
+    page = read("getting-started.md")
+    connecting = section(page, "Connect your agents")
+    assert "queue" not in page.partition(connecting)[0] + connecting
+    run_console(user, connecting)
+    assert "tundish reply" in team.reads("feat/a")
+    talk = re.findall(r"(?m)^\| `(.*?)` \| `(.*?)` \| `(.*?)` \|", connecting)
+    for (agent, command, heard), other in zip(talk, ("feat/b", "feat/a")):
+        user.shell(command, cwd=team.folders[agent])
+        assert team.reads(other).endswith(f"\n{heard}\n")
+    run_console(user, section(page, "Add your own events"))
+
+
+def test_the_page_on_messages(user, team):
+    run_console(user, read("messages.md"))
 
 
 def test_python_examples(user):
@@ -112,10 +118,10 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_first_command_of_the_readme(user):
-    for name in ("tundish", "docs", "vendor"):
-        (user.work / name).symlink_to(ROOT / name)
-    shutil.copy(ROOT / "build_zipapp.py", user.work)
-    result = user.shell(blocks(PAGES[0].read_text(), "sh")[0], env={"TMPDIR": str(user.work)})
+def test_the_first_command_of_the_readme_needs_no_wheel(user):
+    copy_project(user.work)
+    env = {"TMPDIR": str(user.work), **OFFLINE}
+    result = user.shell(blocks(PAGES[0].read_text(), "sh")[0], env=env)
+    assert "Building without jq" in result.err and ": Rebase before you push.\n" in result.out
     assert result.out.endswith('\n[ci#1] {"job":"test","ok":false}\n'), result
     assert not user.database.exists()

@@ -11,17 +11,18 @@ import socket
 from pathlib import Path
 
 import pytest
+from support.pages import read, section
 from support.printed import LEASED, listed
-from support.program import ROOT
+from support.repositories import new_checkout
+from support.team import Team
 from support.user import finish, wait_until
 
-PAGE = (ROOT / "docs/how-to-publish.md").read_text(encoding="utf-8")
+PAGE = read("how-to-publish.md")
 needs_jq = pytest.mark.skipif(not shutil.which("jq"), reason="the recipe uses the jq program")
 
 
 def recipe(heading):
-    section = re.search(rf"^## {heading}\n(.*?)(?=^## |\Z)", PAGE, re.MULTILINE | re.DOTALL)[1]
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```", section, re.MULTILINE | re.DOTALL)
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```", section(PAGE, heading), re.MULTILINE | re.DOTALL)
     return [text for language, text in blocks if language != "console"]
 
 
@@ -35,52 +36,37 @@ def run(user, script, **options):
     return user("-ec", script, program="sh", **options)
 
 
-def pulled(user, subscriber):
-    return user("pull", "--due", "--as", subscriber).splitlines()[1:]
-
-
-def test_a_builds_latest_result_reaches_its_branch(user):
-    run(user, "git init -qb fix && git remote add origin https://example.com/acme/app.git")
-    for make in ("echo fine", r"seq 5000; printf '\033[31mit broke\033[0m\n' >&2; exit 2"):
-        write_program(user.bin / "make", make)
-        user.shell(*recipe("Send a build's result"))
-    first, *lines = pulled(user, "@here")
-    assert first.startswith("[@mail#2] make test failed with exit 2") and "it broke" in lines
+def pulled(user, **options):
+    return user("pull", "--due", "--as", "@here", **options).splitlines()[1:]
 
 
 def test_only_alerts_that_still_fire_are_delivered_and_only_once(user):
     subscribe, publish = recipe("Alerts that fire and resolve")
 
     def notify(time, **statuses):
-        place = {"repo": "acme/app", "branch": "main", "instance": "web1"}
+        place = {"repo": "acme/widgets", "branch": "main", "instance": "web1"}
         alerts = [
             {"status": status, "labels": {**place, "alertname": name}, "endsAt": time}
             for name, status in statuses.items()
         ]
         run(user, publish, stdin=json.dumps({"alerts": alerts}))
 
+    new_checkout(user.work)
+    elsewhere = new_checkout(user.root / "gadgets", "git@github.com:acme/gadgets.git")
     run(user, subscribe)
     notify(1, Disk="firing", Load="firing")
     notify(2, Disk="firing", Load="resolved")
-    (line,) = pulled(user, "oncall")
-    assert line.startswith("[alerts#1] acme/app:main:Disk:web1 ") and "firing" in line
+    assert pulled(user, cwd=elsewhere) == []
+    (line,) = pulled(user)
+    assert line.startswith("[alerts#1] Disk:web1 ") and "firing" in line
     notify(3, Disk="firing", Load="firing")
-    assert [line.split()[1] for line in pulled(user, "oncall")] == ["acme/app:main:Load:web1"]
-
-
-def test_a_question_gets_its_answer(user):
-    subscribe, ask, answer = recipe("Ask a question and wait for the answer")
-    run(user, subscribe)
-    asker = user.start("-c", ask, program="sh")
-    question = user("pull", "questions", "--as", "reviewer", "--wait", "60s").splitlines()[1]
-    assert f"`{question}`" in PAGE
-    run(user, answer)
-    assert finish(asker).out == "Yes, after Friday.\n"
+    assert [line.split()[1] for line in pulled(user)] == ["Load:web1"]
 
 
 @pytest.mark.parametrize("manager", ["systemd", "launchd"])
 def test_the_poller_publishes_changes_and_doctor_notices_its_silence(user, manager):
     script, service, timer, plist = recipe("Run a poller under systemd or launchd")
+    run(user, re.search("`(tundish subscribe deploys .*?)`", PAGE)[1])
     home = Path(user.env["HOME"])
     write_program(home / ".local/bin/poll-deploys", script)
     if manager == "systemd":
@@ -101,7 +87,8 @@ def test_the_poller_publishes_changes_and_doctor_notices_its_silence(user, manag
     states = ["running", "running", "done", None, None, "done"]
     assert [poll(1000 + 500 * n, state) for n, state in enumerate(states)] == [0, 0, 0, 0, 1, 0]
     assert [payload["state"] for payload in listed(user, "deploys", "payload")] == states[1:3]
-    assert listed(user, "deploys", "key") == ["a/b:main:prod"] * 2
+    new_checkout(user.work, "git@github.com:a/b.git")
+    assert [line.split()[1] for line in pulled(user) if line.startswith("[")] == ["prod"] * 2
 
 
 def test_the_receiver_publishes_only_what_is_signed(user):
@@ -176,15 +163,19 @@ def test_a_broken_worker_stops_before_it_parks_a_second_task(user, start_worker)
 
 
 def test_every_command_of_the_skill_runs_in_its_order(user):
-    skill = (ROOT / "docs/SKILL.md").read_text(encoding="utf-8")
+    new_checkout(user.work)
+    team = Team(user)
+    write_program(user.bin / "make", "true")
     user.subscribe(*LEASED, name="tasks", to="builder")
-    comment, log = user.publish("q", {"comment": {"body": "Rename it."}}, "It broke.")
-    items = {"[-2000:]": log, "extend": log, "release": log}
+    (task,) = user.publish("q", {"text": "Rename it."})
+    question = user("send", "builder", "Done?", "--as", "ann").split()[0]
     outputs = ""
-    for line in re.findall(r"^    (tundish [a-z].*)", skill, re.MULTILINE):
-        item_id = next((n for words, n in items.items() if words in line), comment)
-        names = {"id": item_id, "subscriber": "builder", "s": "tasks", "queue": "out"}
+    for line in re.findall(r"^    (tundish [a-z].*)", read("SKILL.md"), re.MULTILINE):
+        item_id = question if "reply" in line else task
+        names = {"id": item_id, "subscriber": "builder", "s": "tasks", "agent": "feat/a"}
         line = re.sub(r" \[(--[^]]*)\]", r" \1", line)
         outputs += run(user, re.sub(r"<(\w+)>", r"{\1}", line).format(**names))
-    assert '\n["comment"]\nRename it.\nIt broke.\ntundish: recall ' in outputs
-    assert outputs.endswith("\n3\nYes.\n")
+    assert '\n["text"]\nRename it.\n' in outputs and outputs.endswith("\nreleased 1\nacked 1\n")
+    assert team.reads("feat/a").endswith("from builder: May I rename total?\n")
+    assert user("pull", "--due", "--as", "ann").endswith('(re "Done?"): Yes.\n')
+    wait_until(lambda: "make test passed" in user("list", "@mail"))

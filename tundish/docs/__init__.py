@@ -10,7 +10,7 @@ from tundish.errors import TundishError
 from tundish.system.program import package_root
 from tundish.text import quoted, suggestion
 
-_READ_FIRST = ("what-is-tundish", "getting-started", "hosts", "how-to-", "cli-reference")
+_READ_FIRST = ("getting-started", "messages", "what-is", "hosts", "how-to-", "cli-reference")
 
 
 def topics() -> list[str]:
