@@ -14,7 +14,7 @@ from tundish.inbox.part import Part
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Subscribed, Subscription
 from tundish.rules import RULES, Rules, Spell, make_rules
-from tundish.store import items, leases, places, subscriptions
+from tundish.store import history, items, leases, places, subscriptions
 from tundish.store.engine import Engine
 from tundish.text import quoted
 
@@ -226,6 +226,8 @@ def _set_rules(db: Engine, name: str, old: Rules | None, rules: Rules) -> None:
             positions.separate(db, name, subscribers)
         elif (old.share, rules.share) == ("all", "one"):
             positions.unite(db, name, rules, subscribers)
+        if old.hears_all and not rules.hears_all:
+            history.forget_overheard(db, name)
     if old is not None and old.expire != rules.expire:
         longer_by = (rules.expire or 0) - (old.expire or 0)
         subscriptions.move_expiry(db, name, longer_by, retire_at(now, rules.expire))

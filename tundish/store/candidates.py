@@ -130,8 +130,6 @@ class Candidates:
             cases[f"{_ACKER} IS NOT NULL"] = SKIPPED
             if source == UNREAD and rules.share == "one":  # `seek` may have gone back over a lease.
                 cases[f"{_LEASE} IS NOT NULL"] = SKIPPED
-        if source == POSTPONED and not rules.hears_all:  # It was postponed under other rules.
-            cases["addressee NOT IN ('', :subscriber)"] = FILTERED
         if name == GIT_SUBSCRIPTION:
             cases[WITHDRAWS] = FILTERED
         if source in (UNREAD, POSTPONED):

@@ -124,6 +124,12 @@ def hand_over_postponed(db: Engine, name: str, readers: list[str]) -> None:
     )
 
 
+def forget_overheard(db: Engine, name: str) -> None:
+    """Its readers no longer hear everything, so another's item is not to come back to them."""
+    is_anothers = "(SELECT addressee FROM items WHERE id = item_id) NOT IN ('', subscriber)"
+    _skip_postponed(db, f"{_POSTPONED} AND {is_anothers}", name=name)
+
+
 def forget_subscriber(db: Engine, name: str, subscriber: str, share: str) -> None:
     """What it took under `share one` stays, since that is why the others did not get it."""
     settle_through(db, name, subscriber, MAX_INTEGER)
