@@ -23,3 +23,11 @@ def test_a_reader_that_stops_hearing_all_is_left_only_its_own_delayed_items(inbo
     assert [line.unread for line in inbox.status()] == [2, 2]
     inbox.now += 60
     assert (inbox.take("ann"), inbox.take("bob")) == ([1, 3], [2, 3])
+
+
+def test_a_quiet_item_that_a_stop_passed_comes_though_the_clock_steps_back(inbox):
+    inbox.subscribe("s", "ann", "q")
+    inbox.publish("q", 1, wake=False)
+    assert inbox.take("ann", event=STOP) == []
+    inbox.now -= 600
+    assert inbox.take("ann", event=TOOL) == [1]

@@ -161,7 +161,7 @@ def delay_unseen(
     """`latest` skips older items, but one that is not yet due has not had its turn."""
     db.send(
         f"""INSERT INTO outcomes (subscription, item_id, subscriber, verdict, retry_at)
-        SELECT :name, id, :reader, 'delayed', :now FROM items WHERE {IS_DELAYED}
+        SELECT :name, id, :reader, 'delayed', due_at FROM items WHERE {IS_DELAYED}
             AND queue || '' = :queue AND id + 0 > :after AND id + 0 <= :through
             {"" if rules.hears_all else "AND addressee IN ('', :reader)"}
         ON CONFLICT DO NOTHING""",

@@ -86,8 +86,7 @@ def _record_outcomes(db: Engine, request: Request, turn: Turn, reader: str, now:
         elif outcome.source == outcome.verdict == POSTPONED:
             outcomes.postpone_again(db, name, reader, outcome.item_id)
         elif outcome.verdict == DELAYED:  # A longer wait is passed a day at a time.
-            wait = (outcome.due_at or now) - now
-            passed.append((outcome, now + (min(wait, LONGEST_POSTPONEMENT) if wait > 0 else 0)))
+            passed.append((outcome, min(outcome.due_at or 0, now + LONGEST_POSTPONEMENT)))
         elif outcome.source != RETRY:
             wait = 0 if outcome.message == UNSEEN else outcomes.FIRST_POSTPONEMENT
             passed.append((outcome, now + wait if outcome.verdict == POSTPONED else None))
