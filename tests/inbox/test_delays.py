@@ -31,3 +31,12 @@ def test_a_quiet_item_that_a_stop_passed_comes_though_the_clock_steps_back(inbox
     assert inbox.take("ann", event=STOP) == []
     inbox.now -= 600
     assert inbox.take("ann", event=TOOL) == [1]
+
+
+@pytest.mark.parametrize(("limit", "later"), [(1, []), (2, [1])])
+def test_under_latest_a_stop_skips_a_quiet_item_only_if_it_is_past_the_limit(inbox, limit, later):
+    inbox.subscribe("s", "ann", "q", select="latest", limit=limit)
+    inbox.publish("q", 1, wake=False)
+    inbox.publish("q", 2)
+    assert inbox.take("ann", event=STOP) == [2]
+    assert inbox.take("ann", event=TOOL) == later

@@ -90,10 +90,12 @@ def postpone_again(db: Engine, name: str, reader: str, item_id: int) -> None:
         db.send(sql, name=name, subscriber=reader, item_id=item_id)
 
 
-def skip_postponed(db: Engine, name: str, reader: str, before: int) -> None:
+def skip_postponed(db: Engine, name: str, reader: str, before: int, spares_quiet: bool) -> None:
+    """A stop `spares_quiet` items if it had room, since another event would give them."""
+    is_spared = f"({IS_DELAYED} OR wakes = 0)" if spares_quiet else IS_DELAYED
     sql = f"""UPDATE outcomes SET verdict = 'skipped', message = NULL, retry_at = NULL
         WHERE {_OF} AND retry_at IS NOT NULL AND item_id + 0 < :before
-        AND (SELECT 1 FROM items WHERE id = item_id AND {IS_DELAYED}) IS NULL"""
+        AND (SELECT 1 FROM items WHERE id = item_id AND {is_spared}) IS NULL"""
     db.send(sql, name=name, subscriber=reader, before=before)
 
 

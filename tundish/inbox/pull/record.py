@@ -11,6 +11,7 @@ from tundish.delivery.offer import (
     POSTPONED,
     REPEAT,
     RETRY,
+    SKIPPED,
     UNSEEN,
     Outcome,
 )
@@ -98,7 +99,9 @@ def _record_outcomes(db: Engine, request: Request, turn: Turn, reader: str, now:
     holder = visit.session if visit and visit.host and rules.takes_leases else None
     outcomes.add_delivered(db, name, subscriber, delivered, session, at_start, holder)
     if rules.select == "latest" and (new := [n for n, again in delivered if not again]):
-        outcomes.skip_postponed(db, name, reader, before=max(new))
+        is_full = len(new) == rules.limit or any(o.verdict == SKIPPED for o in turn.outcomes)
+        spares_quiet = request.reader.is_urgent and not is_full
+        outcomes.skip_postponed(db, name, reader, max(new), spares_quiet)
 
 
 def _record_spans(db: Engine, turn: Turn, reader: str) -> None:
