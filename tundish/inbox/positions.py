@@ -24,12 +24,14 @@ def start_at(db: Engine, name: str, rules: Rules, subscribers: list[str], newest
 
 def start_after(db: Engine, name: str, reader: str, position: int) -> None:
     cursors.save(db, name, reader, Cursor(position))
+    subscriptions.catch_up(db, name, reader, tells=False)
     outcomes.add_span(db, name, reader, 0, position, "skipped")
 
 
 def seek(db: Engine, name: str, share: str, subscriber: str, position: int, end: int) -> None:
     reader = reader_of(share, subscriber)
     whose = subscriber if share == "all" else None
+    subscriptions.catch_up(db, name, reader)
     cursor = cursors.get(db, name, reader)
     position = min(position, max(end, cursor.position))
     if position < cursor.position:
@@ -40,6 +42,7 @@ def seek(db: Engine, name: str, share: str, subscriber: str, position: int, end:
         outcomes.add_span(db, name, reader, cursor.position, position, "skipped")
     cursor.position = position
     cursors.save(db, name, reader, cursor)
+    subscriptions.catch_up(db, name, reader, tells=False)
 
 
 def separate(db: Engine, name: str, subscribers: list[str]) -> None:

@@ -48,7 +48,7 @@ class Reader:
         }
         self.cursor = Cursor(*[row[field] for field in Cursor.__annotations__])
         self.has_leases = bool(row["has_leases"])
-        if row["is_retired"] and self.cursor.position < row["trimmed_through"]:
+        if self.cursor.position < row["trimmed_through"]:
             self.cursor.dropped += 1  # as `subscriptions.catch_up` would have it
             self.cursor.position = row["trimmed_through"]
         self._db = db
@@ -97,8 +97,6 @@ def readers(db: Engine, queue: str, last_id: int) -> list[Reader]:
             {HEARS_ALL} AS hears_all, MAX(concerned.is_unsettled) AS has_unsettled,
             (SELECT 1 FROM leases WHERE subscription = s.name AND item_id <= :last_id LIMIT 1
             ) AS has_leases,
-            (SELECT 1 FROM bindings WHERE subscription = s.name AND subscriber = c.reader
-                AND retire_at <= :now) AS is_retired,
             c.position, c.parked, c.errors, c.dropped, c.last_error
         FROM (
             SELECT s.name, b.subscriber AS reader, 0 AS is_unsettled {active} AND {of_queue}

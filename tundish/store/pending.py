@@ -61,6 +61,7 @@ _LANES = {f"lane{n}": rows for n, (_, rows) in enumerate(lanes(":subscriber", qu
 _OF_LANES = ", ".join(f"(SELECT MAX(id) FROM {rows}) AS {name}" for name, rows in _LANES.items())
 _SURVEY = f"""
     SELECT s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest, {_OF_LANES},
+        s.trimmed_through,
         (SELECT MIN(retry_at) FROM {_POSTPONED}) AS first_retry,
         (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry, {{}},
         {_OF_LEASES},
@@ -129,6 +130,9 @@ class Pending:
         self.rules = rules = Rules.from_row([row[rule.column] for rule in RULES])
         owed = number("parked"), number("errors"), number("dropped")
         self.cursor = Cursor(number("position"), *owed, row.get("last_error"))
+        if self.cursor.position < number("trimmed_through"):  # A peek does not `catch_up` first.
+            self.cursor.position = number("trimmed_through")
+            self.cursor.dropped += 1
         self.unacked = number("unacked")
         self.passed_over = bool(number("passed_over"))
         self.newly_parked = number("exhausted") + number("unreported")

@@ -108,15 +108,16 @@ def refresh(db: Engine, name: str, subscriber: str, retire_at: int | None) -> No
     db.send(sql, name=name, subscriber=subscriber, retire_at=retire_at)
 
 
-def catch_up(db: Engine, name: str, subscriber: str | None) -> None:
-    """Before one, or any, can come out of retirement. Retention keeps no count for the retired."""
+def catch_up(db: Engine, name: str, reader: str | None, tells: bool = True) -> None:
+    """Move one cursor, or all, past what retention took, since it passes over the retired.
+
+    So a cursor that is behind `trimmed_through` has lost items. One that is put there has not.
+    """
     through = "(SELECT trimmed_through FROM subscriptions WHERE name = :name)"
-    whose = "AND reader = :subscriber" if subscriber else ""
-    sql = f"""UPDATE cursors SET dropped = dropped + 1, position = {through}
-        WHERE subscription = :name {whose} AND position < {through} AND (
-            SELECT retire_at FROM bindings WHERE subscription = :name AND subscriber = reader
-        ) <= :now"""
-    db.send(sql, name=name, subscriber=subscriber)
+    sql = f"""UPDATE cursors SET dropped = dropped + {tells:d}, position = {through}
+        WHERE subscription = :name AND position < {through}
+        {"" if reader is None else "AND reader = :reader"}"""
+    db.send(sql, name=name, reader=reader)
 
 
 def forget_trims(db: Engine, name: str) -> None:
