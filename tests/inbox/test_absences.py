@@ -33,3 +33,11 @@ def test_a_loss_is_told_once_and_to_a_peek_whatever_the_clock_does(inbox, step):
     inbox.fill(1, 2, 3, 4)
     inbox.now += step
     assert [dropped(inbox, peek=True), dropped(inbox), dropped(inbox)] == [1, 1, 0]
+
+
+def test_subscribing_again_under_a_clock_that_is_behind_retires_nobody(inbox):
+    for step in (0, -DAY):
+        inbox.now += step
+        inbox.subscribe("s", "ann", "q", expire=HOUR)
+    inbox.now += DAY
+    assert [line.subscriber for line in inbox.status()] == ["ann"]

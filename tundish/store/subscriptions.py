@@ -95,7 +95,9 @@ def bind(db: Engine, name: str, subscriber: str, by_itself: bool, retire_at: int
         "bindings (subscription, subscriber, joined_by_itself, retire_at)",
         [(name, subscriber, int(by_itself), retire_at)],
         """ON CONFLICT (subscription, subscriber) DO UPDATE SET delete_at = NULL,
-        retire_at = excluded.retire_at, joined_by_itself = excluded.joined_by_itself""",
+        joined_by_itself = excluded.joined_by_itself, retire_at = CASE
+            WHEN bindings.retire_at > excluded.retire_at THEN bindings.retire_at
+            ELSE excluded.retire_at END""",
     )
 
 
