@@ -171,3 +171,11 @@ def test_history_goes_when_its_item_does(inbox):
     assert (inbox.rows("outcomes") > 0, inbox.rows("spans")) == (True, 1)
     inbox.purge("q")
     assert [inbox.rows(t) for t in ("outcomes", "spans", "awaited_acks", "queues")] == [0] * 4
+
+
+def test_under_share_all_nobody_takes_what_an_earlier_filter_passed(inbox):
+    inbox.subscribe("s", "ann", "q", filter="false")
+    inbox.fill(1)
+    inbox.take("ann")
+    inbox.subscribe("s", "bob", "q")
+    assert (inbox.take("bob"), inbox.verdicts("ann")) == ([1], ["filtered"])

@@ -66,7 +66,8 @@ class _Story:
         if subscriber in self._outcomes:
             return self._from_outcome(self._outcomes[subscriber])
         is_passed = self._item_id <= position
-        if span[0] == "shared" or (span[0] is None and self._is_shared):
+        was_shared = span[0] == "shared" or (span[0] is None and self._is_shared)
+        if was_shared:
             # After `seek` back, an acked or leased item lies ahead, but is not offered again.
             if (is_passed or self._ack or self._lease) and (taker := self._taker()):
                 return "taken", {"by": taker}
@@ -76,7 +77,7 @@ class _Story:
         if not is_passed:
             return self._unread
         verdict = self._from_span(*span)
-        if verdict[0] != "filtered" or self._rules.filter is not None:
+        if verdict[0] != "filtered" or self._rules.filter is not None or not was_shared:
             return verdict
         # With no filter, it was taken or passed under earlier rules.
         taker = self._taker() or (self._ack.owner if self._ack else None)
