@@ -20,6 +20,8 @@ from support.user import finish, wait_until
 LEASE = 60
 ROUNDS, KILLS_A_ROUND, THREADS = 4, 50, 4
 WORKERS = ("w1", "w2")
+DELAYS = (0, 0, LEASE, 2 * LEASE)
+MAIL = "tundish:mail"
 MODES = {
     "all-read": ("--share", "all", "--consume", "on-read"),
     "all-ack": ("--share", "all", "--consume", "on-ack", "--filter", ".payload > 0"),
@@ -32,6 +34,8 @@ class Storm:
     """Runs random commands, kills most of them, and notes what each had printed by then.
 
     The clock stands still during a round, so every lease of a round is live until its end.
+    Each payload or text is a number of its own, which tells whom it is for and when, even if the
+    command was killed before it could print an id.
     """
 
     def __init__(self, user):
@@ -40,6 +44,9 @@ class Storm:
         self._killer = Killer(user)
         self.kills = self._killer.kills
         self.published = []  # an id and its payload
+        self.sent = []  # the same, for messages and replies
+        self.questions = []  # a message to reply to, its sender and its addressee
+        self.promised = {}  # by payload, its addressee and the round in which it is due
         self.printed = []  # a subscription, a subscriber, an id and its payload
         self.committed = []  # a subscription, a subscriber, an id and the round
         self.acked = []  # an id of `one-ack`, and the round
@@ -52,18 +59,44 @@ class Storm:
     def rage(self, seed):
         dice = random.Random(seed)
         while len(self.kills) < self.round * KILLS_A_ROUND:
-            action = dice.choice([self.publish, self.stream, self.work, self.work, self.work])
-            action(dice)
+            actions = [self.publish, self.stream, self.send, self.reply, *[self.work] * 4]
+            dice.choice(actions)(dice)
+
+    def promise(self, to, delay=0):
+        payload = next(self._payloads)
+        self.promised[payload] = to, self.round + delay // LEASE
+        return payload
 
     def publish(self, dice):
-        payload = next(self._payloads)
-        _, lines = self.run(dice, "publish", "q", payload)
+        to, delay = dice.choice([None, *WORKERS]), dice.choice(DELAYS)
+        payload = self.promise(to, delay)
+        _, lines = self.run(dice, "publish", "q", payload, *options(to=to, after=delay))
         self.published += zip(map(int, lines), [payload])
 
     def stream(self, dice):
-        payloads = [next(self._payloads) for _ in range(dice.randint(1, 12))]
-        _, lines = self.run(dice, "publish", "q", "--each", stdin="\n".join(map(str, payloads)))
+        to, delay = dice.choice([None, *WORKERS]), dice.choice(DELAYS)
+        payloads = [self.promise(to, delay) for _ in range(dice.randint(1, 12))]
+        command = ("publish", "q", "--each", *options(to=to, after=delay))
+        _, lines = self.run(dice, *command, stdin="\n".join(map(str, payloads)))
         self.published += zip(map(int, lines), payloads)
+
+    def send(self, dice):
+        (sender, to), delay = dice.sample(WORKERS, 2), dice.choice(DELAYS)
+        self.tell(dice, "send", to, self.promise(to, delay), "--as", sender, *options(after=delay))
+
+    def ask(self, sender, to):
+        (item_id,) = self.tell(None, "send", to, self.promise(to), "--as", sender)
+        self.questions.append((item_id, sender, to))
+
+    def reply(self, dice):
+        item_id, asker, to = dice.choice(self.questions)
+        self.tell(dice, "reply", item_id, self.promise(asker), "--as", to)
+
+    def tell(self, dice, command, whom, text, *rest):
+        _, lines = self.run(dice, command, whom, text, *rest)
+        ids = [int(line.split("\t")[0]) for line in lines]
+        self.sent += zip(ids, [text])
+        return ids
 
     def work(self, dice):
         worker = dice.choice(WORKERS)
@@ -82,7 +115,11 @@ class Storm:
             assert (batch["parked"], batch["errors"], batch["dropped"]) == (0, 0, 0)
             name = batch["subscription"]
             for item in batch["items"]:
-                self.printed.append((name, worker, item["id"], item["payload"]))
+                payload = int(item["payload"]["text"]) if name == MAIL else item["payload"]
+                to, due = self.promised[payload]
+                assert self.round >= due, f"{item} came early"
+                assert to in (None, worker) or name.startswith("one"), f"{worker} got {item}"
+                self.printed.append((name, worker, item["id"], payload))
                 if code == 0:
                     self.committed.append((name, worker, item["id"], self.round))
                     ids[name].append(item["id"])
@@ -99,11 +136,15 @@ class Storm:
         return result.code, lines
 
 
+def options(**values):
+    return [f"--{name}={value}" for name, value in values.items() if value]
+
+
 def repeated(values):
     return [value for value, count in collections.Counter(values).items() if count > 1]
 
 
-def test_hundreds_of_kills_lose_no_item_and_lease_none_twice(anyone):
+def test_hundreds_of_kills_lose_no_item_and_give_none_early_twice_or_to_another(anyone):
     anyone.configure("queues:\n  q: {max_items: 20}\n")
     for name, rules in MODES.items():
         for worker in WORKERS:
@@ -111,27 +152,43 @@ def test_hundreds_of_kills_lose_no_item_and_lease_none_twice(anyone):
     storm = Storm(anyone)
     for number in range(ROUNDS):
         storm.next_round()
+        for sender, to in itertools.permutations(WORKERS):
+            storm.ask(sender, to)
         with ThreadPoolExecutor(THREADS) as pool:
             list(pool.map(storm.rage, range(number * THREADS, (number + 1) * THREADS)))
         hazards.assert_sound(anyone)
-    storm.next_round()
+    for _ in range(max(DELAYS) // LEASE):
+        storm.next_round()
     for worker in WORKERS:
         while storm.pull(None, "--due", worker):
             pass
 
     assert len(storm.kills) >= 200
-    assert {"publish", "pull"} <= set(storm.kills)
-    assert repeated(item_id for item_id, _ in storm.published) == []
+    assert {"publish", "pull", "send", "reply"} <= set(storm.kills)
+    assert repeated(item_id for item_id, _ in storm.published + storm.sent) == []
     for name, worker in itertools.product(MODES, WORKERS):
         readers = WORKERS if name.startswith("one") else [worker]
         seen = {(i, payload) for n, w, i, payload in storm.printed if n == name and w in readers}
-        assert set(storm.published) - seen == set(), f"{name} lost items"
-    assert repeated((n, w, i) for n, w, i, _ in storm.committed if n.startswith("all")) == []
+        own = {(i, p) for i, p in storm.published if storm.promised[p][0] in (None, *readers)}
+        assert own - seen == set(), f"{name} lost items"
+    assert repeated((n, w, i) for n, w, i, _ in storm.committed if not n.startswith("one")) == []
     assert repeated(i for n, _, i, _ in storm.committed if n == "one-read") == []
     leases = [(i, round_) for n, _, i, round_ in storm.committed if n == "one-ack"]
     assert repeated(leases) == []
     acked_in = dict(storm.acked)
     assert [(i, round_) for i, round_ in leases if round_ > acked_in.get(i, round_)] == []
+    assert_no_message_is_lost_or_half_answered(storm)
+
+
+def assert_no_message_is_lost_or_half_answered(storm):
+    mail = storm.user.json_lines("list", "@mail", "--limit=-1")
+    results = {item["id"]: item["acks"][0]["result"] for item in mail if "acks" in item}
+    replies = [item["payload"] for item in mail if "answers" in item["payload"]]
+    assert results == {reply["answers"]: reply["text"] for reply in reversed(replies)}
+    stored = {(item["id"], int(item["payload"]["text"])) for item in mail}
+    assert set(storm.sent) <= stored
+    seen = {(i, text) for name, _, i, text in storm.printed if name == MAIL}
+    assert [i for i, _ in stored - seen if i not in results] == []
 
 
 @pytest.mark.parametrize("flags", [(), ("--jq", ".")], ids=["plain", "jq"])
