@@ -1,4 +1,4 @@
-"""Delayed and quiet items that a position has passed, when rules change and the clock steps back."""
+"""Delayed and quiet items that a position has passed, as rules and the clock change."""
 
 import pytest
 from support.clocked import ClockedInbox
