@@ -102,7 +102,8 @@ def _given_rules(call: Call) -> dict[str, Any]:
 def _warn_of_flood(call: Call, rules: Rules) -> None:
     if rules.auto and rules.filter is None and rules.start != "new":
         call.warn(
-            "with neither --filter nor --start new, every new branch will get the whole queue"
+            "with neither --filter nor --start new, every new branch will get the whole queue, "
+            "less what is addressed to others"
         )
 
 
