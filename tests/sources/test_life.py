@@ -17,9 +17,11 @@ from support.repositories import git, new_checkout, new_worktree
 from support.user import PYTHON, finish, wait_until
 
 from tundish import Inbox
+from tundish.deadline import Deadline
 from tundish.errors import NotFoundError
 from tundish.inbox.feeds import Feed, Problem
 from tundish.inbox.polls import Polls
+from tundish.inbox.subscribers import identify
 from tundish.sources import life
 from tundish.sources.github import poll as polls
 from tundish.store.pending import Visit
@@ -283,6 +285,15 @@ def test_two_machines_publish_nothing_twice_and_a_server_learns_their_remotes(
     assert github.requests == []
     serve()
     assert "Check fork failed" in anyone("list", "github")
+
+
+@pytest.mark.parametrize("engine", ["postgresql"])
+def test_a_fault_that_two_machines_meet_is_told_once(github, machines):
+    github.meddle, told = lambda _: (502, {}), []
+    for name in "aba":
+        machines.hook_on(name)
+        told += machines.inbox.part(Polls).take_untold(name, identify("@here").name, Deadline(60))
+    assert len(github.requests) == 2 and len(told) == 1 and "502" in told[0]
 
 
 def test_a_running_poller_backs_off_and_reports_each_cause_once(monkeypatch):

@@ -71,10 +71,15 @@ def set_problems(db: Engine, machine: str, queue: str, problems: dict[Row, Row])
     outlasts a poll that failed as a whole, and so did not get as far as seeing it again.
     """
     here = {"machine": machine, "queue": queue}
-    sql = f"SELECT subscriber, cause, is_fault, is_told FROM problems WHERE {_POLL}"
-    earlier, has_failed = db.query(sql, **here), any(not who for who, _ in problems)
-    told = {cause for _, cause, _, is_told in earlier if is_told}
-    for subscriber, cause, is_fault, _ in earlier:
+    sql = f"SELECT subscriber, cause, is_fault FROM problems WHERE {_POLL}"
+    earlier, has_failed = db.later(sql, **here), any(not who for who, _ in problems)
+    sql = "SELECT machine, subscriber, cause FROM problems WHERE queue = :queue AND is_told = 1"
+    told = {
+        cause
+        for by, subscriber, cause in db.query(sql, queue=queue)
+        if by == machine or (subscriber and (subscriber, cause) in problems)
+    }
+    for subscriber, cause, is_fault in earlier():
         if (subscriber, cause) not in problems and (is_fault or not has_failed):
             sql = f"DELETE FROM problems WHERE {_POLL} AND subscriber = :who AND cause = :cause"
             db.send(sql, **here, who=subscriber, cause=cause)

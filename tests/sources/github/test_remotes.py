@@ -79,6 +79,7 @@ MINE = f"remote add mine {FORK}"
             "acme/widgets:fix",
         ),
         (["remote remove origin"], ""),
+        (["remote remove origin", "checkout --detach"], ""),
     ],
 )
 def test_it_hears_of_the_branch_that_git_would_push_to(heard, commands, branch):
@@ -94,6 +95,15 @@ def test_it_hears_of_the_branch_that_git_would_push_to(heard, commands, branch):
 )
 def test_one_that_cannot_be_polled_says_why(heard, commands, cause):
     assert cause in heard(*commands)
+
+
+def test_a_detached_checkout_that_moves_on_has_its_facts_closed(heard, inbox):
+    assert heard("branch -m fix", "checkout --detach") == "acme/widgets:fix"
+    heard("commit --allow-empty --message More")
+    assert [(item["branch"], item["open"]) for item in inbox.payloads()[-2:]] == [
+        (None, True),
+        (None, False),
+    ]
 
 
 def test_nothing_that_the_repository_names_is_run(heard, tmp_path):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from tundish.cli.call import Call
 from tundish.config import values
 from tundish.inbox.feeds import Feed
 from tundish.inbox.part import Part
 from tundish.sources import life
-from tundish.sources.github import poll
+from tundish.sources.github import branches, poll
 from tundish.sources.github.wording import first_line
 from tundish.store.sources import ANY_MACHINE
 from tundish.text import escape_controls
@@ -24,6 +26,8 @@ def github(call: Call) -> int:
     section = inbox.config.sources["github"]
     feed = Feed(inbox, queue or section.queue)
     promise = every * _INTERVALS_PROMISED if every else _SINGLE_POLL_PROMISE
+    if os.isatty(2) and not (branches.in_this_folder(feed) or feed.places()):
+        call.warn("no branch to poll yet: run this, or an @here agent, in a clone from GitHub")
 
     def print_item(item_id: int, text: str) -> None:
         call.print(f"{feed.queue}#{item_id}\t{escape_controls(first_line(text))}")

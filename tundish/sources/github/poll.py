@@ -65,7 +65,7 @@ class _Poll:
         self._seconds = seconds
         self._here = here
         self._on_item = on_item
-        self._login_at = cache(login_at) if is_installed() else None
+        self._has_gh, self._login_at = is_installed(), cache(login_at)
         self._problems: list[Problem] = []
         self._unsaid: list[Problem] = []
 
@@ -94,18 +94,17 @@ class _Poll:
     def _way_to(self, branch: Branch) -> tuple[str, Remote] | None:
         """The host to ask, as gh knows it. With none, there is no branch and its facts close."""
         name = branch.who.name
-        for remote in branch.remotes if self._login_at else ():
-            assert self._login_at
-            if remote.repo.count("/") == 1:
+        for remote in branch.remotes:
+            if self._has_gh and remote.repo.count("/") == 1:
                 for host in filter(None, map(self._login_at, remote.hosts)):
                     return host, remote
         if (remote := branch.remotes[0]) == NOWHERE:
             return "", remote
         if any(PUBLIC in each.hosts and each.repo.count("/") == 1 for each in branch.remotes):
-            self._problems.append(Problem(no_login(PUBLIC) if self._login_at else MISSING, name))
+            self._problems.append(Problem(no_login(PUBLIC) if self._has_gh else MISSING, name))
         elif name == self._here:
             self._problems.append(Problem(_why_not(remote), name))
-        elif self._login_at:  # Whoever has neither gh nor a GitHub repository wants no news.
+        elif self._has_gh:  # Whoever has neither gh nor a GitHub repository wants no news.
             self._unsaid.append(Problem(_why_not(remote), name, is_fault=not remote.is_folder))
         return None
 

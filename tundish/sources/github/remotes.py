@@ -83,7 +83,8 @@ class _Checkout:
         local = [tip.removeprefix(_HEADS) for tip in tips if tip.startswith(_HEADS)]
         if len(local) == 1:
             remote = self.remote_of(local[0])
-            return remote._replace(branch=None, others=[local[0], *remote.others])
+            names = [local[0], *remote.others]
+            return remote._replace(branch=None, others=names) if remote.repo else remote
         tracking = [
             (name, tip.removeprefix(prefix))
             for name in self._remotes
