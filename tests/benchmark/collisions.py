@@ -1,6 +1,5 @@
 """`tundish git` on eight large worktrees, against `git status` in each."""
 
-import os
 import time
 
 from support.clones import commit, edit, lines, write
@@ -10,7 +9,7 @@ from support.repositories import git, new_checkout, new_worktree
 from benchmark.timing import Job, interleave, milliseconds, print_table
 
 _WORKTREES = 8
-_FILES = int(os.environ.get("TUNDISH_BENCHMARK_FILES", 50_000))
+_FILES = 50_000
 
 
 def measure(bench):

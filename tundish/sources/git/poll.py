@@ -90,9 +90,8 @@ def _news(
         if conflict.folder.who.name == who.name and not (key in undecided and key in known):
             found.setdefault(key, []).append(conflict)
     facts = {key: fact_of(key, conflicts, known.get(key)) for key, conflicts in found.items()}
-    given = feed.given(who.name, known) if known else {}
-    known = {key: replace(f, is_given=given.get(key, f.is_given)) for key, f in known.items()}
-    told = news.compare(known, facts.values(), known.keys() - given.keys(), undecided)
+    known, lost = news.recall(known, feed.given(who.name, known))
+    told = news.compare(known, facts.values(), lost, undecided)
     # A file that leaves is no news, but is noted, as it may join again.
     kept = {f.key: replace(facts.get(f.key, f), is_given=f.is_given) for f in told.kept}
     payloads = {f.key: payload_of(f, f.key in facts) for f in (*told.closed, *told.opened)}
