@@ -10,6 +10,7 @@ import pytest
 from hypothesis import assume, note
 from model import reference_pull
 from model.expressions import FILTERS, TEMPLATES
+from model.promises import Promises
 from model.reference import Model, RefusedError, Rules
 from support.printed import ids
 from support.stopwatches import Stopwatch
@@ -17,11 +18,16 @@ from support.stopwatches import Stopwatch
 from tundish import ConflictError, Inbox, TundishError
 from tundish.inbox.pull.plan import Planner
 from tundish.store import subscriptions
+from tundish.store.pending import Visit
 
 QUEUES = {"ci": 6, "logs": 1}
 NAMES = ["a", "b", "long-" * 12]
 SUBSCRIBERS = ["w1", "w2"]
 EVENTS = list(itertools.product("xy", ["start", "prompt", "prompt", "tool", "stop"]))
+EVENTS += [(None, "stop")]
+STEPS = [1, 4, 5, 5, 10, 10, 20, 30, 100, -1, -5, -30]
+# A reader of its own plain subscription, which no random command changes, moves or ends.
+WITNESS = "witness"
 LIMITS = [{}, {"max_items": 3}, {"max_age": 30}, {"max_items": 5, "max_age": 60}]
 
 
@@ -59,6 +65,7 @@ def any_rules(dice, usual_share, expire):
         max_held=sometimes(dice, 0.3 if gives_leases else 0.02, [1, 2, 4]),
         priority=sometimes(dice, 0.2, [-1, 1]) or 0,
         expire=expire,
+        overhear=dice.random() < 0.15,
     )
 
 
@@ -96,8 +103,10 @@ class Commands:
         "why": 6,
         "recall": 3,
         "race": 4,
+        "fail_some_turns": 1.5,
+        "read_as_the_witness": 4,
         "seek": 2,
-        "change": 2,
+        "change": 3,
         "peek": 2,
         "fail_to_print": 2,
         "unsubscribe": 2,
@@ -113,7 +122,12 @@ class Commands:
         self.usual_share = dice.choice(["all", "one"])
         self.expire, self.dedupe = sometimes(dice, 0.3, [100]), dice.choice([5, 10, 20])
         self.latest_time, self.receipts = self.model.now, dice.choice([0, 0.8])
+        self.addressing, self.delaying = dice.choice([0, 0.4, 0.8]), dice.choice([0, 0.3, 0.6])
+        self.promises = Promises(self.inbox)
         note(f"limits {limits}")
+        if dice.random() < 0.4:
+            self.inbox.subscribe(WITNESS, WITNESS, "ci")
+            self.model.subscribe(WITNESS, WITNESS, Rules("ci"))
         for _ in range(4):
             self.subscribe()
 
@@ -139,13 +153,15 @@ class Commands:
         note(f"at {self.model.now}: {command}")
         got, wanted = outcome(real), outcome(expected)
         assert got == wanted, (got, wanted)
+        return got
 
     def same_call(self, method, *args):
         real, expected = getattr(self.inbox, method), getattr(self.model, method)
         self.agree(f"{method}{args}", lambda: real(*args), lambda: expected(*args))
 
     def any_binding(self):
-        bindings = [(s.name, who) for s in self.model.subscriptions.values() for who in s.readers]
+        held = self.model.subscriptions.values()
+        bindings = [(s.name, who) for s in held for who in s.readers if who != WITNESS]
         anything = (self.dice.choice(NAMES), self.dice.choice(SUBSCRIBERS))
         return (bindings and sometimes(self.dice, 0.95, bindings)) or anything
 
@@ -167,15 +183,19 @@ class Commands:
         return sometimes(self.dice, 0.4, [name]), subscriber, budget, event
 
     def real_pull(self, name, subscriber, budget, event, **options):
-        options.update(max_bytes=budget, json=not budget, event=event)
-        return self.inbox.pull(name, subscriber, **options).output
+        visit = event and Visit(event[0] or "z", event[1], receipts=bool(event[0]))
+        options.update(max_bytes=budget, json=not budget, event=visit)
+        delivery = self.inbox.pull(name, subscriber, **options)
+        self.promises.check_pull(delivery, self.model.now, bool(event) and event[1] == "stop")
+        return delivery.output
 
     def step_the_clock(self):
-        self.model.now += self.dice.choice([1, 4, 5, 5, 10, 10, 20, 30, 100, -1, -5, -30])
+        is_long = self.receipts and self.dice.random() < 0.08
+        self.model.now += self.dice.choice([3600, 86400] if is_long else STEPS)
         self.latest_time = max(self.latest_time, self.model.now)
 
     def publish(self):
-        dice, ids = self.dice, []
+        dice = self.dice
         # Once the clock has stepped back, a lapsed sighting may or may not have been swept.
         dedupe = sometimes(dice, 0.3 * (self.model.now == self.latest_time), [self.dedupe])
         queue, key = choose(dice, QUEUES), sometimes(dice, 0.6, ["clé", "clé", "k"])
@@ -183,13 +203,31 @@ class Commands:
         payloads = [any_payload(dice) for _ in range(dice.choice([1, 1, 2, 4, 12]))]
         if dice.random() < 0.01:
             payloads += [{"n": 1, "text": ""}] * dice.randrange(995, 1005)
-        lines = "".join(json.dumps(payload) + "\n" for payload in payloads).encode()
-        options = {"key": key, "dedupe": dedupe, "if_changed": if_changed}
-        self.inbox.publish_input(queue, [lines], ids.extend, each=True, **options)
+        after = sometimes(dice, self.delaying, [5, 10, 20, 40])
+        options = {"key": key, "dedupe": dedupe, "if_changed": if_changed, "after": after}
+        options["wake"] = dice.random() >= self.delaying / 2
+        agents = [*SUBSCRIBERS, *self.model.subscriptions.keys() & {WITNESS}]
+        tos = [sometimes(dice, self.addressing, agents) for _ in range(dice.choice([1, 1, 3]))]
+        entries = [(payload, tos[payload["n"] % len(tos)]) for payload in payloads]
+
+        def real():
+            if len(tos) > 1:
+                ids = self.inbox.publish_many(
+                    queue, payloads, to=lambda p: tos[p["n"] % 3], **options
+                )
+            else:
+                ids, lines = [], "".join(json.dumps(p) + "\n" for p in payloads).encode()
+                self.inbox.publish_input(
+                    queue, [lines], ids.extend, each=True, to=tos[0], **options
+                )
+            for id, (_, to) in zip(ids, entries):
+                self.promises.make(id, queue, to, after and self.model.now + after, options["wake"])
+            return ids
+
         self.agree(
-            f"publish {queue} {options} n={[payload['n'] for payload in payloads[:12]]}",
-            lambda: ids,
-            lambda: self.model.publish(queue, payloads, **options),
+            f"publish {queue} {options} {[(payload['n'], to) for payload, to in entries[:12]]}",
+            real,
+            lambda: self.model.publish(queue, entries, **options),
         )
 
     def subscribe(self, has_rules=True):
@@ -279,9 +317,22 @@ class Commands:
             lambda: self.model.delete(name, force),
         )
 
-    def pull(self):
-        args = self.any_pull()
-        self.agree(
+    def fail_some_turns(self):
+        """Prompts with no model run between them, as in an outage."""
+        args = (*self.any_pull()[:3], (self.dice.choice("xy"), "prompt"))
+        for _ in range(5 if self.receipts else 0):
+            self.pull(args)
+
+    def read_as_the_witness(self):
+        if WITNESS in self.model.subscriptions:
+            self.pull((None, WITNESS, 1024, (None, "stop")))
+            while self.pull((None, WITNESS, None, None)):
+                pass
+            self.promises.check_nothing_is_lost(WITNESS, WITNESS, "ci", self.model.now)
+
+    def pull(self, args=None):
+        args = args or self.any_pull()
+        return self.agree(
             f"pull{args}",
             lambda: self.real_pull(*args),
             lambda: reference_pull.pull(self.model, *args),
@@ -348,10 +399,15 @@ class Commands:
     def real_states(self):
         status = [{**vars(row), "last_error": bool(row.last_error)} for row in self.inbox.status()]
         leases = [tuple(vars(lease).values())[:-1] for lease in self.inbox.leases()]
-        return status, leases, list(self.inbox.queues().items())
+        return self.past_the_removed(status), leases, list(self.inbox.queues().items())
 
     def model_states(self):
-        return list(self.model.status()), self.model.leases(), self.model.queues()
+        return self.past_the_removed(self.model.status()), self.model.leases(), self.model.queues()
+
+    def past_the_removed(self, status):
+        """Among ids that are gone, one position is as good as another."""
+        removed = self.model.last_removed
+        return [{**row, "cursor": max(row["cursor"], removed[row["queue"]])} for row in status]
 
     def compare_states(self):
         for real, expected in zip(self.real_states(), self.model_states()):

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("model.commands")
+pytest.register_assert_rewrite("model.commands", "model.promises")

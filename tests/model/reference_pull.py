@@ -5,13 +5,20 @@ from model.reference import Lease, Opening, compact, require
 
 SCAN_LIMIT = 1000
 COUNTS = ("parked", "errors", "dropped")
+HOUR, DAY = 3600, 86400
+REPEATS = 3  # after which an item is only named
 
 
 def pull(model, name, subscriber, max_bytes, event=None):
-    """The output. With `max_bytes` None it is JSON, which has no budget."""
+    """The output. With `max_bytes` None it is JSON, which has no budget.
+
+    An event is a session, or None for a hook that keeps no receipts, and a moment.
+    """
     model.see(subscriber)
-    if event and event[1] in ("tool", "stop"):
-        model.confirm(event[0])
+    session, moment = event or (None, None)
+    for s in model.subscriptions.values():
+        for who, reader in s.readers.items():
+            take_receipts(reader, who == subscriber, session, moment, model.now)
     held = [s for s in model.subscriptions.values() if subscriber in s.readers]
     held = [model.find(name, subscriber)] if name else held
     require(held)
@@ -21,7 +28,40 @@ def pull(model, name, subscriber, max_bytes, event=None):
         if turn.is_due or turn.owed:
             room = max_bytes - len(output) if max_bytes else float("inf")
             output += turn.take(room, is_first=not output)
-    return output
+    room = (max_bytes or 0) - len(output)
+    return output + name_the_owed(turns, room)
+
+
+def take_receipts(reader, is_own, session, moment, now):
+    for id, opening in list(reader.open.items()):
+        is_of_session = session and opening.session == session
+        is_overdue = opening.named_at is not None and now - opening.named_at >= DAY
+        if is_own and is_of_session and moment in ("tool", "stop"):
+            del reader.open[id]
+        elif is_own and is_overdue and moment in ("start", "prompt"):
+            del reader.open[id]
+            reader.cursor.counts["dropped"] += 1
+        elif is_of_session and moment == "prompt":
+            opening.session, opening.at_start = session if opening.at_start else None, False
+
+
+def name_the_owed(turns, room):
+    """One line, with as many of their ids as fit. The others wait for any event."""
+
+    def line(ids):
+        start = "tundish: no model was seen to run after these items; read each with: "
+        return (start + "; ".join(f"tundish show {id}" for id in ids) + "\n").encode() * bool(ids)
+
+    ids = sorted({id for turn in turns for id in turn.named})
+    while ids and len(line(ids)) > room:
+        ids.pop()
+    for turn in turns:
+        for id in turn.named:
+            opening = turn.reader.open[id]
+            opening.session = turn.session if id in ids else None
+            opening.at_start = turn.moment == "start"
+            opening.named_at = opening.named_at or turn.now
+    return line(ids)
 
 
 class Turn:
@@ -40,29 +80,29 @@ class Turn:
         self.held = [id for id in s.leased("held", self.now) if s.leases[id].owner == subscriber]
         self.cap = (s.rules.max_held or float("inf")) - len(self.held)
         self.owed = sorted(id for id, opening in reader.open.items() if self.is_owed(opening))
-        self.repeats = [id for id in self.owed if self.can_repeat(id)]
+        self.still_owed = [id for id in self.owed if self.can_repeat(id)]
+        self.repeats = [
+            id for id in self.still_owed if not self.session or reader.open[id].repeats < REPEATS
+        ]
+        self.named = []
         may_take = self.is_due and self.cap > 0
-        self.waiting = s.leased("waiting", self.now) if may_take else []
-        unseen = model.ids(s.rules.queue, after=self.cursor.position) if may_take else []
+        waiting = s.leased("waiting", self.now) if may_take else []
+        self.waiting = [id for id in waiting if not self.is_too_quiet(id)]
+        unseen = model.ids_for(s, subscriber, after=self.cursor.position) if may_take else []
         if s.rules.select == "latest-per-key":
-            last = {self.items[id]["key"] or id: id for id in unseen}
-            unseen = sorted(last.values())
-        self.has_beyond = len(unseen) > SCAN_LIMIT and not self.is_latest
+            unseen = sorted({model.key_of(id) or id: id for id in unseen}.values())
+        # Delayed items whose time has come are older than any that is unseen.
+        ready = [id for id in sorted(self.cursor.delayed) if may_take and not self.must_wait(id)]
+        to_scan = ready + unseen
+        self.has_beyond = len(to_scan) > SCAN_LIMIT and not self.is_latest
         if self.is_latest and self.repeats:
-            self.has_beyond, unseen = bool(unseen), []
-        self.scanned = (unseen[::-1] if self.is_latest else unseen)[:SCAN_LIMIT]
-        self.matches, self.failures, self.verdicts = [], [], {}
-        for id in self.scanned:
+            self.has_beyond, to_scan = bool(unseen), []
+        self.verdicts, self.matches = {}, []  # each in the order of the scan
+        for id in (to_scan[::-1] if self.is_latest else to_scan)[:SCAN_LIMIT]:
             if self.is_latest and len(self.matches) == s.rules.limit:
                 break
-            is_claimed = s.shared and (id in s.acks or id in s.leases)
-            verdict = not is_claimed and s.rules.verdict(self.items[id])
-            if verdict:
-                self.matches.append(id)
-            elif verdict is None:
-                self.failures.append(id)
-            passed_as = "error" if verdict is None else "filtered"
-            self.verdicts[id] = "skipped" if verdict or is_claimed else passed_as
+            self.verdicts[id] = self.judge(id)
+            self.matches += [id] * (self.verdicts[id] == "match")
         self.retries = [id for id in self.waiting if not model.is_replaced(s, id)]
         self.candidates = self.repeats + self.retries + self.matches
 
@@ -76,10 +116,29 @@ class Turn:
             self.s.name,
         )
 
+    def is_too_quiet(self, id):
+        return self.moment == "stop" and not self.items[id].get("wake", True)
+
+    def must_wait(self, id):
+        return self.model.is_early(id) or self.is_too_quiet(id)
+
+    def judge(self, id):
+        if id in self.cursor.delayed and self.model.is_replaced(self.s, id):
+            return "replaced"
+        if self.s.shared and (id in self.s.acks or id in self.s.leases):
+            return "skipped"
+        if self.must_wait(id):
+            return "delayed"
+        return {True: "match", False: "filtered", None: "error"}[self.rules.verdict(self.items[id])]
+
     def is_owed(self, opening):
-        if self.moment not in ("start", "prompt"):
-            return bool(self.session) and opening.session is None
-        return opening.session != self.session or (self.moment == "prompt" and not opening.at_start)
+        if self.moment == "stop":
+            return False
+        if not self.session:
+            return self.now - opening.given_at >= HOUR
+        if self.moment == "tool":
+            return opening.session is None
+        return opening.session != self.session
 
     def can_repeat(self, id):
         acker = self.s.acks.get(id, [None])[0]
@@ -87,13 +146,11 @@ class Turn:
         is_own = (
             id in self.held if is_leased else acker in (None, self.s.shared and self.subscriber)
         )
-        return (
-            is_own and self.reader.open[id].repeats < 3 and not self.model.is_replaced(self.s, id)
-        )
+        return is_own and not self.model.is_replaced(self.s, id)
 
     def take(self, room, is_first):
         self.reader.was_refused = False
-        for id in self.owed:
+        for id in self.owed if self.session else ():
             self.reader.open[id].session = None
         if not self.candidates:
             output = self.report([])
@@ -120,18 +177,20 @@ class Turn:
             return self.commit(batch, start + ending)
 
         self.reader.was_refused = True
-        self.scanned, self.failures, self.owed, self.waiting = [], [], [], []
+        self.verdicts, self.owed, self.waiting = {}, [], []
         output = self.report([])
         return self.commit([], output) if len(output) + 64 <= room else b""
 
-    def position_after(self, batch):
-        if not self.is_latest and set(self.matches) - set(batch):
-            return max([self.cursor.position, *set(batch) & set(self.matches)])
-        return max(self.scanned, default=self.cursor.position)
+    def passed(self, batch):
+        """What it is done with. If a match is left, that ends with the last one delivered."""
+        ids = list(self.verdicts)
+        if self.is_latest or set(self.matches) <= set(batch):
+            return ids
+        last = max(set(batch) & set(self.matches), default=0)
+        return [id for id in ids if id <= last]
 
     def errors_passed(self, batch):
-        position = self.position_after(batch)
-        return sum(id <= position for id in self.failures)
+        return sum(self.verdicts[id] == "error" for id in self.passed(batch))
 
     def fields(self, batch):
         more = len(batch) < len(self.candidates) or self.has_beyond
@@ -174,23 +233,44 @@ class Turn:
         return tag + text if self.rules.consume == "on-ack" else text
 
     def advance(self, batch):
-        errors = self.errors_passed(batch)
-        self.cursor.counts["errors"] += errors
-        self.cursor.has_failed |= errors > 0
-        unseen = "replaced" if self.rules.select == "latest-per-key" else "skipped"
-        for id in self.model.ids(self.rules.queue, after=self.cursor.position):
-            self.cursor.verdicts[id] = self.verdicts.get(id, unseen)
-        self.cursor.position = self.position_after(batch)
+        cursor, passed, errors = self.cursor, self.passed(batch), self.errors_passed(batch)
+        cursor.counts["errors"] += errors
+        cursor.has_failed |= errors > 0
+        position = max([cursor.position, *passed])
+        for id in self.model.ids_for(self.s, self.subscriber, after=cursor.position):
+            if id <= position and id not in self.verdicts:  # It was passed with no look.
+                is_early = self.is_latest and self.model.is_early(id)
+                unseen = "skipped" if self.is_latest else "replaced"
+                self.mark(id, "delayed" if is_early else unseen)
+        for id in passed:
+            self.mark(id, self.verdicts[id])
+        cursor.position = position
+        if self.is_latest and (new := set(batch) & set(self.matches)):
+            # An older item gives way, unless it is not yet due or only a stop kept it out.
+            had_room = len(new) == len(self.matches) < self.rules.limit
+            for id in [id for id in cursor.delayed if id < max(new)]:
+                if not (self.must_wait(id) if had_room else self.model.is_early(id)):
+                    self.mark(id, "skipped")
         # What is no longer to be given goes, as far as the first candidate that was left.
-        for ids, kept, end in (
-            (self.owed, self.repeats, self.reader.open.pop),
-            (self.waiting, self.retries, self.end_lease),
-        ):
-            for id in ids:
-                if id in kept and id not in batch:
-                    return
-                if id not in kept:
-                    end(id)
+        for id in self.owed:
+            if id in self.repeats and id not in batch:
+                return
+            if id not in self.still_owed:
+                del self.reader.open[id]
+            elif id not in self.repeats:
+                self.named.append(id)
+        for id in self.waiting:
+            if id in self.retries and id not in batch:
+                return
+            if id not in self.retries:
+                self.end_lease(id)
+
+    def mark(self, id, verdict):
+        self.cursor.verdicts[id] = "skipped" if verdict == "match" else verdict
+        if verdict == "delayed":
+            self.cursor.delayed.add(id)
+        else:
+            self.cursor.delayed.discard(id)
 
     def end_lease(self, id):
         for reader in self.s.readers.values():
@@ -209,7 +289,9 @@ class Turn:
             earlier = self.end_lease(id) if id in self.waiting else None
             self.reader.open.pop(id, None)
             if self.session:
-                self.reader.open[id] = Opening(self.session, self.moment == "start", repeats)
+                self.reader.open[id] = Opening(
+                    self.session, self.moment == "start", repeats, self.now
+                )
             if repeats:
                 continue
             self.reader.next_at = self.now + (self.rules.every or 0)
