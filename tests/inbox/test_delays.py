@@ -1,7 +1,9 @@
 """Delayed and quiet items that a position has passed, as rules and the clock change."""
 
 import pytest
-from support.clocked import ClockedInbox
+from support.clocked import POOL, ClockedInbox
+
+from tundish.inbox.pull.plan import Planner
 
 STOP, TOOL = ("session", "stop"), ("session", "tool")
 
@@ -40,3 +42,18 @@ def test_under_latest_a_stop_skips_a_quiet_item_only_if_it_is_past_the_limit(inb
     inbox.publish("q", 2)
     assert inbox.take("ann", event=STOP) == [2]
     assert inbox.take("ann", event=TOOL) == later
+
+
+def test_an_item_that_is_acked_while_a_pull_passes_it_is_not_left_waiting(inbox, monkeypatch):
+    inbox.subscribe("s", "ann", "q", filter="true", **POOL)
+    inbox.publish("q", 1, after=60)
+    plan = Planner.plan
+
+    def overtaken(planner):
+        monkeypatch.setattr(Planner, "plan", plan)
+        made = plan(planner)
+        inbox.ack(1, "ann")
+        return made
+
+    monkeypatch.setattr(Planner, "plan", overtaken)
+    assert (inbox.take("ann"), inbox.status()[0].unread) == ([], 0)

@@ -7,6 +7,7 @@ keeps workers who share a queue from all planning on the same item.
 from __future__ import annotations
 
 from tundish.delivery.offer import (
+    DELAYED,
     DELIVERED,
     UNREAD,
 )
@@ -93,7 +94,7 @@ def lock_and_check(db: Engine, request: Request, plan: Plan, also: Sequence[str]
 
 
 def _check_items(db: Engine, request: Request, pending: Pending, turn: Turn) -> Callable[[], bool]:
-    """Whether each item is still on offer, and those to be delivered have not been acked since."""
+    """Whether each item is still on offer, and none to be given, now or later, is acked since."""
     by_source: dict[str, dict[int, str]] = {}
     for outcome in turn.outcomes:
         if outcome.source != UNREAD or pending.rules.share == "one":
@@ -101,7 +102,8 @@ def _check_items(db: Engine, request: Request, pending: Pending, turn: Turn) -> 
     candidates = Candidates(db, pending, request.reader)
     asked = [(ids, candidates.recheck(source, list(ids))) for source, ids in by_source.items()]
     return lambda: all(
-        len(rows()) == len(ids) and not any(passed and ids[n] == DELIVERED for n, passed in rows())
+        len(rows()) == len(ids)
+        and all(passed in (None, ids[n]) for n, passed in rows() if ids[n] in (DELIVERED, DELAYED))
         for ids, rows in asked
     )
 
