@@ -103,7 +103,8 @@ class Commands:
         "why": 6,
         "recall": 3,
         "race": 4,
-        "fail_some_turns": 1.5,
+        "fail_some_turns": 2,
+        "stay_away": 2,
         "read_as_the_witness": 4,
         "seek": 2,
         "change": 3,
@@ -189,9 +190,8 @@ class Commands:
         self.promises.check_pull(delivery, self.model.now, bool(event) and event[1] == "stop")
         return delivery.output
 
-    def step_the_clock(self):
-        is_long = self.receipts and self.dice.random() < 0.08
-        self.model.now += self.dice.choice([3600, 86400] if is_long else STEPS)
+    def step_the_clock(self, steps=STEPS):
+        self.model.now += self.dice.choice(steps)
         self.latest_time = max(self.latest_time, self.model.now)
 
     def publish(self):
@@ -320,8 +320,17 @@ class Commands:
     def fail_some_turns(self):
         """Prompts with no model run between them, as in an outage."""
         args = (*self.any_pull()[:3], (self.dice.choice("xy"), "prompt"))
-        for _ in range(5 if self.receipts else 0):
-            self.pull(args)
+        if self.receipts:
+            for _ in range(self.dice.choice([1, 5, 5])):
+                self.pull(args)
+            self.step_the_clock([0, 3599, 3600, 86399, 86400, 86400])
+            self.pull((*args[:3], self.dice.choice([None, args[3], args[3]])))
+
+    def stay_away(self):
+        """Everyone retires, and items go meanwhile."""
+        if self.expire:
+            self.step_the_clock([120])
+            self.dice.choice([self.publish, self.purge])()
 
     def read_as_the_witness(self):
         if WITNESS in self.model.subscriptions:

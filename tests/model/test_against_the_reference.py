@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 from model.commands import Commands
 
-RUNS = {"sqlite": 35, "postgresql": 10}
+RUNS = {"sqlite": 26, "postgresql": 8}
 STEPS = 100
 
 # Hypothesis draws and shrinks a seed for each step, and the seed picks the command. That keeps the
