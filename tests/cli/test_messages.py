@@ -98,6 +98,23 @@ def test_the_table_and_one_agents_story(user, other):
     assert user("why", 2, "--as", "widgets:feat/a").endswith("\tunread\n")
 
 
+def test_the_table_tells_repositories_of_one_name_apart_and_lines_up_wide_letters(user, other):
+    hook(user, new_checkout(user.root / "fork", "git@github.com:ann/widgets.git", "価格"), "Stop")
+    assert user("agents") == (
+        "AGENT                STATE    WAITING  STANDING\n"
+        "acme/widgets:feat/a  idle 0s  0\n"
+        "acme/widgets:main    idle 0s  0\n"
+        "ann/widgets:価格     idle 0s  0\n"
+    )
+
+
+def test_a_subscription_made_for_an_unheard_branch_ends_the_fault(user):
+    new_checkout(user.work)
+    assert "--auto" in user.run("publish", "q", "1", "--to", "@here").err
+    user("subscribe", "s", "--queue", "q", "--auto", "--filter", "true")
+    user("doctor")
+
+
 def test_they_are_tools_and_need_no_jq(user, other, tmp_path):
     (user.bin / "tundish").unlink()
     (user.bin / "tundish").write_bytes(user.program.read_bytes())

@@ -99,6 +99,27 @@ def test_a_reply_acks_and_comes_back_and_the_first_result_stays(inbox, main, oth
     ]
 
 
+@pytest.mark.parametrize("name", ["widgets:main", "acme/widgets:main"])
+def test_a_sender_that_names_itself_as_others_do_gets_the_reply(inbox, main, name):
+    inbox.send("feat/a", "Ready?", sender=name)
+    inbox.reply(1, "Yes.", sender="widgets:feat/a")
+    assert lines(inbox, main, "prompt") == ['[@mail#2] from widgets:feat/a (re "Ready?"): Yes.']
+
+
+def test_a_reply_names_the_branch_of_a_sender_whose_hook_never_ran(inbox, main, other):
+    git(".", "checkout", "-b", "new")
+    inbox.send("feat/a", "Ready?")
+    assert inbox.reply(1, "Yes.", sender=other).agent == "widgets:new"
+
+
+@pytest.mark.parametrize(
+    ("agent", "text"), [(5, "hello"), ("main", None), ("main", b"hello"), ("main", "\ud800")]
+)
+def test_an_argument_of_the_wrong_kind_is_a_usage_error(inbox, main, agent, text):
+    with pytest.raises(UsageError, match=r"(an agent's name|the text) must be"):
+        inbox.send(agent, text)
+
+
 def test_a_reply_closes_a_task_but_cannot_answer_what_has_no_sender(inbox):
     inbox.subscribe("tasks", "ann", "q", **POOL)
     inbox.subscribe("news", "ann", "github")

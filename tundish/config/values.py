@@ -60,6 +60,10 @@ def check_key(key: object) -> str:
     return _check_text("a key", key, MAX_LABEL_BYTES, "1024 bytes")
 
 
+def check_agent(name: object) -> str:
+    return _check_text("an agent's name", name, MAX_LABEL_BYTES, "1024 bytes")
+
+
 def check_expression(flag: str, expression: object) -> str:
     return _check_text(flag, expression, MAX_EXPRESSION_BYTES, "64 KiB")
 

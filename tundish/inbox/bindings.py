@@ -53,6 +53,8 @@ def prepare_addressees(db: Engine, queue: str, agents: list[Subscriber]) -> list
             join_by_itself(db, names, who.name)
         elif not reading():
             unheard.append(who.name)
+            if who.is_here:  # So that it joins the subscription that is made for it.
+                places.expect(db, who.name, who.repo, who.branch)
     return unheard
 
 

@@ -11,7 +11,7 @@ from tundish.delivery.expiry import retire_at
 from tundish.errors import DeadlineError, NotFoundError, UsageError
 from tundish.hints import Any, Callable, Duration, Iterable
 from tundish.inbox.lookup import no_item
-from tundish.inbox.names import find_agent, same_repository
+from tundish.inbox.names import find_agent, find_exactly, find_subscriber, same_repository
 from tundish.inbox.part import Part
 from tundish.inbox.publish import append, check_delay
 from tundish.inbox.subscribers import HERE, Subscriber, checkout_of, identify, short_name
@@ -53,7 +53,12 @@ class Messages(Part):
             agents = _everyone_but(db, me) if agent is None else [find_agent(db, agent)]
             envelope = Envelope(check_delay(db, self.config, MAIL, after), wake, me.name)
             payload = _payload(_as_json(text), me, **({"waits": True} if seconds else {}))
-            sent = self._post(db, agents, payload, key, envelope)
+
+            def remember() -> None:  # A reply then finds its branch, though no hook has run there.
+                if me.branch:
+                    places.expect(db, me.name, me.repo, me.branch)
+
+            sent = self._post(db, agents, payload, key, envelope, remember)
             if seconds:
                 sent[0].reply = _wait_for_reply(db, sent[0], me.name, seconds, emit)
         return sent
@@ -81,7 +86,7 @@ class Messages(Part):
                         f"{short_name(me)} was not given item {item_id}, so it cannot reply; "
                         "if you are another agent, say so with --as"
                     )
-                asker = item.sender and _sender(db, item.sender)
+                asker = item.sender and find_exactly(db, item.sender)
                 through = None if asker else _awaiting_ack(db, me.name, item)
             if asker:
 
@@ -124,14 +129,9 @@ class Messages(Part):
 
 
 def _sender(db: Engine, sender: str | Subscriber) -> Subscriber:
-    """It is only a label, so any name will do. A branch's is shown as its short name."""
-    who = identify(sender)
-    if who.is_here or not values.is_a_branch(who.name):
-        return who
-    try:
-        return find_agent(db, who.name)
-    except NotFoundError:
-        return who
+    """Any name will do. An agent that gives the one it was greeted by must get its replies."""
+    may_be_a_branch = isinstance(sender, str) and (":" in sender or "/" in sender)
+    return find_subscriber(db, sender) if may_be_a_branch else identify(sender)
 
 
 def _everyone_but(db: Engine, me: Subscriber) -> list[Subscriber]:
@@ -152,7 +152,12 @@ def _everyone_but(db: Engine, me: Subscriber) -> list[Subscriber]:
 
 
 def _as_json(text: str | Iterable[bytes]) -> str:
-    chunks = [text.encode(errors="surrogateescape")] if isinstance(text, str) else text
+    if isinstance(text, (bytes, dict)) or not hasattr(text, "__iter__"):
+        raise UsageError(f"the text must be a string, not {type(text).__name__}")
+    try:
+        chunks = [text.encode(errors="surrogateescape")] if isinstance(text, str) else text
+    except UnicodeEncodeError:
+        raise UsageError("the text must be valid UTF-8") from None
     for arrival in reader_for(False, True).read(chunks):
         for string in arrival:
             return string

@@ -24,7 +24,7 @@ _MOST_LISTED = 20
 def find_agent(db: Engine, written: str | Subscriber) -> Subscriber:
     if isinstance(written, Subscriber) or written in (HERE, USER):
         return identify(written)
-    values.check_key(written)  # The same limits suit it.
+    values.check_agent(written)
     with db.read():
         found = _known(db, written) or _candidates(db, written)
         if len(found) == 1:
@@ -47,6 +47,12 @@ def find_subscriber(db: Engine, written: str | Subscriber) -> Subscriber:
             return identify(written)
         except UsageError as error:
             raise unknown if "/" in str(written) else error from None
+
+
+def find_exactly(db: Engine, name: str) -> Subscriber:
+    """A subscriber whose name was stored, with its place if it has one."""
+    with db.read():
+        return (_known(db, name) or [Subscriber(name)])[0]
 
 
 def _known(db: Engine, name: str) -> list[Subscriber]:
@@ -92,10 +98,21 @@ def _branch_of(repo: str, branch: str) -> Subscriber:
     return of_checkout(Checkout(b"", b"", branch.encode(), b"", repo.encode()))
 
 
-def _listed(agents: list[Subscriber]) -> str:
+def told_apart(agents: list[Subscriber]) -> list[str]:
+    """Short names, but with the owner where two of the repositories have one name."""
     short = [short_name(who) for who in agents]
-    names = [
-        name if short.count(name) == 1 else f"{who.repo}:{who.branch}" if who.repo else who.name
-        for who, name in zip(agents[:_MOST_LISTED], short)
-    ]
-    return ", ".join(sorted(names)) + (", …" if len(agents) > _MOST_LISTED else "")
+    repos = {who.repo.lower() for who in agents if who.repo}
+    ends = [repo.rpartition("/")[2] for repo in repos]
+
+    def spelt(who: Subscriber, name: str) -> str:
+        if who.repo and who.branch:
+            is_shared = ends.count(who.repo.lower().rpartition("/")[2]) > 1 or short.count(name) > 1
+            return f"{who.repo}:{who.branch}" if is_shared else name
+        return who.name if short.count(name) > 1 else name
+
+    return list(map(spelt, agents, short))
+
+
+def _listed(agents: list[Subscriber]) -> str:
+    names = sorted(told_apart(agents)[:_MOST_LISTED])
+    return ", ".join(names) + (", …" if len(agents) > _MOST_LISTED else "")

@@ -3,9 +3,11 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.config.values import spell_duration
 from tundish.inbox.agents import Agents, Story
-from tundish.inbox.subscribers import USER, identify
+from tundish.inbox.names import told_apart
+from tundish.inbox.subscribers import USER, Subscriber, identify
 from tundish.records import Agent, Item
-from tundish.text import jsontext, shorten
+from tundish.text import jsontext
+from tundish.text.cuts import the_start
 from tundish.text.invisible import escape_invisible
 
 _WIDTH, _WIDEST_NAME = 100, 44
@@ -27,13 +29,14 @@ def agents(call: Call) -> None:
 
 def _table(found: list[Agent], now: int) -> list[str]:
     person = identify(USER).name
+    names = told_apart([Subscriber(a.subscriber, repo=a.repo, branch=a.branch) for a in found])
     rows = [("AGENT", "STATE", "WAITING", "STANDING")] + [
-        (_fitted(a.name, _WIDEST_NAME), _state(a, now), str(a.waiting), _standing(a))
-        for a in found
+        (_fitted(name, _WIDEST_NAME), _state(a, now), str(a.waiting), _standing(a))
+        for a, name in zip(found, names)
         if a.subscriber != person
     ]
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    lines = [_fitted("  ".join([*map(str.ljust, row, widths), row[3]]).rstrip()) for row in rows]
+    widths = [max(_columns(row[column]) for row in rows) for column in range(3)]
+    lines = [_fitted("  ".join([*map(_padded, row, widths), row[3]]).rstrip()) for row in rows]
     if len(rows) == 1:
         lines = ["No agent is there. One shows here once its hooks have run: see tundish install"]
     for count in [a.waiting for a in found if a.subscriber == person and a.waiting]:
@@ -90,4 +93,17 @@ def _first_line(item: Item, now: int) -> str:
 
 
 def _fitted(text: str, width: int = _WIDTH) -> str:
-    return shorten(escape_invisible(text), width)
+    return the_start(escape_invisible(text), width, _columns)
+
+
+def _padded(text: str, width: int) -> str:
+    return text + " " * (width - _columns(text))
+
+
+def _columns(text: str) -> int:
+    """How many it takes on a terminal."""
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(1 + (east_asian_width(each) in "WF") for each in text if not combining(each))
