@@ -14,7 +14,7 @@ from support.user import finish, wait_until
 from tundish.inbox.feeds import Feed
 from tundish.inbox.subscribers import identify
 from tundish.sources.git import poll
-from tundish.system import home
+from tundish.system import cache, home
 
 
 class PolledInbox(ClockedInbox):
@@ -85,6 +85,11 @@ def test_it_is_news_again_when_a_file_joins_and_not_when_one_leaves(inbox, rival
         assert inbox.poll() == ["overlap a new price.py", "overlap b new price.py"]
         (b / "new").unlink()
         assert (inbox.poll(), inbox.standing(a)) == ([], ["conflicts with b in price.py"])
+
+
+def test_it_needs_no_cache(inbox, monkeypatch):
+    monkeypatch.setattr(cache, "folder", lambda: None)
+    assert inbox.poll() == BOTH
 
 
 def test_a_lost_item_is_published_again_unless_it_was_read(inbox, rivals):
@@ -201,7 +206,7 @@ def test_a_poll_that_is_stopped_leaves_no_copy(user, rivals):
     (user.bin / "git").chmod(0o755)
     process = user.start("git", "--every=1s")
     wait_until((user.work / "stalled").exists)
-    assert list(user.cache.glob("git-*/*/index"))
+    assert list(user.cache.glob("*git-*/*/index"))
     process.terminate()
     assert finish(process).code == -signal.SIGTERM
-    assert not list(user.cache.glob("git-*"))
+    assert not list(user.cache.glob("*git-*"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -32,12 +33,9 @@ def poll(feed: Feed, on_item: Callable[[int, str], object]) -> Outcome:
     """`on_item` is given each new item's id and text."""
     rules = make_rules(feed.queue, {"auto": True, "select": "latest-per-key"})
     feed.offer_subscription(GIT_SUBSCRIPTION, rules)
-    # Not the folder for temporary files: a sandboxed agent could put a config of its own there.
-    if (scratch := cache.folder()) is None:
-        raise TundishError("cannot look for conflicts without a private ~/.cache/tundish")
     # Of two polls that disagree, neither knows which looked later. So the loser looks again.
     for _ in range(_ATTEMPTS):
-        verdicts, is_disputed = _attempt(feed, scratch, on_item)
+        verdicts, is_disputed = _attempt(feed, on_item)
         if not is_disputed:
             break
     return Outcome(
@@ -50,9 +48,7 @@ def poll(feed: Feed, on_item: Callable[[int, str], object]) -> Outcome:
     )
 
 
-def _attempt(
-    feed: Feed, scratch: str, on_item: Callable[[int, str], object]
-) -> tuple[Verdicts, bool]:
+def _attempt(feed: Feed, on_item: Callable[[int, str], object]) -> tuple[Verdicts, bool]:
     places = [place for place in feed.places() if place.machine == feed.machine]
     folders = _folders(place.who for place in places if place.age <= _USED_WITHIN_SECONDS)
     prefix = f"{feed.machine} "
@@ -61,7 +57,7 @@ def _attempt(
     states = feed.states([feed.machine, *former, *present])  # first, so that no verdict is older
 
     revision, memory = states[feed.machine]
-    verdicts = judge(folders, json.loads(memory or "{}"), scratch)
+    verdicts = judge(folders, json.loads(memory or "{}"), _scratch_parent())
     updates = [Update(feed.machine, None, revision, json.dumps(verdicts.memory, sort_keys=True))]
     texts = {}
     for subject, who in {**former, **present}.items():
@@ -77,6 +73,12 @@ def _attempt(
     for item_id, subject, key in published:
         on_item(item_id, texts[subject, key])
     return verdicts, bool(disputed - {feed.machine})
+
+
+def _scratch_parent() -> str:
+    """Temporary files' own folder is last: a sandboxed agent could give git a config there."""
+    writable = (path for path in (cache.folder(), "/var/tmp") if path and os.access(path, os.W_OK))
+    return next(writable, None) or tempfile.gettempdir()
 
 
 def _news(

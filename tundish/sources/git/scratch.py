@@ -26,7 +26,7 @@ LARGEST_BYTES = 5 << 20
 SIGNATURE = "tundish <> 1000000000 +0000"  # With a fixed date, the same work is the same commit.
 TREE, SUBMODULE, ABSENT = "040000", "160000", "000000"
 
-_PREFIX = "git-"
+_PREFIX = "tundish-git-"
 _ENV = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _CONFIG = """\
 [core]
@@ -57,12 +57,13 @@ class Merge(NamedTuple):
 def private_folder(parent: str) -> Iterator[Path]:
     """It is locked while in use, so one that is not locked was left by a poll that was killed."""
     with _unwinding_at_a_signal(), ExitStack() as stack:
-        with _locked(parent, fcntl.LOCK_EX):
-            for left in Path(parent).glob(f"{_PREFIX}*"):
-                with suppress(OSError), _locked(str(left), fcntl.LOCK_EX | fcntl.LOCK_NB):
-                    shutil.rmtree(left)
-            folder = tempfile.mkdtemp(prefix=_PREFIX, dir=parent)
-            stack.enter_context(_locked(folder, fcntl.LOCK_EX))
+        for left in Path(parent).glob(f"{_PREFIX}*"):
+            with suppress(OSError):
+                if os.listdir(left):  # An empty one may be about to be locked.
+                    with _locked(str(left)):
+                        shutil.rmtree(left)
+        folder = tempfile.mkdtemp(prefix=_PREFIX, dir=parent)
+        stack.enter_context(_locked(folder))
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         yield Path(folder)
 
@@ -85,10 +86,10 @@ def _unwinding_at_a_signal() -> Iterator[None]:
 
 
 @contextmanager
-def _locked(folder: str, how: int) -> Iterator[None]:
+def _locked(folder: str) -> Iterator[None]:
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
-        fcntl.flock(descriptor, how)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
     finally:
         os.close(descriptor)
