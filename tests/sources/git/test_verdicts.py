@@ -8,7 +8,7 @@ import pytest
 from support.clones import commit, edit, lines, summary, write
 from support.repositories import git
 
-from tundish.sources.git import scratch
+from tundish.sources.git import scratch, untracked, work
 
 
 def test_work_conflicts_whether_it_is_unstaged_staged_or_committed(project):
@@ -194,6 +194,26 @@ def test_ignored_large_and_filtered_files_are_not_judged(project, tmp_path):
         for folder in (a, b):
             git(folder, "config", "core.excludesFile", tmp_path / "ignored")
             commit(folder)
+
+
+@pytest.mark.parametrize(("limit", "room"), [("MOST_FILES", 3), ("MOST_BYTES", 3000)])
+def test_of_many_untracked_files_only_those_that_matter_are_read(project, monkeypatch, limit, room):
+    read, add = [], work.Work._add
+    monkeypatch.setattr(work.Work, "_add", lambda *a: read.append(len(a[1])) or add(*a))
+    monkeypatch.setattr(untracked, limit, room)
+    a, b = project.worktrees("a", "b")
+    for number in range(10, 30):
+        write(a, f"lib/build/{number}", "a" * 1000)
+    (a / "price.py").rename(a / "lib/moved.py")
+    edit(b / "price.py", 3, "follows the rename")
+    write(b, "lib/build/28", "b")
+    write(project.main, "lib/build/29", "main")
+    commit(project.main)
+    assert project.conflicts() == {"a": ["lib/build/29"], "a b": ["lib/build/28"]}
+    assert (max(read), project.judge().crowded) == (5, [])
+    shutil.copytree(a / "lib/build", b / "lib/build", dirs_exist_ok=True)
+    assert project.judge().crowded == project.agents
+    assert max(read) <= 7
 
 
 def test_an_edit_of_the_same_size_in_the_second_of_the_checkout(project):

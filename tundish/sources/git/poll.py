@@ -23,6 +23,7 @@ from tundish.system.git import Checkout
 _USED_WITHIN_SECONDS = 3 * 86400
 _ATTEMPTS = 3
 _NO_FACTS = "[]"
+_TOO_MANY = "has too many untracked files to check them all for conflicts; add some to .gitignore"
 
 
 def unattended(feed: Feed) -> Outcome:
@@ -38,14 +39,15 @@ def poll(feed: Feed, on_item: Callable[[int, str], object]) -> Outcome:
         verdicts, is_disputed = _attempt(feed, on_item)
         if not is_disputed:
             break
-    return Outcome(
-        [
-            Problem(
-                f"cannot look for conflicts of {short_name(folder.who)}: {why}", folder.who.name
-            )
-            for folder, why in verdicts.problems.items()
-        ]
-    )
+    problems = [
+        Problem(f"cannot look for conflicts of {short_name(folder.who)}: {why}", folder.who.name)
+        for folder, why in verdicts.problems.items()
+    ]
+    advice = [
+        Problem(f"{short_name(folder.who)} {_TOO_MANY}", folder.who.name, is_fault=False)
+        for folder in verdicts.crowded
+    ]
+    return Outcome(problems, unsaid=advice)
 
 
 def _attempt(feed: Feed, on_item: Callable[[int, str], object]) -> tuple[Verdicts, bool]:

@@ -41,6 +41,7 @@ class Verdicts:
     # The comparisons that were not made, whose facts stay as they were. None is the base.
     undecided: set[tuple[Folder, Folder | None]] = field(default_factory=set)
     problems: dict[Folder, str] = field(default_factory=dict)
+    crowded: list[Folder] = field(default_factory=list)  # as `Work.is_crowded` says
     memory: dict[str, list[str]] = field(default_factory=dict)
 
 
@@ -90,7 +91,10 @@ class _Judge:
                 if repository.common not in bases:
                     bases[repository.common] = _base(scratch, repository)
                 name, base = bases[repository.common]
-                work = _work(scratch, repository)
+                rivals = [other.path for other in group if _are_rivals(folder, other)]
+                work = _work(repository, scratch, base, rivals)
+                if work.is_crowded:
+                    self._verdicts.crowded.append(folder)
                 forks = scratch.forks(work.head, base) if work.head and base else ()
                 sides[folder] = side = _Side(work, name, base if forks else "", forks)
                 files = self._recalled(_against_base, scratch, side)
@@ -148,11 +152,11 @@ def _base(scratch: Scratch, repository: Repository) -> tuple[str, str]:
     return local if remote[1] in scratch.merge_bases(local[1], remote[1]) else remote
 
 
-def _work(scratch: Scratch, repository: Repository) -> Work:
+def _work(repository: Repository, scratch: Scratch, base: str, rivals: list[str]) -> Work:
     try:
-        return Work(repository, scratch)
+        return Work(repository, scratch, base, rivals)
     except (GitError, OSError):  # A file may have changed while it was being read.
-        return Work(repository, scratch)
+        return Work(repository, scratch, base, rivals)
 
 
 def _against_base(scratch: Scratch, side: _Side) -> set[str]:

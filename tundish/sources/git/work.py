@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tundish.sources.git.program import c_quoted
 from tundish.sources.git.repository import Repository
 from tundish.sources.git.scratch import ABSENT, LARGEST_BYTES, SIGNATURE, SUBMODULE, TREE, Scratch
+from tundish.sources.git.untracked import left_unread
 
 # With `dirty`, git reads a submodule's HEAD, and starts no git inside it.
 _STATUS = ("status", "--porcelain=v2", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
@@ -30,14 +32,23 @@ class UnsettledError(Exception):
 
 
 class Work:
-    def __init__(self, repository: Repository, scratch: Scratch) -> None:
+    def __init__(
+        self, repository: Repository, scratch: Scratch, base: str, rivals: Sequence[str]
+    ) -> None:
+        """The base's commit and the rivals' folders decide only which untracked files matter."""
         if (head := repository.settled_head()) is None:
             raise UnsettledError
         self.head = head
         self.unjudged: set[str] = set()
         self.drivers: dict[str, str] = {}
         self._looked_up: set[str] = set()
-        self._repository, self._scratch = repository, scratch
+        self.is_crowded = False  # Untracked files that may conflict were too many to read.
+        self._repository, self._scratch, self._base, self._rivals = (
+            repository,
+            scratch,
+            base,
+            rivals,
+        )
         self._own, git = scratch.new_git_folder(repository.settings)
         self._write = git.but("-C", str(repository.folder), GIT_WORK_TREE=str(repository.folder))
         self._read = self._write.but(**scratch.alternates)
@@ -91,7 +102,7 @@ class Work:
         os.utime(self._own / "index", ns=(date, date))
 
     def _uncommitted(self) -> tuple[set[str], Entries]:
-        deleted, unstaged = set(), set()
+        deleted, unstaged, untracked = set(), set(), set()
         staged: Entries = {}
         for line in self._read.fields(*_STATUS):
             if line.startswith("u"):  # as after a `stash pop` that conflicted
@@ -106,13 +117,19 @@ class Work:
                 if states[1] != ".":
                     unstaged.add(path)
             elif line.startswith("?") and not line.endswith("/"):  # That is another repository.
-                unstaged.add(line[2:])
-        self.look_up(unstaged)
-        self.unjudged |= {
-            path for path in unstaged if not _can_copy(self._repository.folder / path)
-        }
-        unstaged -= self.unjudged
-        return deleted, {**staged, **self._add(unstaged, staged)}
+                untracked.add(line[2:])
+        changed = unstaged | untracked
+        self.look_up(changed)
+        sizes = _copiable(self._repository.folder, changed - self.unjudged)
+        new = {path: sizes[path] for path in untracked & sizes.keys()}
+        unread, self.is_crowded = left_unread(new, self._is_contested)
+        self.unjudged |= unread | (changed - sizes.keys())
+        return deleted, {**staged, **self._add(changed - self.unjudged, staged)}
+
+    def _is_contested(self, path: str) -> bool:
+        if self._base and path in self._scratch.changes(self.head, self._base):
+            return True
+        return any(os.path.lexists(f"{folder}/{path}") for folder in self._rivals)
 
     def _add(self, paths: set[str], staged: Entries) -> Entries:
         """As `git add` would. It takes an index of these files alone, as a whole one is slow."""
@@ -144,11 +161,13 @@ def _entries(lines: list[str]) -> Entries:
     return {path: (entry.split()[0], entry.split()[1]) for entry, _, path in parts}
 
 
-def _can_copy(file: Path) -> bool:
-    try:
-        status = file.lstat()
-    except OSError:
-        return False
-    if stat.S_ISREG(status.st_mode):
-        return status.st_size <= LARGEST_BYTES and os.access(file, os.R_OK)
-    return stat.S_ISLNK(status.st_mode) or stat.S_ISDIR(status.st_mode)
+def _copiable(folder: Path, paths: set[str]) -> dict[str, int]:
+    """Their sizes. A folder here is a submodule."""
+    sizes = {}
+    for path in paths:
+        with suppress(OSError):
+            mode, size = (status := os.lstat(file := f"{folder}/{path}")).st_mode, status.st_size
+            is_file = stat.S_ISREG(mode) and size <= LARGEST_BYTES and os.access(file, os.R_OK)
+            if is_file or stat.S_ISLNK(mode) or stat.S_ISDIR(mode):
+                sizes[path] = size
+    return sizes
