@@ -82,6 +82,27 @@ def test_work_that_the_base_has_squashed_in_collides_with_nobody(project):
     assert "done fresh" not in project.conflicts()
 
 
+def test_squashed_work_stays_done_when_the_base_changes_its_lines_again(project):
+    done, old = project.worktrees("done", "old")
+    edit(done / "price.py", 3, "done")
+    edit(done / "tax.py", 3, "done")
+    commit(done)
+    edit(project.main / "price.py", 30, "before")
+    commit(project.main)
+    git(project.main, "merge", "--squash", "done")
+    commit(project.main)
+    edit(project.main / "price.py", 3, "after")
+    commit(project.main)
+    (fresh,) = project.worktrees("fresh")
+    for folder in (old, fresh):
+        edit(folder / "price.py", 3, folder.name)
+    write(done, "notes", "left lying")
+    others = {"old": ["price.py"], "fresh old": ["price.py"]}
+    assert project.conflicts() == others
+    commit(done)  # Now it has something to merge, and git would stop at the old work.
+    assert project.conflicts() == {**others, "done": ["price.py"]}
+
+
 def test_a_folder_that_the_base_moved_or_split(project):
     write(project.main, "lib/other.py", lines("other"))
     commit(project.main)

@@ -228,6 +228,12 @@ class Scratch:
         lines += (f"author {SIGNATURE}", f"committer {SIGNATURE}", "", like)
         return self._write("hash-object", "-w", "-tcommit", "--stdin", stdin=_lines(lines)).strip()
 
+    def changers(self, tip: str, since: Iterable[str], paths: Iterable[str]) -> list[str]:
+        """The commits on the way to `tip` that changed any of these files, the oldest first."""
+        git = self._read.but("--literal-pathspecs")
+        span = (tip, *(f"^{commit}" for commit in since))
+        return git("rev-list", "--first-parent", "--reverse", *span, "--", *paths).split()
+
     def old_names(self, old: str, new: str) -> dict[str, str]:
         """Of the files that were renamed, by their new ones."""
         flags = ("-r", "-z", "-M", "--diff-filter=R", "--name-status")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from itertools import combinations
@@ -18,6 +18,8 @@ from tundish.sources.git.scratch import ABSENT, TREE, Merge, Scratch, private_fo
 from tundish.sources.git.work import UnsettledError, Work
 
 Memory = Mapping[str, list[str]]  # the files in conflict, by a digest of what was compared
+
+_MOST_TRIED = 10  # of the base's commits, for one that took in a branch's work
 
 
 @dataclass(frozen=True, order=True)
@@ -160,11 +162,18 @@ def _work(repository: Repository, scratch: Scratch, base: str, rivals: list[str]
 
 
 def _against_base(scratch: Scratch, side: _Side) -> set[str]:
-    return _merge_with_base(scratch, side).conflicts
+    """A branch that the base took in whole has nothing left to merge, whatever came after."""
+    files = _merge_with(scratch, side, side.base).conflicts
+    if files and files.isdisjoint(side.work.uncommitted):
+        committed = scratch.changes(side.forks[0], side.work.head)
+        left = {path for path in committed if path[-1] != "/"} - _had_by(scratch, side, side.base)
+        if left and left <= files and left == _once_had(scratch, side, left):
+            return set()
+    return files
 
 
-def _merge_with_base(scratch: Scratch, side: _Side) -> Merge:
-    return _merge(scratch, side.forks, side.work.commit, side.base, [side.work])
+def _merge_with(scratch: Scratch, side: _Side, tip: str) -> Merge:
+    return _merge(scratch, side.forks, side.work.commit, tip, [side.work])
 
 
 def _overlap(scratch: Scratch, a: _Side, b: _Side) -> set[str]:
@@ -189,7 +198,9 @@ def _overlap(scratch: Scratch, a: _Side, b: _Side) -> set[str]:
     files = merge(between(), ours.commit, theirs.commit).conflicts if shared else set()
     for side, other in ((a, b), (b, a)):
         if files:
-            files -= _had_by_base(scratch, side)
+            files -= _had_by(scratch, side, side.base)
+            with_base = _merge_with(scratch, side, side.base).conflicts
+            files -= _once_had(scratch, side, files & with_base)
         # If one has more of the base, a conflict that goes once they are level was its doing.
         if files and side.forks and other.forks and side.forks != other.forks:
             level = merge(side.forks, side.work.commit, other.forks[0])
@@ -199,13 +210,25 @@ def _overlap(scratch: Scratch, a: _Side, b: _Side) -> set[str]:
     return files
 
 
-def _had_by_base(scratch: Scratch, side: _Side) -> set[str]:
-    """The files whose changes the base has under other commits, as after a squash."""
-    tree, conflicts = _merge_with_base(scratch, side)
+def _once_had(scratch: Scratch, side: _Side, files: set[str]) -> set[str]:
+    """Those whose committed changes the base took in, before it changed the same lines again."""
+    had: set[str] = set()
+    if files := files - side.work.uncommitted:
+        with suppress(GitError):  # A partial clone lacks old versions.
+            for commit in scratch.changers(side.base, side.forks, files)[:_MOST_TRIED]:
+                had |= files & _had_by(scratch, side, commit)
+                if had == files:
+                    break
+    return had
+
+
+def _had_by(scratch: Scratch, side: _Side, base: str) -> set[str]:
+    """The files whose changes a commit of the base has under other commits, as after a squash."""
+    tree, conflicts = _merge_with(scratch, side, base)
     if not tree:
         return set()
-    ours, theirs = (scratch.changes(side.forks[0], tip) for tip in (side.work.commit, side.base))
-    settled = ours.keys() & theirs.keys() - scratch.changes(side.base, tree).keys() - conflicts
+    ours, theirs = (scratch.changes(side.forks[0], tip) for tip in (side.work.commit, base))
+    settled = ours.keys() & theirs.keys() - scratch.changes(base, tree).keys() - conflicts
     # A file that the base has renamed takes its changes in elsewhere.
     return {
         path for path in settled if (ours[path].mode == ABSENT) == (theirs[path].mode == ABSENT)
