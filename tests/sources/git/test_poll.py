@@ -155,6 +155,21 @@ def test_a_clone_of_a_folder_and_a_base_that_was_fetched(inbox, project, rivals)
     assert "to new would conflict with origin/main." in inbox.read(c)[-1]
 
 
+def test_commits_on_the_base_are_work_to_other_clones_until_they_are_pushed(inbox, project):
+    inbox.arrive(c := project.clone("c"), d := project.clone("d"))
+    inbox.poll()
+    git(c, "switch", "main")
+    for folder in (c, d):
+        edit(folder / "tax.py", 3, folder.name)
+    assert inbox.poll() == ["overlap d tax.py", "overlap main tax.py"]
+    commit(c)
+    assert inbox.poll() == []
+    git(project.main, "pull", c, "main")
+    for folder in (c, d):
+        git(folder, "fetch")
+    assert inbox.poll() == ["base d tax.py", "overlap d", "overlap main"]
+
+
 def test_a_poll_that_was_overtaken_looks_again(inbox, rivals, monkeypatch):
     def judge_slowly(*arguments):
         monkeypatch.setattr(poll, "judge", judge)

@@ -32,9 +32,9 @@ class Folder:
 class Conflict(NamedTuple):
     folder: Folder
     other: Folder | None  # None is the base
-    base: str  # such as `main` or `origin/main`
     files: list[str]
-    is_committed: bool  # the other's side of it
+    is_committed: bool = True  # the other's side of it
+    base: str = ""  # such as `main` or `origin/main`, if there is no other
 
 
 @dataclass
@@ -49,7 +49,6 @@ class Verdicts:
 
 class _Side(NamedTuple):
     work: Work
-    base_name: str
     base: str  # empty if there is none, or it is unrelated
     forks: tuple[str, ...]  # where the work left the base
 
@@ -86,36 +85,36 @@ class _Judge:
 
     def _judge_clones(self, group: Mapping[Folder, Repository]) -> None:
         scratch = Scratch(self._private, list(group.values()))
-        bases: dict[Path, tuple[str, str]] = {}
-        sides = {}
+        bases: dict[Path, list[tuple[str, str]]] = {}
+        at_home, abroad = {}, {}  # each folder's side, for its own clone and for the others
         for folder, repository in group.items():
             with self._noting_problems(folder):
                 if repository.common not in bases:
-                    bases[repository.common] = _base(scratch, repository)
-                name, base = bases[repository.common]
+                    bases[repository.common] = repository.bases() or [("", "")]
+                local, remote = bases[repository.common][0], bases[repository.common][-1]
+                # When each has commits that the other lacks, everyone gets the remote's.
+                is_ahead = remote[1] in scratch.merge_bases(local[1], remote[1])
+                name, base = local if is_ahead else remote
                 rivals = [other.path for other in group if _are_rivals(folder, other)]
                 work = _work(repository, scratch, base, rivals)
                 if work.is_crowded:
                     self._verdicts.crowded.append(folder)
-                forks = scratch.forks(work.head, base) if work.head and base else ()
-                sides[folder] = side = _Side(work, name, base if forks else "", forks)
+                side = _side(scratch, work, base)
+                # Until it is pushed, what an agent commits on the base is its work to other clones.
+                abroad[folder] = (
+                    _side(scratch, work, remote[1]) if folder.who.branch == name else side
+                )
+                at_home[folder] = side
                 files = self._recalled(_against_base, scratch, side)
-                self._decide(Conflict(folder, None, name, _as_text(files), True))
-        for a, b in combinations(sorted(sides), 2):
+                self._decide(Conflict(folder, None, _as_text(files), base=name))
+        for a, b in combinations(sorted(at_home), 2):
             if _are_rivals(a, b):
+                sides = at_home if group[a].common == group[b].common else abroad
                 with self._noting_problems(a, b):
                     files = self._recalled(_overlap, scratch, sides[a], sides[b])
                     for folder, other in ((a, b), (b, a)):
                         is_committed = sides[other].work.uncommitted.isdisjoint(files)
-                        self._decide(
-                            Conflict(
-                                folder,
-                                other,
-                                sides[folder].base_name,
-                                _as_text(files),
-                                is_committed,
-                            )
-                        )
+                        self._decide(Conflict(folder, other, _as_text(files), is_committed))
 
     def _recalled(
         self, compare: Callable[..., set[str]], scratch: Scratch, *sides: _Side
@@ -146,12 +145,9 @@ def _are_rivals(a: Folder, b: Folder) -> bool:
     return a.repository == b.repository and a.who.name != b.who.name
 
 
-def _base(scratch: Scratch, repository: Repository) -> tuple[str, str]:
-    """When each has commits that the other lacks, the remote's are those that everyone gets."""
-    if not (branches := repository.bases()):
-        return "", ""
-    local, remote = branches[0], branches[-1]
-    return local if remote[1] in scratch.merge_bases(local[1], remote[1]) else remote
+def _side(scratch: Scratch, work: Work, base: str) -> _Side:
+    forks = scratch.forks(work.head, base) if work.head and base else ()
+    return _Side(work, base if forks else "", forks)
 
 
 def _work(repository: Repository, scratch: Scratch, base: str, rivals: list[str]) -> Work:
