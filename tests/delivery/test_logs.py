@@ -124,11 +124,40 @@ def test_the_last_failed_step_comes_before_a_tolerated_one_and_an_error_may_have
     assert read(*tolerated, *failed).excerpt(80).endswith("Refused:\nthe stack is locked")
 
 
+def test_a_failure_outlasts_a_long_step_after_it_and_an_upload_that_fails_too():
+    failed = step("pytest", "FAILED test_price.py::test_rounding", EXIT)
+    after = [
+        *step("docker logs", *numbered("db: ready", 2000)),
+        *step("upload", "##[error]No file"),
+    ]
+    assert "test_rounding" in read(*failed, *after).excerpt(300)
+
+
+@pytest.mark.parametrize(
+    ("before", "cause", "after"),
+    [
+        ([], "Diff in src/price.rs:12:", numbered("+    let a = b(c, d); //", 99)),
+        ([], "end-of-file-fixer...Failed", [*numbered("hook...Passed", 99), "Error: see above"]),
+        (["npm error code 1"] * 3, "npm error Missing: left-pad", ["npm error See npm help ci"]),
+        (["TypeError: no sum"], "at total (price.js:3:9)", numbered("at next (router.js)", 99)),
+    ],
+    ids=["a step that never complains", "dots", "npm", "the first frame"],
+)
+def test_a_line_that_lets_one_start_on_the_fix_is_shown(before, cause, after):
+    log = read(*step("setup", *numbered("get", 99)), *step("check", *before, cause, *after, EXIT))
+    assert cause in log.excerpt(300)
+
+
+def test_lines_that_differ_only_in_digits_leave_room_for_others():
+    log = read("error: full", "on /var", "in vol a", *numbered("removing the file", 99))
+    assert "in vol a" in log.excerpt(140)
+
+
 def test_no_line_comes_twice_and_gaps_are_marked():
     log = read("make", *numbered("cc", 99), *["error: full", "again"] * 50, *numbered("rm", 99))
     lines = log.excerpt(60).split("\n")
-    assert lines[:4] == ["make", "…", "error: full", "again"] and lines[-1] == "rm 98"
-    assert lines.count("error: full") == 1 and lines[4] == "…"
+    assert lines[:5] == ["make", "…", "cc 98", "error: full", "again"] and lines[-1] == "rm 98"
+    assert lines.count("error: full") == 1 and lines[5] == "…"
 
 
 def test_detail_has_what_surrounds_the_chosen_lines():

@@ -30,9 +30,10 @@ _CAUSE = re.compile(
 _CAUSE_AT_START = re.compile(r"not ok|E   |\d+\) |[" + _CROSSES + "]")
 _PLACE = re.compile(r"\.[A-Za-z]\w{0,6}(?::\[? ?|\()\d[\d:,]*[\])]?:? +\S")
 _FRAMES = ("at ", "from ", 'File "', "In file included", "Traceback (")
-_PASSES = ("ok ", "ok\t", "PASS", "--- PASS", "✓", "✔", "√", "=== RUN", "?  ")
+_PASSES = ("ok ", "ok\t", "PASS", "--- PASS", "✓", "✔", "√", "=== RUN", "?  ", "Passed ", "SKIP")
+_PASSES_AT_END = (" ok", " OK", "passed", "Passed", "PASSED")
 _SUMMARY = re.compile(
-    r"exit(?:ed)? (?:with|code|status)|\*\*\* \[|npm err|build fail|0 (?:fail|error)"
+    r"exit(?:ed)? (?:with|code|status)|\*\*\* \[|npm err!|build fail|0 (?:fail|error)"
     r"|(?:ures|rors): 0|\] http|more info|re-run|above exception"
 )
 
@@ -69,15 +70,16 @@ def is_python_frame(line: str) -> bool:
 
 
 def is_pass(line: str) -> bool:
-    return line.lstrip().startswith(_PASSES) or line.endswith((" ok", " OK", "passed", "PASSED"))
+    return line.lstrip().startswith(_PASSES) or line.endswith(_PASSES_AT_END)
 
 
 def _weight(line: str, shape: str) -> float:
     """`shape` is the line in lower case, with 0 for each digit."""
+    shape = shape.removeprefix("npm error")  # It starts every line that npm prints as it fails.
     is_quoted = line.startswith(("$ ", "+ ", "raise ")) or shape.lstrip("0 ").startswith("|")
     if is_quoted or is_frame(line) or (is_pass(line) and "0 failed" not in shape):
         return 0
-    words = [word.strip("[]():,.!*'") for word in shape.split()]
+    words = [word.strip("[]():,.!*'") for word in shape.replace("..", " ").split()]
     has_place = _PLACE.search(line)
     if _CAUSE.search(line) or _CAUSE_AT_START.match(line):
         weight = CAUSE

@@ -15,7 +15,7 @@ from tundish.text.secrets import mask
 _LAST_LINE, _FIRST_LINE, _LEAST = 5.0, 3.0, 0.7
 _FADING = 0.85  # for each line further from the end
 _AFTER, _BEFORE, _LAST_FRAME = ((1, 0.55), (2, 0.3)), 0.3, 0.5  # shares of a complaint's rank
-_MOST_TRIED = 60
+_MOST_TRIED, _MOST_ALIKE = 60, 3
 _COMPLAINT_BYTES, _OTHER_BYTES = 200, 140  # of a line, while others want room
 _SURROUNDING_LINES, _DETAIL_BYTES = 15, 64 << 10
 _NO_DIGITS = str.maketrans("", "", "0123456789")
@@ -33,12 +33,14 @@ class Log:
             lines[:0] = [*clean(opening.rpartition(b"\n")[0])[:10], GAP]
         marked: list[str] = []
         shares: list[float] = []
+        start = 0
         for step, share in runners.steps(lines):
+            start = len(marked) if any(step) else start
             marked += filter(runners.without_mark, step)
             shares += [share] * (len(marked) - len(shares))
         self._lines = list(map(runners.without_mark, marked))
         self._weights = complaints.weigh(marked)
-        ranked = self._rank(shares)
+        ranked = self._rank(shares, start)
         masked = mask("\n".join(self._lines[index] for index in ranked)).split("\n")
         self._candidates = dict(zip(ranked, masked))
 
@@ -74,7 +76,8 @@ class Log:
         )
         return _fingerprints([runners.without_mark(lines[index]) for index in telling][-2000:])
 
-    def _rank(self, shares: list[float]) -> list[int]:
+    def _rank(self, shares: list[float], start: int) -> list[int]:
+        """`start` is where the last step begins."""
         lines, count = self._lines, len(self._lines)
         ranks: dict[int, float] = {}
         alike: dict[tuple[float, str], int] = {}
@@ -93,19 +96,38 @@ class Log:
             if index == count - 1 or not self._is_dull(index):
                 ranks[index] = ranks.get(index, 0) + bonus * shares[index]
                 bonus *= _FADING
-        if not self.has_failed_step:
-            # Where nothing complains, the start may well be what matters.
-            for index in range(min(count, 1 if self._weights else 10)):
-                ranks[index] = ranks.get(index, 0) + _FIRST_LINE * _FADING**index
+        # Where nothing complains, the start may well be what matters.
+        if self.has_failed_step:
+            is_quiet = all(w <= complaints.SUMMARY for i, w in self._weights.items() if i >= start)
+            first = range(start, count)[: 10 * is_quiet]
+        else:
+            first = range(count)[: 1 if self._weights else 10]
+        for place, index in enumerate(first):
+            ranks[index] = ranks.get(index, 0) + _FIRST_LINE * _FADING**place
         worthy = (index for index, rank in ranks.items() if rank >= _LEAST)
-        return sorted(worthy, key=lambda index: -ranks[index])[:_MOST_TRIED]
+        return self._varied(sorted(worthy, key=lambda index: -ranks[index])[: 4 * _MOST_TRIED])
+
+    def _varied(self, ranked: list[int]) -> list[int]:
+        """Lines that differ only in their digits soon tell little, so the others go first."""
+        seen: dict[str, int] = {}
+        varied: list[int] = []
+        alike: list[int] = []
+        for index in ranked:
+            shape = self._lines[index][:_COMPLAINT_BYTES].translate(_NO_DIGITS)
+            seen[shape] = seen.get(shape, 0) + 1
+            (varied if seen[shape] <= _MOST_ALIKE else alike).append(index)
+        return (varied + alike)[:_MOST_TRIED]
 
     def _neighbours(self, index: int) -> Iterator[tuple[int, float]]:
         """The lines that may explain a complaint, each with its share of the rank."""
         for offset, share in _AFTER:
-            if index + offset >= len(self._lines) or self._is_dull(index + offset):
+            if (near := index + offset) >= len(self._lines):
                 break
-            yield index + offset, share
+            is_dull = self._is_dull(near)
+            if not is_dull or complaints.is_frame(self._lines[near]):  # The first says where.
+                yield near, _AFTER[-1][1] if is_dull else share
+            if is_dull:
+                break
         # A traceback says where in its last frame.
         before = range(index - 1, max(index - 5, -1), -1)
         frames = [near for near in before if complaints.is_python_frame(self._lines[near])]

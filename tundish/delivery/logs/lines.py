@@ -13,6 +13,7 @@ _KEY_END = b"PRIVATE KEY"
 # Before the last lines, there is time to look only for the first few of these.
 _SIGNS = (b"FAIL:", b"FAILED", b"rror:", b" error ")
 _MOST_OF_A_SIGN, _BYTES_AFTER_A_SIGN = 4, 300
+_BYTES_OF_A_STEP = 4 << 10
 
 
 def worth_reading(log: bytes) -> tuple[list[str], bool]:
@@ -56,6 +57,10 @@ def _around_signs(log: bytes, end: int) -> list[bytes]:
             places.append(at)
             at += _BYTES_AFTER_A_SIGN
     lines, stop = [GAP.encode()], -1
+    # What runs after a failure, such as an upload, may print much and then fail too.
+    if step > end and (at := log.rfind(runners.EXIT, 0, end)) >= 0:
+        start = log.find(b"\n", max(0, at - _BYTES_OF_A_STEP), at) + 1 or at
+        lines += [*without_half_a_key(log[start : log.find(b"\n", at)]).split(b"\n"), GAP.encode()]
     for at in sorted(places):
         if at > stop:
             stop = log.find(b"\n", min(at + _BYTES_AFTER_A_SIGN, end))

@@ -8,6 +8,7 @@ from tundish.text import shorten
 from tundish.text.secrets import mask
 
 ERROR = "##[error]"
+EXIT = b"##[error]Process completed"
 STEP = "##[group]Run "
 # The share of their weight that complaints keep, outside the last step that failed.
 _IN_AN_EARLIER_FAILURE, _IN_A_STEP_THAT_PASSED = 0.65, 0.1
@@ -25,7 +26,7 @@ def end_of_failure(log: bytearray, start: int) -> int:
     """Where the last failed step ends, if that is after `start`, or else 0. The rest is tidying."""
     if (at := _last(log, start, ERROR.encode(), rb"(.*\dZ )?##\[error")) >= 0:
         # An error can have many lines, unless it is the runner's own.
-        is_the_runners = log.startswith(b"##[error]Process completed", at)
+        is_the_runners = log.startswith(EXIT, at)
         ends = [b"\n"] if is_the_runners else [b"##[group]", b"Post job cl", b"Cleaning up orphan"]
         found = [log.find(end, at, at + _LONGEST_ERROR) for end in ends]
         return min((end for end in found if end >= 0), default=at + _LONGEST_ERROR)
