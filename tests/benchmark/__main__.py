@@ -2,11 +2,13 @@
 
 import argparse
 import tempfile
+import time
 from pathlib import Path
 
 from support.user import PYTHON
 
 from benchmark import (
+    branches,
     collisions,
     scale,
     server,
@@ -24,6 +26,8 @@ from tundish.system import home
 PARTS = {
     "startup": startup.measure,
     "scale": scale.measure,
+    "agents": branches.agents,
+    "crowd": branches.crowd,
     "streams": streams.publishing,
     "filters": streams.filtering,
     "waiters": waiters.measure,
@@ -48,8 +52,9 @@ def main():
         home.find = lambda: root
         bench = Bench(Path(root), options.python, options.rounds)
         for part in options.parts or PARTS:
-            print(f"\n<!-- {part} -->")
+            started = time.monotonic()
             PARTS[part](bench)
+            print(f"\n<!-- {part}: {time.monotonic() - started:.0f} s -->")
 
 
 main()

@@ -23,8 +23,8 @@ def lines(count):
     return "".join(f"{as_json(event(run))}\n" for run in range(count)).encode()
 
 
-def open_inbox(user):
-    return Inbox(user.server.url if user.server else user.database, user.config)
+def open_inbox(user, **options):
+    return Inbox(user.server.url if user.server else user.database, user.config, **options)
 
 
 def fill(user, size):

@@ -17,6 +17,7 @@ class Job:
     expect: bytes = b""  # what its output must hold; if empty, it prints nothing; if None, either
     exit_code: int = 0
     before: object = None  # called ahead of each run, and not timed
+    after: object = None  # likewise, behind it
     samples: list = field(default_factory=list)
 
     def run(self):
@@ -47,6 +48,8 @@ class Job:
                 self.argv,
                 printed[:500],
             )
+        if self.after:
+            self.after()
         return usage.ru_utime + usage.ru_stime, wall
 
     @property
