@@ -46,19 +46,25 @@ def agents(bench):
             fact = {"repo": who.repo, "branch": who.branch, "open": True, "text": "It failed"}
             inbox.publish("github", fact, key, to=who.name)
         assert [agent.waiting for agent in inbox.agents()].count(2) == 10
+    watching, masking = _watching(bench), _masking(bench.user())
     jobs = {
         "`send`": Job(user, [user.program, "send", "widgets:topic-2", "Hello"], expect=b"topic-2"),
         f"`agents`, for {_AGENTS}, ten of them with GitHub's news unread": Job(
             user, [user.program, "agents"], expect=b"topic-49"
         ),
-        **_watching(bench),
+        **watching,
+        **masking,
     }
     base = startup.floor(user)
     interleave([base, *jobs.values()], bench.rounds)
     rows = [[name, milliseconds(job.cpu), f"{job.ratio(base):.2f} F"] for name, job in jobs.items()]
     print_table(["Command", "CPU", "Against Python alone"], rows)
+    print()
+    for what, pair in {"Watching": watching, "Masking, with finding the branch,": masking}.items():
+        without, with_it, *_ = pair.values()
+        print(f"{what} adds {(with_it.ratio(without) - 1) * without.ratio(base):.3f} F.")
     lateness = milliseconds(max(_lateness(user) for _ in range(3)))
-    print(f"\nA delayed item wakes its waiter within {lateness} of its time.")
+    print(f"A delayed item wakes its waiter within {lateness} of its time.")
 
 
 def _branch(number):
@@ -151,6 +157,18 @@ def _watching(bench):
         "An idle `@here` hook, with `--watch none`": hook("--watch=none"),
         "The same, as it is installed": hook("--watch=github,git"),
         "One that starts a poll": hook("--watch=github,git", is_due=True),
+    }
+
+
+def _masking(user):
+    me = _start_on_a_branch(user)
+    user("subscribe", "five", "--as=@here", "--queue=plain", "--limit=5")
+    with inboxes.open_inbox(user) as inbox:
+        inboxes.publish(inbox, "plain", 10_000)
+    pull = [user.program, "pull", "five", "--max-bytes=2000", "--as"]
+    return {
+        "A pull of 5, by a branch's full name": Job(user, [*pull, me], expect=b"delivered=5"),
+        "The same as `@here`, which masks": Job(user, [*pull, "@here"], expect=b"delivered=5"),
     }
 
 

@@ -3,7 +3,7 @@
 from support.stopwatches import Stopwatch
 from tundish import Inbox
 from tundish.inbox.subscribers import Subscriber
-from tundish.store.pending import UNSETTLED
+from tundish.store.items import UNSETTLED
 
 HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
 START = 50 * YEAR

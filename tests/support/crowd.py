@@ -120,7 +120,7 @@ def calls(inbox):
     yield "keep a lease"
     inbox.now += 2 * HOUR
     assert not hook(inbox, "tool")
-    Session(inbox, "one").note_waker(10, True)
+    Session(inbox, "one").note_waker()
     yield "a hook after a pause"
     polls, feed = inbox.part(Polls), Feed(inbox, "q")
     inbox.config.sources["github"].queue = "q"

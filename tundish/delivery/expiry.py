@@ -4,6 +4,8 @@ from __future__ import annotations
 
 # What is dated further ahead than this was written by a wrong clock, and its date says nothing.
 FUTURE_SECONDS = 86400
+SEEN_EVERY_SECONDS = 3600  # how often a place is noted again
+KEPT_SECONDS = 14 * 86400  # how long a session or a folder is remembered
 
 
 def retire_at(now: int, expire: int | None) -> int | None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import sys
 
-from tundish.hosts.adapter import Host
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.hosts.adapter import Host
 
 HOOK_HOSTS = ("claude", "codex", "gemini", "copilot", "qwen", "opencode", "pi")
 INSTALL_HOSTS = (*HOOK_HOSTS, "gaff")

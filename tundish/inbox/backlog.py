@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import reader_of
-from tundish.delivery.offer import RETRY, UNREAD, Candidate
+from tundish.delivery.offer import POSTPONED, RETRY, UNREAD, Candidate
 from tundish.errors import EvaluatorError, ExpressionError
 from tundish.evaluator.guard import CutShortError, Evaluator
 from tundish.evaluator.rule_program import RuleProgram
@@ -37,7 +37,12 @@ class Backlog:
                     self._db, name, reader, self._who.name
                 ):
                     self._error = cursor.last_error
-        count = sum(self._count(pending, source) for source, has in pending.has_any.items() if has)
+        sources = {
+            RETRY: pending.any_retries,
+            POSTPONED: pending.any_postponed,
+            UNREAD: pending.any_unread,
+        }
+        count = sum(self._count(pending, source) for source, has in sources.items() if has)
         self.count += min(count, rules.limit or count) if rules.select == "latest" else count
         if self._error is not None:
             self.problems.append(f"the filter of {name} fails: {self._error}")

@@ -7,7 +7,8 @@ from __future__ import annotations
 from tundish.hints import Sequence
 from tundish.records import Ack
 from tundish.store.engine import Engine
-from tundish.store.outcomes import is_one_of, listed
+from tundish.store.items import listed
+from tundish.store.outcomes import is_one_of
 
 
 def id_list(item_ids: Sequence[int]) -> str:

@@ -74,7 +74,8 @@ class Candidates:
         if source == UNREAD and len(walked) == 1:
             where = f"{walked[0][1]} AND {between.format('id')} ORDER BY id {order} LIMIT :count"
         else:
-            where = f"{self._db.items_among(walk(walked, between, order))} ORDER BY id {order}"
+            ids = walk(self._db, walked, between, order)
+            where = f"{self._db.items_among(ids)} ORDER BY id {order}"
         columns = COLUMNS_WITH(_WHOLE if clip is None else _START)
         sql = f"SELECT size, {self._passed_as(source)}, {columns} FROM {where}"
         limits = {"after": after, "before": before, "count": count, "clip": clip}
@@ -99,7 +100,7 @@ class Candidates:
         return self._db.later(sql, **self._parameters)
 
     def unread_ids(self, after: int, before: int, count: int) -> list[int]:
-        sql = walk(self._lanes, "{0} > :after AND {0} < :before", "DESC")
+        sql = walk(self._db, self._lanes, "{0} > :after AND {0} < :before", "DESC")
         limits = {"after": after, "before": before, "count": count}
         return [row[0] for row in self._db.query(sql, **self._parameters, **limits)]
 

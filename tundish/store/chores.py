@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from tundish.delivery.expiry import SEEN_EVERY_SECONDS
 from tundish.delivery.moments import END, FAILED, PROMPT, START, STOP, TOOL
 from tundish.hints import Callable
 from tundish.store.engine import Engine
 from tundish.store.pending import (
     IN_SESSION,
     IS_A_BRANCH,
-    MAX_REPEATS,
+    OVERDUE,
     TO_JOIN,
     Visit,
     misdated_leases,
@@ -19,7 +20,6 @@ Chores = dict[str, list[str]]  # by kind, the subscriptions concerned
 JOIN, RETURN, REFRESH, REDATE, PLACE = "join", "return", "refresh", "redate", "place"
 CONFIRM, REOPEN, GIVE_UP = "confirm", "reopen", "give up"
 STATE, LEASES, MISSED, GREET = "state", "leases", "missed", "greet"
-SEEN_EVERY_SECONDS = 3600
 STATES = {
     START: "idle",
     PROMPT: "working",
@@ -30,8 +30,6 @@ STATES = {
 }
 # A session's `needs_greeting`: its start could take none, or it had nothing to join then.
 AT_NEXT_PROMPT, AT_FIRST_ITEM = 1, 2
-OVERDUE = f"""session IS NOT NULL AND subscriber = :subscriber AND repeats >= {MAX_REPEATS}
-    AND owed_at <= :now - 86400"""
 
 # The time at which one was seen never moves back, so a mark for a misdated one is renewed instead.
 _OF_ANY_PULL = f"""

@@ -59,8 +59,11 @@ def record(db: Engine, queue: str, sightings: dict[str, Sighting], seconds: int)
 
 def forget_last_payloads(db: Engine, queue: str, first_id: int, last_id: int) -> None:
     """These new items are now the last under their keys, whatever `--if-changed` saw before."""
+    # Most queues have no sightings, and the range is then empty.
+    first_id_if_any = """(SELECT CAST(:first_id AS BIGINT) FROM sightings
+        WHERE queue = :queue AND expires_at IS NOT NULL ORDER BY expires_at LIMIT 1)"""
     keys = f"""SELECT addressee || '{LAST_UNDER}' || key FROM items
-        WHERE queue = :queue AND id BETWEEN :first_id AND :last_id"""
+        WHERE queue = :queue AND id BETWEEN {first_id_if_any} AND :last_id"""
     db.send(
         f"DELETE FROM sightings WHERE queue = :queue AND fingerprint {db.among(keys)}",
         queue=queue,

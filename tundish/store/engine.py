@@ -147,6 +147,10 @@ class Engine:
         """`items WHERE …`, for those of `:queue` whose ids a query gives, each once."""
         return f"items WHERE queue = :queue AND id IN ({ids})"
 
+    def merged(self, selects: Sequence[str], order_and_limit: str) -> str:
+        """The first rows of several queries together. Each is read only as far as it must be."""
+        return f"{' UNION ALL '.join(selects)} {order_and_limit}"
+
     def write_ahead(self) -> None:
         """Raise now what would stop the changes so far from being stored, such as a full disk."""
         raise NotImplementedError

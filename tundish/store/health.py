@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tundish.store.engine import Engine
-from tundish.store.pending import UNSETTLED
+from tundish.store.items import UNSETTLED
 
 REPORTED_SECONDS = 7 * 86400  # for which a broken promise is a fault, before it is forgotten
 

@@ -6,8 +6,9 @@ from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED
 from tundish.hints import Callable, Record, Row
 from tundish.store.engine import Engine
+from tundish.store.items import UNSETTLED
 from tundish.store.outcomes import is_one_of
-from tundish.store.pending import MAX_REPEATS, UNSETTLED
+from tundish.store.pending import MAX_REPEATS
 
 _POSTPONED = f"subscription = :name AND {UNSETTLED} AND retry_at IS NOT NULL"
 

@@ -21,6 +21,7 @@ IS_REPLACED = """(items.key <> '' AND id <> COALESCE((SELECT item_id FROM latest
     WHERE k.key = items.key AND k.queue = items.queue AND k.addressee = items.addressee), 0))"""
 # A later time than any delay allows comes from a wrong clock.
 IS_DELAYED = f"due_at BETWEEN :now + 1 AND :now + {LONGEST_DELAY + FUTURE_SECONDS}"
+UNSETTLED = "COALESCE(retry_at, length(session)) IS NOT NULL"  # of its outcome, as the index has it
 # What ends a fact of `@git` only replaces it. A string's own quotes would be escaped.
 WITHDRAWS = """payload LIKE '%"open":false%'"""
 
@@ -31,6 +32,10 @@ class Envelope(Record):
     after: int | None = None
     wake: bool = True
     sender: str | None = None
+
+
+def listed(item_ids: Iterable[int]) -> str:
+    return ", ".join(f"{item_id:d}" for item_id in item_ids)
 
 
 def lanes(
@@ -58,15 +63,10 @@ def lanes(
     ]
 
 
-def walk(of_lanes: list[tuple[str, str]], between: str, order: str = "") -> str:
+def walk(db: Engine, of_lanes: list[tuple[str, str]], between: str, order: str = "") -> str:
     """A query for the first `:count` ids of these lanes. In `between`, `{0}` is the id."""
-    parts = [
-        f"SELECT {column} FROM {rows} AND {between.format(column)} "
-        f"ORDER BY {column} {order} LIMIT :count"
-        for column, rows in of_lanes
-    ]
-    merged = " UNION ALL ".join(f"SELECT * FROM ({part}) AS lane" for part in parts)
-    return f"{merged} ORDER BY 1 {order} LIMIT :count"
+    parts = [f"SELECT {n} FROM {rows} AND {between.format(n)}" for n, rows in of_lanes]
+    return db.merged(parts, f"ORDER BY 1 {order} LIMIT :count")
 
 
 def add(
@@ -171,7 +171,7 @@ def from_row(db: Engine, row: Row) -> Item:
 
 
 def replaced_among(db: Engine, item_ids: Iterable[int]) -> set[int]:
-    ids = ", ".join(f"{item_id:d}" for item_id in (0, *item_ids))
+    ids = listed([0, *item_ids])
     return {
         row[0] for row in db.query(f"SELECT id FROM items WHERE id IN ({ids}) AND {IS_REPLACED}")
     }

@@ -11,7 +11,8 @@ from tundish.hints import Row
 from tundish.records import Ack, Lease
 from tundish.store.acks import id_list
 from tundish.store.engine import Engine
-from tundish.store.pending import UNSETTLED, lapsed_leases, misdated_leases, unreported_leases
+from tundish.store.items import UNSETTLED
+from tundish.store.pending import lapsed_leases, misdated_leases, unreported_leases
 
 _OF_ITEM = "subscription = s.name AND item_id = i.id"
 _ALLOWED = "(SELECT max_attempts FROM subscriptions WHERE name = :name)"

@@ -16,8 +16,8 @@ from tundish.store.items import (
     LARGEST_PAGE,
     from_row,
     is_whole,
+    listed,
 )
-from tundish.store.outcomes import listed
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 

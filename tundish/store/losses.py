@@ -7,8 +7,7 @@ from tundish.delivery.cursors import SHARED, Cursor
 from tundish.hints import Any, Callable, Record, Row
 from tundish.store import items, leases
 from tundish.store.engine import Engine
-from tundish.store.items import IS_REPLACED, WITHDRAWS
-from tundish.store.pending import UNSETTLED
+from tundish.store.items import IS_REPLACED, UNSETTLED, WITHDRAWS
 from tundish.store.retention import ACTIVE, HEARS_ALL
 
 # These scalar subqueries stand where EXISTS might become a walk through a subscription's rows.

@@ -14,21 +14,23 @@ An item behind a cursor that neither accounts for did not match the filter.
 from __future__ import annotations
 
 from tundish.delivery.offer import Outcome
-from tundish.hints import Collection, Iterable, Sequence
+from tundish.hints import Collection, Sequence
 from tundish.rules import Rules
-from tundish.store.chores import OVERDUE
 from tundish.store.engine import Engine
-from tundish.store.items import IS_DELAYED, IS_REPLACED, lanes
-from tundish.store.pending import ANY_EVENT, IN_SESSION, IS_DUE, LONGEST_POSTPONEMENT, Reader
+from tundish.store.items import IS_DELAYED, IS_REPLACED, lanes, listed
+from tundish.store.pending import (
+    ANY_EVENT,
+    IN_SESSION,
+    IS_DUE,
+    LONGEST_POSTPONEMENT,
+    OVERDUE,
+    Reader,
+)
 
 FIRST_POSTPONEMENT = 60
 _OF = "subscription = :name AND subscriber = :subscriber"
 _OF_SESSION = f"{IN_SESSION} AND subscription || '' = :name"
 _KEY = "ON CONFLICT (subscription, item_id, subscriber)"
-
-
-def listed(item_ids: Iterable[int]) -> str:
-    return ", ".join(f"{item_id:d}" for item_id in item_ids)
 
 
 def is_one_of(item_ids: Collection[int]) -> str:

@@ -6,7 +6,6 @@ from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import Cursor
 from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.delivery.moments import PROMPT, START, STOP
-from tundish.delivery.offer import POSTPONED, RETRY, UNREAD
 from tundish.hints import Any, Callable, Record
 from tundish.rules import RULES, Rules
 from tundish.store.engine import Engine
@@ -16,11 +15,12 @@ LEASES_AT_A_TIME = 1000  # Any number can run out together, and a pull deals wit
 LONGEST_POSTPONEMENT = 86400
 IS_DUE = f"retry_at NOT BETWEEN :now + 1 AND :now + {LONGEST_POSTPONEMENT}"
 ANY_EVENT = ""  # the session of a repeat that there was no room for
-# Of an outcome, each as its index spells it.
+# Of an outcome, as its index spells it.
 IN_SESSION = "COALESCE(session, '') = :session AND COALESCE(session, '') <> ''"
-UNSETTLED = "COALESCE(retry_at, length(session)) IS NOT NULL"
 
 MAX_REPEATS = 3  # An open delivery with this many `repeats` is only named from then on.
+OVERDUE = f"""session IS NOT NULL AND subscriber = :subscriber AND repeats >= {MAX_REPEATS}
+    AND owed_at <= :now - 86400"""
 _UNCONFIRMED_SECONDS = 3600  # after which a pull that keeps no receipts gives it again
 
 
@@ -144,20 +144,19 @@ class Pending:
         is_resting = now < next_at <= now + (rules.every or 0)
         is_due = is_named or self.passed_over or not is_resting
         may_take = is_due and self.free_leases > 0
-        self.has_any = {  # whatever the interval, or the cap on leases
-            RETRY: number("lapsed") > number("exhausted"),
-            POSTPONED: first_retry is not None,
-            UNREAD: newest > self.cursor.position,
-        }
+        # These three hold whatever the interval, or the cap on leases.
+        self.any_retries = number("lapsed") > number("exhausted")
+        self.any_postponed = first_retry is not None
+        self.any_unread = newest > self.cursor.position
         self.has_repeats = bool(number("repeat"))
-        self.has_retries = may_take and self.has_any[RETRY]
+        self.has_retries = may_take and self.any_retries
         self.has_many_retries = number("lapsed") == LEASES_AT_A_TIME
         self.has_postponed = bool(
             may_take
             and first_retry is not None
             and (first_retry <= now or number("last_retry") > now + LONGEST_POSTPONEMENT)
         )
-        self.has_unread = may_take and self.has_any[UNREAD]
+        self.has_unread = may_take and self.any_unread
         self.has_items = (
             self.has_repeats or self.has_retries or self.has_postponed or self.has_unread
         )

@@ -4,10 +4,9 @@
 
 from __future__ import annotations
 
+from tundish.delivery.expiry import KEPT_SECONDS, SEEN_EVERY_SECONDS
 from tundish.hints import Any, Callable, Row
-from tundish.store.chores import SEEN_EVERY_SECONDS
 from tundish.store.engine import Engine
-from tundish.store.sessions import KEPT_SECONDS
 
 
 def variables(

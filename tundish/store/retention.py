@@ -11,8 +11,7 @@ from tundish.delivery.expiry import FUTURE_SECONDS
 from tundish.hints import Callable
 from tundish.store import dedupe
 from tundish.store.engine import Engine
-from tundish.store.items import IS_DELAYED
-from tundish.store.pending import UNSETTLED
+from tundish.store.items import IS_DELAYED, UNSETTLED
 
 _READERS = "SELECT name FROM subscriptions WHERE queue = :queue"
 _UNSETTLED = f"subscription = s.name AND {UNSETTLED}"

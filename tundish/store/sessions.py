@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from tundish.delivery.expiry import KEPT_SECONDS
 from tundish.hints import Callable, Record, Row, Sequence
 from tundish.store.engine import Engine
 
-KEPT_SECONDS = 14 * 86400
 MOST_MISSED = 400  # characters
 WAKER_BEAT = 60  # A waker says this often that it is still there.
 _GONE_SECONDS = 86400

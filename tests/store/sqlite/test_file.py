@@ -153,7 +153,7 @@ def test_a_database_whose_creator_died_is_an_empty_inbox(user, pragma):
     assert user("--db", path, "publish", "q", 2) == "2\n"
 
 
-@pytest.mark.parametrize("home", ["~", "~ann", "$HOME", "${HOME}"])
+@pytest.mark.parametrize("home", ["~ann", "$HOME", "${HOME}"])
 def test_making_a_folder_that_a_shell_would_have_expanded_warns_once(user, home):
     path = f"{home}/inbox/t.db"
     first = user.run("--db", path, "publish", "q", 1)

@@ -3,16 +3,19 @@ from __future__ import annotations
 from tundish.cli.call import Call
 from tundish.errors import UsageError
 from tundish.hints import Iterable
-from tundish.inbox.expressions import Expressions, Matches
 from tundish.inbox.items import DEFAULT_LIST_LIMIT, Items, check_listing
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Item
 from tundish.text import escape_controls
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tundish.inbox.expressions import Expressions, Matches
+
 
 def show(call: Call) -> None:
     if call["jq"] is not None:
-        _print_lines(call, call.open(Expressions).query(call["id"], call["jq"], wait=call["wait"]))
+        _print_lines(call, _expressions(call).query(call["id"], call["jq"], wait=call["wait"]))
         return
     from tundish.text import long_json
 
@@ -38,7 +41,7 @@ def list_(call: Call) -> None:
     if call["filter"] is None:
         _print_items(call, call.open(Items).items(call["queue"], **which), who)
     else:
-        matches = call.open(Expressions).matching(
+        matches = _expressions(call).matching(
             call["queue"], call["filter"], subscriber=who, **which
         )
         _print_items(call, matches, who)
@@ -56,6 +59,12 @@ def recall(call: Call) -> None:
         max_bytes=call["max_bytes"],
     )
     _print_lines(call, text)
+
+
+def _expressions(call: Call) -> Expressions:
+    from tundish.inbox.expressions import Expressions
+
+    return call.open(Expressions)
 
 
 def _list_queues(call: Call, limit: int) -> None:
@@ -76,7 +85,7 @@ def _subscriber(call: Call) -> Subscriber | None:
 
 def _print_items(call: Call, items: Iterable[Item], who: Subscriber | None) -> None:
     if call["template"] is not None:
-        texts = call.open(Expressions).render(items, call["template"], subscriber=who)
+        texts = _expressions(call).render(items, call["template"], subscriber=who)
     elif call.is_on("brief"):
         texts = map(call.open(Items).brief, items)
     else:

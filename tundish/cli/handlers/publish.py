@@ -10,7 +10,6 @@ from tundish.errors import (
     UsageError,
 )
 from tundish.hints import Iterable
-from tundish.inbox.lookup import no_reader
 from tundish.inbox.publish import Publishing
 from tundish.system import stdio
 
@@ -66,6 +65,8 @@ class _Report:
             raise OutputError(f"{error}; items up to id {max(ids)} were published") from None
 
     def unheard(self, subscriber: str) -> None:
+        from tundish.inbox.lookup import no_reader
+
         self._call.warn(no_reader(self._call["queue"], subscriber))
 
     def skipped(self, error: TundishError) -> None:

@@ -2,17 +2,17 @@ from __future__ import annotations
 
 from tundish.cli.call import Call
 from tundish.cli.handlers.rows import print_rows
-from tundish.inbox.lookup import no_reader
-from tundish.inbox.names import find_subscriber
-from tundish.inbox.status import Statuses
-from tundish.inbox.why import Fates
 
 
 def status(call: Call) -> None:
+    from tundish.inbox.status import Statuses
+
     print_rows(call, [vars(line) for line in call.open(Statuses).status(call["as"])])
 
 
 def why(call: Call) -> None:
+    from tundish.inbox.why import Fates
+
     fates = call.open(Fates).why(call["id"], call["as"])
     print_rows(call, [fate.fields() for fate in fates], unlabelled=3)
     if not fates:
@@ -21,6 +21,8 @@ def why(call: Call) -> None:
 
 def _why_no_reader(call: Call, item_id: int) -> str:
     from tundish.inbox.api import Inbox
+    from tundish.inbox.lookup import no_reader
+    from tundish.inbox.names import find_subscriber
 
     inbox = call.open(Inbox)
     with inbox.pool.borrow() as db:

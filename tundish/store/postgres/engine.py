@@ -82,6 +82,11 @@ class PostgresEngine(Engine):
             SELECT * FROM items WHERE queue = :queue AND id = wanted_id LIMIT 1
         ) AS items WHERE TRUE"""
 
+    def merged(self, selects: Sequence[str], order_and_limit: str) -> str:
+        # Without limits of their own, the planner may read them whole and sort.
+        parts = [f"SELECT * FROM ({select} {order_and_limit}) AS part" for select in selects]
+        return super().merged(parts, order_and_limit)
+
     def lock_queue(self, queue: str) -> None:
         self._lock(_QUEUE_LOCK, "VALUES (:queue)", {"queue": queue})
 
