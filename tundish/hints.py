@@ -30,6 +30,9 @@ class Record:
 
     def __init__(self, *values: object, **named: object) -> None:
         kind = type(self)
+        if len(values) == len(kind.__annotations__) and not named:  # as most are, from a row
+            vars(self).update(zip(kind.__annotations__, values))
+            return
         given = dict(zip(kind.__annotations__, values), **named)
         for name in kind.__annotations__:
             setattr(self, name, given.pop(name) if name in given else getattr(kind, name))

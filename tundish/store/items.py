@@ -86,7 +86,7 @@ def add(
         columns["key"] = keys
     if any(addressees):
         columns["addressee"] = addressees
-    if envelope != Envelope():
+    if envelope.after or envelope.sender or not envelope.wake:
         columns["due_at"] = [envelope.after and now + envelope.after] * count
         columns["wakes"], columns["sender"] = (
             [int(envelope.wake)] * count,

@@ -58,7 +58,10 @@ _OF_LEASES = ", ".join(
 _RULES = ", ".join(f"s.{rule.column}" for rule in RULES)
 _NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
 _LANES = {f"lane{n}": rows for n, (_, rows) in enumerate(lanes(":subscriber", queue="s.queue"))}
-_OF_LANES = ", ".join(f"(SELECT MAX(id) FROM {rows}) AS {name}" for name, rows in _LANES.items())
+_OF_LANES = ", ".join(
+    f"CASE s.share WHEN 'all' THEN (SELECT MAX(id) FROM {rows}) END AS {name}"
+    for name, rows in _LANES.items()
+)
 _SURVEY = f"""
     SELECT s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest, {_OF_LANES},
         s.trimmed_through,
