@@ -186,7 +186,7 @@ def test_a_hook_that_runs_only_at_prompts_can_do_without_receipts(reviewer):
         ("PostToolUse", {}, True),
         ("PostToolUse", {"tool_response": "x" * 100_000}, True),
         ("Stop", {"stop_hook_active": True}, True),
-        ("UserPromptSubmit", {"prompt": "tundish: subscription=s subscriber=reviewer"}, True),
+        ("UserPromptSubmit", {"prompt": "tundish: subscription=s subscriber=reviewer"}, False),
         ("UserPromptSubmit", {"prompt": "hello"}, False),
         ("PostToolUse", {"agent_id": "sub"}, False),
         ("PostToolUse", {"session_id": "another"}, False),
@@ -198,6 +198,18 @@ def test_only_a_sign_that_its_model_ran_confirms_a_delivery(reviewer, name, fiel
     text(reviewer, name, host="codex", **fields)
     again = tags(reviewer, "SessionStart", host="codex", session_id="next")
     assert again == ([] if confirms else ["q#1"])
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [("PreCompress", {}), ("BeforeAgent", {"prompt": "tundish: subscription=s"})],
+)
+def test_an_aside_leaves_a_delivery_for_the_stop_to_confirm(reviewer, name, fields):
+    reviewer.publish("q", 1)
+    assert tags(reviewer, "BeforeAgent", host="gemini") == ["q#1"]
+    assert tags(reviewer, name, host="gemini", **fields) == []
+    text(reviewer, "AfterAgent", host="gemini")
+    assert tags(reviewer, "BeforeAgent", host="gemini") == []
 
 
 @pytest.mark.parametrize("session", [None, "", 7, "a\0b", "x" * 5000], ids=lambda s: repr(s)[:9])

@@ -41,8 +41,9 @@ def take_receipts(reader, is_own, session, moment, now):
         elif is_own and is_overdue and moment in ("start", "prompt"):
             del reader.open[id]
             reader.cursor.counts["dropped"] += 1
-        elif is_of_session and moment == "prompt":
-            opening.session, opening.at_start = session if opening.at_start else None, False
+        elif is_of_session and moment in ("start", "prompt"):
+            is_spared = opening.at_start and moment == "prompt"
+            opening.session, opening.at_start = session if is_spared else None, False
 
 
 def name_the_owed(turns, room):

@@ -32,6 +32,7 @@ class Event:
         self.needs_greeting = moment == START
         self.takes_greeting = True  # If a start does not, the session's next prompt is greeted.
         self.is_from_person = False
+        self.is_an_aside = False  # It neither begins a turn nor shows that the model has run.
         # The person has left a session for this one, and a wake would run the old one unseen.
         self.follows_abandoned_session = False
 
@@ -73,8 +74,8 @@ class Host:
         if moment == PROMPT:
             prompt = _text(fields.get("prompt")) or ""
             if self.blocks_at_stop and _STATUS_LINE in prompt:
-                # It is the last stop's block, so the same turn goes on.
-                event.moment, event.moves_session = TOOL, False
+                # It is the last stop's block, so the same turn goes on, and has yet to read it.
+                event.moment, event.moves_session, event.is_an_aside = TOOL, False, True
             else:
                 event.is_from_person = not (
                     WAKE_LINE in prompt or prompt.lstrip().startswith(_NOT_A_PERSONS)

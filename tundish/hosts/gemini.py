@@ -30,6 +30,7 @@ class Gemini(Host):
         # It drops the text of a start after /clear, and has no start after compaction.
         if event and (event.name == "PreCompress" or fields.get("source") == "clear"):
             event.takes_items = event.takes_greeting = False
+            event.is_an_aside = True  # PreCompress may come between a prompt and its model.
         elif event and event.moment == PROMPT:
             event.needs_greeting = _has_forgotten(fields.get("transcript_path"))
         return event

@@ -112,6 +112,7 @@ class _Answer:
             who.folder or (event.moves_session and event.folder) or "",
             receipts=event.session is not None and not options.no_receipts,
             is_in_doubt=is_in_doubt,
+            is_an_aside=event.is_an_aside,
             greet=lambda: self._greet_late(inbox, who),
         )
         try:

@@ -57,6 +57,7 @@ _OF_A_FOLDER = f"""SELECT '{PLACE}', '' WHERE (SELECT 1 FROM folders
 _OPEN = "SELECT '{}', subscription FROM outcomes WHERE {}".format
 _CONFIRM = _OPEN(CONFIRM, f"{IN_SESSION} AND subscriber || '' = :subscriber")
 _REOPEN, _GIVE_UP = _OPEN(REOPEN, IN_SESSION), _OPEN(GIVE_UP, OVERDUE)
+_OF_RECEIPTS = {START: _REOPEN, PROMPT: _REOPEN, TOOL: _CONFIRM, STOP: _CONFIRM}
 _OF_A_HOST = f"""
     SELECT '{STATE}', '' WHERE (SELECT 1 FROM sessions WHERE id = :session AND state = :state
         AND subscriber = :subscriber AND seen_at BETWEEN :now - :fresh_for AND :now) IS NULL
@@ -79,10 +80,10 @@ def find(
         parameters["folder"] = folder
     if visit:
         parameters["session"] = visit.session
-        if visit.receipts and (visit.moment == PROMPT or visit.is_in_doubt):
+        if visit.receipts and visit.is_in_doubt:
             parts.append(_REOPEN)
-        elif visit.receipts and visit.moment in (TOOL, STOP):
-            parts.append(_CONFIRM)
+        elif visit.receipts and not visit.is_an_aside and visit.moment in _OF_RECEIPTS:
+            parts.append(_OF_RECEIPTS[visit.moment])
         if visit.moment in (START, PROMPT):
             parts.append(_GIVE_UP)
         if visit.host:

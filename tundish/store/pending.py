@@ -95,9 +95,8 @@ class Visit(Record):
     machine: str = ""
     folder: str = ""
     receipts: bool = True
-    is_in_doubt: bool = (
-        False  # A prompt's hook has failed, so what is open may never have been seen.
-    )
+    is_in_doubt: bool = False  # A prompt's hook has failed, so what is open may be unseen.
+    is_an_aside: bool = False  # It neither begins a turn nor shows that the model has run.
     greet: Callable[[], object] | None = None  # called before the first item, if that is owed
 
 

@@ -90,7 +90,8 @@ def _do(db: Engine, request: Request, visit: Visit, kind: str, name: str) -> Non
     if kind == chores.CONFIRM:
         outcomes.confirm(db, name, visit.session, who.name)
     elif kind == chores.REOPEN:
-        outcomes.reopen(db, name, visit.session, spares_the_start=not visit.is_in_doubt)
+        spares_the_start = visit.moment == PROMPT and not visit.is_in_doubt
+        outcomes.reopen(db, name, visit.session, spares_the_start)
     elif kind == chores.GIVE_UP:
         outcomes.give_up(db, name, who.name)
     elif kind == chores.STATE:
