@@ -49,6 +49,13 @@ def test_the_first_result_stays_and_may_come_after_the_ack(inbox):
     assert inbox.show(3).to_json().endswith(f'"at":{START},"result":null}}]}}')
 
 
+def test_a_result_differs_by_its_value_and_not_by_the_order_of_its_keys(inbox):
+    for result in ({"a": 1, "b": 2}, {"b": 2, "a": 1}):
+        inbox.ack(1, "w1", result=result)
+    with pytest.raises(ConflictError):
+        inbox.ack(1, "w1", result={"a": True, "b": 2})
+
+
 @pytest.mark.parametrize("text", ["", "{", "1 2", "NaN", "[" * 257 + "]" * 257])
 def test_a_result_that_could_not_be_a_payload_acks_nothing(tmp_path, text):
     with ClockedInbox(tmp_path / "inbox.db", tmp_path) as inbox:

@@ -12,7 +12,7 @@ from tundish.records import Lease
 from tundish.store import acks, items, leases, subscriptions
 from tundish.store.engine import Engine
 from tundish.store.leases import Claim
-from tundish.text import quoted, shorten
+from tundish.text import jsontext, quoted, shorten
 
 _LONGEST_RESULT = 1000  # in a message
 
@@ -204,9 +204,11 @@ def _conflict(claim: Claim, unless_by: str | None) -> ConflictError | None:
 def _other_result(claim: Claim, result: str | None) -> ConflictError | None:
     """The first result stays, since whoever waited for it may have acted on it."""
     ack = claim.ack
-    if ack is None or result is None or ack.result_json in (None, result):
+    if ack is None or result is None or ack.result_json is None:
         return None
-    stands = shorten(str(ack.result_json), _LONGEST_RESULT)
+    if jsontext.parse(ack.result_json) == jsontext.parse(result):  # in any order of keys
+        return None
+    stands = shorten(ack.result_json, _LONGEST_RESULT)
     return ConflictError(f"already acked by {ack.owner} at {ack.at} with the result {stands}")
 
 
