@@ -67,6 +67,15 @@ def add_delivered(
     )
 
 
+def hold_for_the_busy(db: Engine, name: str, subscriber: str, item_ids: Collection[int]) -> None:
+    """An agent that pulls by itself is in a turn, so its session becomes the `holder`."""
+    busy = """(SELECT id FROM sessions WHERE subscriber = :subscriber AND state = 'working'
+        AND seen_at + 0 > :now - 3600 ORDER BY seen_at + 0 DESC LIMIT 1)"""
+    sql = f"""UPDATE outcomes SET holder = {busy}
+        WHERE {_OF} AND {is_one_of(item_ids)} AND {busy} IS NOT NULL"""
+    db.send(sql, name=name, subscriber=subscriber)
+
+
 def add_passed(
     db: Engine, name: str, reader: str, passed: Sequence[tuple[Outcome, int | None]]
 ) -> None:

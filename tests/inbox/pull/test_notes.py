@@ -107,6 +107,14 @@ class TestLeases:
         steps = [(49, "tool"), (1, "tool"), (10, "stop"), (10, "prompt"), (50, "tool")]
         assert [self.left_after(inbox, clock, *step) for step in steps] == [51, 100, 90, 80, 30]
 
+    @pytest.mark.parametrize(("moment", "left"), [("tool", 100), ("stop", 40)])
+    def test_one_that_a_busy_agent_pulled_itself_is_renewed_too(self, inbox, clock, moment, left):
+        inbox.ack(1, "ann")
+        visit(inbox, "ann", moment)
+        publish(inbox, 2)
+        assert pulled(inbox) == [2]
+        assert self.left_after(inbox, clock, 60, "tool") == left
+
     def test_one_that_was_lost_is_told_once(self, inbox, clock):
         clock.now += 100
         assert pulled(inbox, "bob") == [1]

@@ -98,6 +98,8 @@ def _record_outcomes(db: Engine, request: Request, turn: Turn, reader: str, now:
     at_start = bool(visit and visit.moment == START)
     holder = visit.session if visit and visit.host and rules.takes_leases else None
     outcomes.add_delivered(db, name, subscriber, delivered, session, at_start, holder)
+    if delivered and rules.takes_leases and holder is None:
+        outcomes.hold_for_the_busy(db, name, subscriber, [item_id for item_id, _ in delivered])
     if rules.select == "latest" and (new := [n for n, again in delivered if not again]):
         is_full = len(new) == rules.limit or any(o.verdict == SKIPPED for o in turn.outcomes)
         spares_quiet = request.reader.is_urgent and not is_full
