@@ -6,6 +6,7 @@ from support.sessions import visit
 
 from tundish.inbox.feeds import Feed, Problem, Update
 from tundish.inbox.sessions import Session
+from tundish.store.sources import ASIDE
 
 A = branch("a")
 
@@ -93,7 +94,7 @@ def test_a_sources_facts_and_problems_show_until_they_are_over(inbox):
     visit(inbox, A, "start")
     feed = Feed(inbox, "github")
     feed.commit([Update(A.name, A, 0, "{}", [], {"k": "unit failed"})])
-    feed.end_poll(feed.machine, [Problem("HTTP 502", A.name), Problem("eve", A.name, False)], 0)
+    feed.end_poll(feed.machine, [Problem("HTTP 502", A.name), Problem("eve", A.name, ASIDE)], 0)
     assert (only(inbox).standing, only(inbox).problems) == (["unit failed"], ["HTTP 502"])
     assert inbox.agents(A)[0].problems == ["HTTP 502", "eve"]
     feed.commit([Update(A.name, A, 1, "{}")])

@@ -20,6 +20,7 @@ from tundish import Inbox
 from tundish.deadline import Deadline
 from tundish.errors import NotFoundError
 from tundish.inbox.feeds import Feed, Problem
+from tundish.inbox.health import source_problems
 from tundish.inbox.polls import Polls
 from tundish.inbox.subscribers import identify
 from tundish.sources import life
@@ -104,6 +105,7 @@ def test_fifty_hooks_at_once_start_one_poll_and_leave_nothing_running(anyone, ag
 
 
 def test_a_poll_holds_nothing_of_the_hooks_and_one_that_is_killed_is_replaced(user, agent, hold):
+    user.configure("github:\n  every: 1h\n")
     release = hold()
     agent.fire("SessionStart", env={"GIT_DIR": "/nowhere"})  # It has read the pipes to their end.
     wait_until(agent.polls)
@@ -114,8 +116,16 @@ def test_a_poll_holds_nothing_of_the_hooks_and_one_that_is_killed_is_replaced(us
     user.set_time(START + 200)
     assert (agent.hook().text, agent.polls()) == ("", 1)
     user.set_time(START + 300)
-    agent.hook()
-    assert FAILED in agent.hook().text
+    assert "a poll of github was killed" in agent.hook().notice
+    assert FAILED in agent.hook().text and "killed" not in user("agents")
+
+
+def test_a_new_interval_holds_at_once(user, agent):
+    for now, every, count in [(0, "1h", 1), (60, "1m", 2), (120, "1h", 2)]:
+        user.configure(f"github:\n  every: {every}\n")
+        user.set_time(START + now)
+        agent.hook()
+        assert agent.polls() == count
 
 
 def test_a_poll_that_hangs_ends_by_itself_and_says_so(user, agent, hold):
@@ -125,7 +135,8 @@ def test_a_poll_that_hangs_ends_by_itself_and_says_so(user, agent, hold):
     (poll,) = [pid for pid in processes(user) if Path(f"/proc/{pid}/exe").resolve() == PYTHON]
     os.kill(poll, signal.SIGALRM)  # as its own alarm will
     agent.settle()
-    assert "a poll of github did not end" in agent.hook().notice
+    user.set_time(START + 300)
+    assert "a poll of github was killed, or hung" in agent.fire().notice
 
 
 def test_it_takes_no_program_from_an_agents_folder(user, agent):
@@ -238,6 +249,28 @@ def test_what_is_stale_waits_for_the_poll_that_runs(user, agent, hold):
     assert every_row(user.database)["expectations"] == []  # The hooks have taken over.
 
 
+def test_after_a_fault_what_is_stale_waits_too_but_not_for_ever(user, github, agent, hold):
+    user("github")
+    github.meddle = lambda _: (502, {})
+    user.fails(1, "github")
+    user.set_time(START + DAY)
+    hold()
+    assert FAILED not in agent.fire("SessionStart").text
+    user.set_time(START + DAY + 30)
+    assert FAILED in agent.fire().text
+
+
+def test_a_host_that_gh_does_not_know_is_a_fault_only_once_it_has_answered(user, agent):
+    git(user.work, "remote", "set-url", "origin", "git@git.example.org:acme/widgets")
+    cause, login = "not logged in to git.example.org", {"GH_HOST": "git.example.org"}
+    assert "".join(agent.hook().notice for _ in range(3)).count(cause) == 1
+    assert cause in user("agents", "--json") and cause in user("doctor")
+    user("github", env={**login, "GH_ENTERPRISE_TOKEN": "dummy"})
+    user.set_time(START + 100)
+    agent.hook()
+    assert (doctor := user.run("doctor")).code == 1 and cause in doctor.out
+
+
 @pytest.fixture
 def machines(real_gh, anyone, main, monkeypatch):
     """Two that share an inbox, and here a folder."""
@@ -294,6 +327,30 @@ def test_a_fault_that_two_machines_meet_is_told_once(github, machines):
         machines.hook_on(name)
         told += machines.inbox.part(Polls).take_untold(name, identify("@here").name, Deadline(60))
     assert len(github.requests) == 2 and len(told) == 1 and "502" in told[0]
+
+
+def test_a_machines_fault_is_over_once_another_has_served_the_branch(anyone, github, machines):
+    anyone.set_time(START)
+    github.meddle = lambda _: (502, {})
+    machines.hook_on("a")
+    machines.act_on("b")
+    assert "on a: " in "".join(source_problems(machines.inbox))
+    anyone.set_time(START + 1)
+    github.meddle = None
+    machines.hook_on("b")
+    assert source_problems(machines.inbox) == []
+
+
+def test_a_machine_that_has_gone_leaves_no_fault_for_the_others(anyone, machines):
+    anyone.set_time(START)
+    feed, lost = machines.act_on("a"), life.Outcome([Problem("no gh")], is_lost=True)
+    life.by_hand(feed, ANY_MACHINE, lambda: lost, None, 60, print)
+    assert not machines.act_on("b").is_served_elsewhere()
+    assert source_problems(machines.inbox) == ["on a: no gh"]
+    anyone.set_time(START + 3 * DAY)
+    assert source_problems(machines.inbox) == []
+    machines.act_on("a")
+    assert source_problems(machines.inbox) == ["no gh"]
 
 
 def test_a_running_poller_backs_off_and_reports_each_cause_once(monkeypatch):

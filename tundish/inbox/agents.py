@@ -14,6 +14,7 @@ from tundish.records import Agent, Item
 from tundish.store import history, items, places, sessions, sources, subscriptions
 from tundish.store.engine import Engine
 from tundish.store.pending import Reader, survey
+from tundish.system import home
 from tundish.text import jsontext
 
 _FILTER_SECONDS = 3
@@ -81,7 +82,7 @@ def _find(
             for reader, _, lines in sources.standing(db)
             for line in jsontext.parse(lines).values()
         )
-        problems = sources.problems(db)
+        problems = sources.problems(db, home.machine())
     found, by_name = [], states()
     with Evaluator(db.stopwatch) as evaluator:
         evaluator.until = db.stopwatch() + _FILTER_SECONDS
@@ -93,9 +94,9 @@ def _find(
             machines = {row["machine"] for row in rows} if who.is_here else ()
             its_problems = [
                 message
-                for machine, subscriber, message, is_fault in problems
+                for machine, subscriber, message, weight in problems
                 if (subscriber == who.name or (not subscriber and machine in machines))
-                and (is_fault or only is not None)
+                and (weight != sources.ASIDE or only is not None)
             ]
             agent = Agent(
                 name=short_name(who),

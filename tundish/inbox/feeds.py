@@ -49,7 +49,11 @@ class Update(NamedTuple):
 class Problem(NamedTuple):
     message: str
     subscriber: str = ""  # or else it concerns all of this machine's agents
-    is_fault: bool = True  # If not, `doctor` only advises.
+    weight: int = sources.FAULT
+
+    @property
+    def is_fault(self) -> bool:
+        return self.weight == sources.FAULT
 
     @property
     def cause(self) -> str:
@@ -191,7 +195,7 @@ class Feed:
         """Whether a poller for every machine is at work, or has been within its interval."""
         with self._pool.borrow() as db, db.read():
             polls = sources.polls(db, sources.ANY_MACHINE)()
-        return any(poll.queue == self.queue and poll.is_busy for poll in polls)
+        return any(poll.queue == self.queue and poll.is_busy() for poll in polls)
 
     def begin_poll(self, machine: str, rest: int) -> None:
         """One that was started by hand. The hooks start none for `rest` seconds."""
@@ -206,16 +210,23 @@ class Feed:
             polls = sources.polls(db, self.machine)()
         return max([0, *(poll.pauses_for for poll in polls if poll.queue == self.queue)])
 
-    def end_poll(self, machine: str, problems: Iterable[Problem], pause: int) -> None:
-        """Its problems take the place of those of this machine's last poll."""
+    def end_poll(
+        self, machine: str, problems: Iterable[Problem], pause: int, is_lost: bool = False
+    ) -> None:
+        """Its problems take the place of those of this machine's last poll.
+
+        One that served nobody does not stand in for the other machines' polls.
+        """
         rows: dict[Row, Row] = {
-            (p.subscriber, escape_controls(p.cause)): (escape_controls(p.message), int(p.is_fault))
+            (p.subscriber, escape_controls(p.cause)): (escape_controls(p.message), p.weight)
             for p in problems
         }
         with self._pool.borrow() as db, db.write(create=True):
             db.lock_queue(self.queue)
             for each in {machine, self.machine}:
                 sources.end_poll(db, each, self.queue, pause)
+            if is_lost and machine != self.machine:
+                sources.forget_poll(db, machine, self.queue)
             sources.set_problems(db, self.machine, self.queue, rows)
 
 

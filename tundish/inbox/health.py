@@ -116,13 +116,13 @@ def unheard_items(inbox: Part) -> Iterator[str]:
 
 def source_problems(inbox: Part, are_faults: bool = True) -> list[str]:
     with inbox.pool.borrow() as db, db.read():
-        found = sources.problems(db)
+        found = sources.problems(db, home.machine())
     return [
         message if machine == home.machine() else f"on {machine.partition('/')[0]}: {message}"
         for machine, message in dict.fromkeys(
             (machine, message)
-            for machine, _, message, is_fault in found
-            if bool(is_fault) == are_faults
+            for machine, _, message, weight in found
+            if (weight == sources.FAULT) == are_faults
         )
     ]
 

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from tundish.deadline import Deadline
 from tundish.errors import DeadlineError, LockedError
-from tundish.hints import Iterable, Sequence
+from tundish.hints import Sequence
 from tundish.inbox.part import Part
 from tundish.store import sources
+from tundish.store.engine import Engine
 from tundish.store.sources import Poll
 
 _LOCK_WAIT_SECONDS = 0.05  # A later event will do.
 _STALE_SECONDS = 600
+_HOPEFUL_SECONDS = 30  # After a fault, items wait no longer for a poll, or they might for ever.
 
 
 class Polls(Part):
@@ -18,31 +20,43 @@ class Polls(Part):
         self, names: Sequence[str], machine: str, subscriber: str, deadline: Deadline | None = None
     ) -> tuple[list[str], set[str]]:
         """The sources whose polls the caller must start, and the queues whose items must wait."""
-        wanted = {self.config.sources[name].queue: name for name in names}
+        queues = {name: self.config.sources[name].queue for name in names}
         with self.pool.borrow() as db:
             with db.read(deadline):
                 polls = sources.polls(db, machine)
-            running = {poll.queue for poll in polls() if poll.is_running and poll.queue in wanted}
+            running = {p.queue: p.age for p in polls() if p.is_running}
             claimed = []
             try:
-                for queue in _due(wanted, polls(), machine):
-                    with db.write(deadline, True, _LOCK_WAIT_SECONDS):
-                        db.lock_queue(queue)
-                        if is_mine := _due([queue], sources.polls(db, machine)(), machine):
-                            every = self.config.sources[wanted[queue]].every
-                            sources.begin_poll(db, machine, queue, every)
-                    claimed += [wanted[queue]] if is_mine else []
-                    running.add(queue)
+                for name, queue in queues.items():
+                    if self._is_due(name, _own(polls(), machine, queue)):
+                        claimed += [name] * self._claim(db, name, machine, deadline)
+                        running[queue] = 0
             except (LockedError, DeadlineError):
                 pass
-            if running:
-                with db.read():
-                    running = {
-                        queue
-                        for queue in running
-                        if sources.is_stale(db, queue, subscriber, machine, _STALE_SECONDS)
-                    }
-        return claimed, running
+            if not (watched := running.keys() & queues.values()):
+                return claimed, watched
+            with db.read():
+                return claimed, {
+                    queue
+                    for queue in watched
+                    if sources.is_stale(db, queue, subscriber, _STALE_SECONDS)
+                    if running[queue] < _HOPEFUL_SECONDS
+                    or not sources.has_fault(db, machine, queue, subscriber)
+                }
+
+    def _is_due(self, name: str, last: Poll | None) -> bool:
+        return last is None or not last.is_busy(self.config.sources[name].every)
+
+    def _claim(self, db: Engine, name: str, machine: str, deadline: Deadline | None) -> bool:
+        queue = self.config.sources[name].queue
+        with db.write(deadline, True, _LOCK_WAIT_SECONDS):
+            db.lock_queue(queue)
+            last = _own(sources.polls(db, machine)(), machine, queue)
+            if is_mine := self._is_due(name, last):
+                sources.begin_poll(db, machine, queue)
+                if last and last.has_died:
+                    sources.add_fault(db, machine, queue, f"a poll of {name} was killed, or hung")
+        return is_mine
 
     def take_untold(self, machine: str, subscriber: str, deadline: Deadline) -> list[str]:
         """The problems that the person has not been told of. They count as told from now on."""
@@ -61,7 +75,6 @@ class Polls(Part):
         return [message for _, message in untold]
 
 
-def _due(queues: Iterable[str], polls: list[Poll], machine: str) -> list[str]:
+def _own(polls: list[Poll], machine: str, queue: str) -> Poll | None:
     """Another machine's poller does not count here: it relies on what a poll notes of folders."""
-    busy = {poll.queue for poll in polls if poll.is_busy and poll.machine == machine}
-    return [queue for queue in queues if queue not in busy]
+    return next((p for p in polls if p.machine == machine and p.queue == queue), None)

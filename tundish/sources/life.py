@@ -31,7 +31,7 @@ Poll = Callable[[], Outcome]
 
 
 class _OverdueError(BaseException):
-    """No source may catch it."""
+    """No source may catch it. The next poll to be claimed reports it, as it does a kill."""
 
 
 def watched(inbox: Part, name: str) -> None:
@@ -56,8 +56,6 @@ def watched(inbox: Part, name: str) -> None:
             os.environ["PATH"] = os.pathsep.join(trusted_path(feed.agent_folders())) or os.devnull
             source = importlib.import_module(f"tundish.sources.{name}.poll")
             outcome: Outcome = source.unattended(feed)
-        except _OverdueError:
-            raise TundishError(f"a poll of {name} did not end in {_MOST_SECONDS} s") from None
         except TundishError:
             raise
         except Exception as error:  # Nobody would see a traceback.
@@ -107,7 +105,7 @@ def _live(feed: Feed, machine: str, poll: Poll) -> Outcome:
         outcome = poll()
     except TundishError as error:
         outcome = Outcome([Problem(str(error))], is_lost=True)
-    feed.end_poll(machine, [*outcome.problems, *outcome.unsaid], outcome.pause)
+    feed.end_poll(machine, [*outcome.problems, *outcome.unsaid], outcome.pause, outcome.is_lost)
     return outcome
 
 

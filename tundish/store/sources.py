@@ -9,6 +9,18 @@ from tundish.store.engine import Engine
 _STATE_SECONDS = 30 * 86400
 LONGEST_POLL = 280  # One that has not ended by then is taken for dead.
 ANY_MACHINE = ""  # a poller that serves every machine's agents
+# A problem's weight. All are told to the person once, and are in `doctor` and `agents <agent>`.
+FAULT = 1  # `doctor` fails.
+ADVICE = 0  # The agent does not hear, but perhaps is not meant to.
+ASIDE = -1  # It hears the rest, so the table of `agents` leaves this out.
+# A machine's next poll ends its problems, but it may never make one. So they are also over when
+# another has served the branch since, or to the others when it has been away for two days.
+_IS_OVER = f"""EXISTS (SELECT 1 FROM polls p
+    WHERE p.machine = problems.machine AND p.queue = problems.queue
+    AND (p.machine <> :machine AND p.started_at < :now - {2 * 86400}
+        OR (SELECT expires_at - {_STATE_SECONDS} FROM source_states
+            WHERE queue = p.queue AND subject = problems.subscriber)
+        BETWEEN p.ended_at + 1 AND :now))"""
 _POLL = "machine = :machine AND queue = :queue"
 _UNDER_KEY = "FROM latest_keys WHERE key = :key AND queue = :queue AND addressee"
 
@@ -18,18 +30,28 @@ class Poll(Record):
 
     machine: str
     queue: str
-    is_running: bool
-    rests_for: int
+    age: int
+    has_ended: bool
+    rests_for: int  # One by hand keeps the hooks away for longer than their own interval.
     pauses_for: int
 
     @property
-    def is_busy(self) -> bool:
-        return self.is_running or max(self.rests_for, self.pauses_for) > 0
+    def is_running(self) -> bool:
+        return not self.has_ended and self.age < LONGEST_POLL
+
+    @property
+    def has_died(self) -> bool:
+        return not self.has_ended and not self.is_running
+
+    def is_busy(self, every: int = 0) -> bool:
+        """Whether it is too soon for another."""
+        is_resting = self.has_ended and (self.age < every or self.rests_for > 0)
+        return self.is_running or is_resting or self.pauses_for > 0
 
 
 def polls(db: Engine, machine: str) -> Callable[[], list[Poll]]:
     rows = db.later(
-        f"""SELECT machine, queue, ended_at IS NULL AND :now < started_at + {LONGEST_POLL},
+        f"""SELECT machine, queue, :now - started_at, ended_at IS NOT NULL,
             next_at - :now, paused_until - :now
         FROM polls WHERE machine IN (:machine, '{ANY_MACHINE}') AND started_at <= :now""",
         machine=machine,
@@ -37,7 +59,7 @@ def polls(db: Engine, machine: str) -> Callable[[], list[Poll]]:
     return lambda: [Poll(*row) for row in rows()]
 
 
-def begin_poll(db: Engine, machine: str, queue: str, rest: int) -> None:
+def begin_poll(db: Engine, machine: str, queue: str, rest: int = 0) -> None:
     db.send(
         """INSERT INTO polls (machine, queue, started_at, next_at)
         VALUES (:machine, :queue, :now, :now + :rest) ON CONFLICT (machine, queue) DO UPDATE
@@ -55,17 +77,34 @@ def end_poll(db: Engine, machine: str, queue: str, pause: int) -> None:
     db.send(sql, machine=machine, queue=queue, pause=pause)
 
 
-def is_stale(db: Engine, queue: str, subscriber: str, machine: str, seconds: int) -> bool:
-    """Whether a poll that is running is likely to correct what the subscriber has yet to read."""
+def forget_poll(db: Engine, machine: str, queue: str) -> None:
+    db.send(f"DELETE FROM polls WHERE {_POLL}", machine=machine, queue=queue)
+
+
+def is_stale(db: Engine, queue: str, subscriber: str, seconds: int) -> bool:
+    """Whether the subscriber's last good poll is older than that."""
     sql = f"""SELECT MAX(expires_at) - {_STATE_SECONDS} < :now - :seconds
-        AND (SELECT 1 FROM problems WHERE {_POLL} AND subscriber IN ('', :subscriber)
-            AND is_fault = 1 LIMIT 1) IS NULL
         FROM source_states WHERE reader = :subscriber AND queue || '' = :queue"""
-    return bool(db.value(sql, queue=queue, subscriber=subscriber, machine=machine, seconds=seconds))
+    return bool(db.value(sql, queue=queue, subscriber=subscriber, seconds=seconds))
+
+
+def has_fault(db: Engine, machine: str, queue: str, subscriber: str) -> bool:
+    sql = f"""SELECT 1 FROM problems
+        WHERE {_POLL} AND subscriber IN ('', :subscriber) AND is_fault = {FAULT} LIMIT 1"""
+    return bool(db.query(sql, machine=machine, queue=queue, subscriber=subscriber))
+
+
+def add_fault(db: Engine, machine: str, queue: str, message: str) -> None:
+    """It lasts until a poll ends."""
+    db.insert(
+        "problems (machine, queue, subscriber, cause, message, is_fault)",
+        [(machine, queue, "", message, message, FAULT)],
+        "ON CONFLICT DO NOTHING",
+    )
 
 
 def set_problems(db: Engine, machine: str, queue: str, problems: dict[Row, Row]) -> None:
-    """Each is a subscriber and a cause, with a message and whether it is a fault.
+    """Each is a subscriber and a cause, with a message and its weight.
 
     A cause that is already told stays so, whomever else it comes to concern. What is no fault
     outlasts a poll that failed as a whole, and so did not get as far as seeing it again.
@@ -79,8 +118,8 @@ def set_problems(db: Engine, machine: str, queue: str, problems: dict[Row, Row])
         for by, subscriber, cause in db.query(sql, queue=queue)
         if by == machine or (subscriber and (subscriber, cause) in problems)
     }
-    for subscriber, cause, is_fault in earlier():
-        if (subscriber, cause) not in problems and (is_fault or not has_failed):
+    for subscriber, cause, weight in earlier():
+        if (subscriber, cause) not in problems and (weight == FAULT or not has_failed):
             sql = f"DELETE FROM problems WHERE {_POLL} AND subscriber = :who AND cause = :cause"
             db.send(sql, **here, who=subscriber, cause=cause)
     db.insert(
@@ -91,15 +130,16 @@ def set_problems(db: Engine, machine: str, queue: str, problems: dict[Row, Row])
     )
 
 
-def problems(db: Engine) -> list[Row]:
-    """Each machine, subscriber or "", message, and whether it is a fault."""
-    sql = "SELECT machine, subscriber, message, is_fault FROM problems ORDER BY queue, 1, 2, cause"
-    return db.query(sql)
+def problems(db: Engine, machine: str) -> list[Row]:
+    """Each machine, subscriber or "", message and weight."""
+    sql = f"""SELECT machine, subscriber, message, is_fault FROM problems
+        WHERE NOT {_IS_OVER} ORDER BY queue, 1, 2, cause"""
+    return db.query(sql, machine=machine)
 
 
 def untold(db: Engine, machine: str, subscriber: str) -> list[Row]:
     """The cause and message of what this machine's person has yet to hear."""
-    sql = """SELECT cause, MIN(message) FROM problems WHERE is_told = 0
+    sql = f"""SELECT cause, MIN(message) FROM problems WHERE is_told = 0 AND NOT {_IS_OVER}
         AND (machine = :machine OR subscriber = :subscriber) GROUP BY cause ORDER BY cause"""
     return db.query(sql, machine=machine, subscriber=subscriber)
 

@@ -18,6 +18,7 @@ from tundish.sources.github.memory import Memory
 from tundish.sources.github.remotes import NOWHERE, PUBLIC, Remote
 from tundish.sources.life import Outcome
 from tundish.sources.news import Fact
+from tundish.store.sources import ADVICE, ASIDE, FAULT
 
 POLL_SECONDS = 300
 _WATCHED_SECONDS = 140  # With its logs and a last answer, it ends before it is given up.
@@ -105,7 +106,9 @@ class _Poll:
         elif name == self._here:
             self._problems.append(Problem(_why_not(remote), name))
         elif self._has_gh:  # Whoever has neither gh nor a GitHub repository wants no news.
-            self._unsaid.append(Problem(_why_not(remote), name, is_fault=not remote.is_folder))
+            # The host may be a GitLab, unless it has answered as a GitHub before.
+            was_served = bool(remote.hosts) and self._feed.states([name])[name][1] is not None
+            self._unsaid.append(Problem(_why_not(remote), name, FAULT if was_served else ADVICE))
         return None
 
     def _poll_host(self, gh: Gh, agents: Agents) -> dict[str, Answer]:
@@ -185,11 +188,10 @@ def _why_not(remote: Remote) -> str:
     where = f"cannot poll {remote.hosts[0]}/{remote.repo}"
     if remote.repo.count("/") != 1:
         return f"{where}, which is no GitHub repository"
-    otherwise = "if it is no GitHub, tundish install --watch git leaves it alone"
-    return f"{where}: {no_login(remote.hosts[0])}; {otherwise}"
+    return f"{where}; if that is a GitHub, {no_login(remote.hosts[0])}"
 
 
 def _left_out(login: str, subscriber: str) -> Problem:
     remedy = f"; --trust {login}, or `trust: {login}` under `github:` in the config, lets them in"
     message = f"left out the words of {login} on GitHub" + remedy * (login != facts.DELETED)
-    return Problem(message, subscriber, is_fault=False)
+    return Problem(message, subscriber, ASIDE)

@@ -13,7 +13,6 @@ from tundish.system.git import split_url
 PUBLIC = "github.com"
 _SECONDS = 5
 _HEADS, _TRACKING = "refs/heads/", "refs/remotes/"
-_FOLDER = "its remote is a folder, and not on GitHub"
 _USERS_CONFIG = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 
 
@@ -26,10 +25,6 @@ class Remote(NamedTuple):
     others: list[str] = []  # names to try after `branch`, which never stand for the default branch
     pull_request: int | None = None  # in place of the names
     fault: str | None = None  # why there are no hosts
-
-    @property
-    def is_folder(self) -> bool:
-        return self.fault == _FOLDER
 
 
 NOWHERE = Remote([])
@@ -124,7 +119,7 @@ class _Checkout:
 def _at_url(url: str) -> Remote:
     host, repo = (part.decode(errors="replace") for part in split_url(url.encode(), b""))
     if not host:
-        return Remote([], fault=_FOLDER)
+        return Remote([], fault="its remote is a folder, and not on GitHub")
     port = re.match(r"https://[^/]*:(?!443/)(\d+)/", url)
     return Remote([f"{host}:{port[1]}", host] if port else _names_of(host), repo)
 
