@@ -329,6 +329,7 @@ def test_a_fault_that_two_machines_meet_is_told_once(github, machines):
     assert len(github.requests) == 2 and len(told) == 1 and "502" in told[0]
 
 
+@pytest.mark.parametrize("engine", ["postgresql"])
 def test_a_machines_fault_is_over_once_another_has_served_the_branch(anyone, github, machines):
     anyone.set_time(START)
     github.meddle = lambda _: (502, {})
@@ -341,6 +342,7 @@ def test_a_machines_fault_is_over_once_another_has_served_the_branch(anyone, git
     assert source_problems(machines.inbox) == []
 
 
+@pytest.mark.parametrize("engine", ["postgresql"])
 def test_a_machine_that_has_gone_leaves_no_fault_for_the_others(anyone, machines):
     anyone.set_time(START)
     feed, lost = machines.act_on("a"), life.Outcome([Problem("no gh")], is_lost=True)

@@ -146,6 +146,10 @@ class Feed:
         with self._pool.borrow() as db, db.read():
             return sources.latest_payloads(db, self.queue, reader, key_prefix)
 
+    def given_payloads(self, reader: str, key_prefix: str) -> list[str]:
+        with self._pool.borrow() as db, db.read():
+            return sources.given_payloads(db, self.queue, reader, key_prefix)
+
     def commit(self, updates: Sequence[Update]) -> tuple[list[tuple[int, str, str]], set[str]]:
         """Store each state with its items, if it is still at the revision that its poll began from.
 

@@ -197,9 +197,7 @@ def newest_under(
     db: Engine, queue: str, subscriber: str, keys: Iterable[str]
 ) -> dict[str, tuple[int, bool]]:
     """The id of each key's newest item that is still there, and whether it was given."""
-    sql = f"""SELECT item_id, (SELECT 1 FROM outcomes o WHERE o.item_id = latest_keys.item_id
-            AND subscription {db.among("SELECT name FROM subscriptions WHERE queue = :queue")}
-            AND subscriber = :subscriber AND times > 0 AND session IS NULL LIMIT 1)
+    sql = f"""SELECT item_id, {_is_given(db, "latest_keys.item_id")}
         {_UNDER_KEY} IN ('', :subscriber) ORDER BY item_id + 0 DESC"""
     asked = {key: db.later(sql, queue=queue, subscriber=subscriber, key=key) for key in keys}
     return {key: (rows()[0][0], bool(rows()[0][1])) for key, rows in asked.items() if rows()}
@@ -216,5 +214,23 @@ def latest_payloads(db: Engine, queue: str, subscriber: str, prefix: str) -> dic
     sql = """SELECT key, (SELECT payload FROM items WHERE id = item_id) FROM latest_keys
         WHERE key >= :prefix AND key < :beyond AND queue || '' = :queue
         AND addressee || '' IN ('', :subscriber)"""
-    beyond = prefix[:-1] + chr(ord(prefix[-1]) + 1)
-    return dict(db.query(sql, queue=queue, subscriber=subscriber, prefix=prefix, beyond=beyond))
+    return dict(db.query(sql, queue=queue, subscriber=subscriber, **_starting_with(prefix)))
+
+
+def given_payloads(db: Engine, queue: str, subscriber: str, prefix: str) -> list[str]:
+    """Of each item whose key starts with the prefix, and that the subscriber has been given."""
+    sql = f"""SELECT payload FROM items
+        WHERE key >= :prefix AND key < :beyond AND key <> '' AND queue || '' = :queue
+        AND {_is_given(db, "items.id")} IS NOT NULL"""
+    rows = db.query(sql, queue=queue, subscriber=subscriber, **_starting_with(prefix))
+    return [payload for (payload,) in rows]
+
+
+def _starting_with(prefix: str) -> dict[str, str]:
+    return {"prefix": prefix, "beyond": prefix[:-1] + chr(ord(prefix[-1]) + 1)}
+
+
+def _is_given(db: Engine, item_id: str) -> str:
+    return f"""(SELECT 1 FROM outcomes o WHERE o.item_id = {item_id}
+        AND subscription {db.among("SELECT name FROM subscriptions WHERE queue = :queue")}
+        AND subscriber = :subscriber AND times > 0 AND session IS NULL LIMIT 1)"""

@@ -74,7 +74,9 @@ def read(user, agent):
 
 
 def test_nothing_comes_again_and_what_was_unread_is_kept(user, upgraded):
-    for folder in (user.root, upgraded.read.folder, upgraded.unread.folder):
+    missed = "ann requested changes on PR #8: Needs a test."  # 0.2 let her remark cancel it.
+    assert user("github", cwd=user.root).partition("\t")[2] == f"{missed}\n"
+    for folder in (upgraded.read.folder, upgraded.unread.folder):
         assert user("github", cwd=folder) == ""
     assert read(user, upgraded.read) == []
     assert read(user, upgraded.unread) == [
@@ -83,6 +85,7 @@ def test_nothing_comes_again_and_what_was_unread_is_kept(user, upgraded):
         "bob reviewed PR #8: Hm.",
         "ann commented on a.py:3 in PR #8: <!-- run 1 -->",
         "ann reviewed PR #8: Nice docs.",
+        missed,
     ]
 
 

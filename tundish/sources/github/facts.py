@@ -127,8 +127,10 @@ def _ending(answer: Answer, before: Memory, after: Memory, now: int) -> Iterator
 def _carry_over(answer: Answer, before: Memory, after: Memory, facts: list[Finding]) -> None:
     """Know again what 0.2 has told."""
     replaced = set()
-    if before.knew_latest_reviews_only:
+    if before.reviews_read is not None:
         replaced = remarks.replaced_reviews(answer.reviews, before.known)
+        # A request for changes still stands, so whoever missed it must hear of it.
+        replaced -= {f.about["url"] for f in facts if f.standing} - {*before.reviews_read}
     for fact in facts:
         told = before.known.get(fact.key)
         if told and told.marker == fact.former_marker:

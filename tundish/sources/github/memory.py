@@ -39,7 +39,8 @@ class Memory:
     # By key, the markers of what a pull request's end has closed, though GitHub still shows it.
     ended: dict[str, str] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # by key, who the stranger is
-    knew_latest_reviews_only: bool = False  # as 0.2 did
+    # Only in 0.2's state, which has each author's latest review alone: the URLs of those read.
+    reviews_read: list[str] | None = None
 
     def to_json(self) -> str:
         state = {**vars(self), "known": news.dump(self.known)}
@@ -55,7 +56,7 @@ class Memory:
             for key, (kind, marker, headline, url, author) in state.pop("open").items()
         }
         state["left_out"] = dict.fromkeys(state["left_out"], "")
-        return cls(known, **state, knew_latest_reviews_only=True)
+        return cls(known, **state, reviews_read=[])
 
     @classmethod
     def from_items(cls, payloads: dict[str, str]) -> Memory:

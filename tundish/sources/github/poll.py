@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Collection
 from functools import cache
 
@@ -153,11 +154,15 @@ class _Poll:
         return disputed
 
     def _memory(self, who: Subscriber, state: str | None) -> Memory:
-        if state is not None:
-            return Memory.from_json(state)
         prefix = items.key(who, "")
-        left = self._feed.latest_payloads(who.name, prefix)
-        return Memory.from_items({key[len(prefix) :]: text for key, text in left.items()})
+        if state is None:
+            left = self._feed.latest_payloads(who.name, prefix)
+            return Memory.from_items({key[len(prefix) :]: text for key, text in left.items()})
+        memory = Memory.from_json(state)
+        if memory.reviews_read is not None:
+            read = self._feed.given_payloads(who.name, f"{prefix}review:")
+            memory.reviews_read += (json.loads(text)["url"] for text in read)
+        return memory
 
     def _news(
         self, who: Subscriber, before: Memory, reading: facts.Reading, answer: Answer, logs: Logs
