@@ -249,6 +249,23 @@ def test_what_is_stale_waits_for_the_poll_that_runs(user, agent, hold):
     assert every_row(user.database)["expectations"] == []  # The hooks have taken over.
 
 
+@pytest.mark.parametrize("is_due", [True, False])
+@pytest.mark.parametrize("state", ["FAILURE", "SUCCESS"])
+def test_a_greetings_stale_facts_follow_the_next_poll_if_they_still_stand(
+    user, agent, is_due, state
+):
+    user("github")
+    assert FAILED in user("pull", "--due", "--as", "@here")
+    user.set_time(START + DAY)
+    agent.status.state = state
+    if not is_due:
+        agent.hook(folder=new_worktree(user.work, "other"))
+    assert FAILED not in agent.hook("SessionStart").text
+    user.set_time(START + DAY + 60)
+    later = [agent.hook("PostToolBatch").text for _ in range(3)]
+    assert "".join(later).count(FAILED) == (state == "FAILURE")
+
+
 def test_after_a_fault_what_is_stale_waits_too_but_not_for_ever(user, github, agent, hold):
     user("github")
     github.meddle = lambda _: (502, {})

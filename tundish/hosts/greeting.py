@@ -67,9 +67,7 @@ def greeting(
     else:
         lines = [_for(host, PRIMER), f"{GREETING_MARK} {who.name}: use --as {who.name}{flags}"]
         lines += [_ON_GITHUB] * setup.hears_github
-    if facts := setup.facts[-_FACTS:]:
-        lines.append("Still standing, as you were told:")
-        lines += [f"  {shorten(escape_invisible(mask(fact)), _LONGEST_FACT)}" for fact in facts]
+    lines += _standing(setup.facts)
     reader = HERE if who.is_here else who.name
     if tags := inbox.unacked_tags(who, deadline):
         lines.append(
@@ -77,6 +75,17 @@ def greeting(
             f"  tundish recall --as {reader} --unacked  # read them again"
         )
     return "".join(f"{line}\n" for line in lines)
+
+
+def standing(inbox: Pulls, who: Subscriber, deadline: Deadline) -> str:
+    """The part of a greeting that had to wait for a poll."""
+    facts = inbox.part(Greetings).setup(who.name, (), deadline).facts
+    return "".join(f"{line}\n" for line in _standing(facts))
+
+
+def _standing(facts: list[str]) -> list[str]:
+    lines = [f"  {shorten(escape_invisible(mask(f)), _LONGEST_FACT)}" for f in facts[-_FACTS:]]
+    return ["Still standing, as you were told:", *lines] if lines else []
 
 
 def _short(tag: str) -> str:

@@ -16,7 +16,7 @@ from tundish.inbox.pull.part import Pulls
 from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import HERE, Subscriber, identify
 from tundish.records import Batch, Delivery
-from tundish.store.chores import AT_FIRST_ITEM, AT_NEXT_PROMPT
+from tundish.store.chores import AFTER_A_POLL, AT_FIRST_ITEM, AT_NEXT_PROMPT
 from tundish.store.pending import Visit
 from tundish.system import home, stdio
 from tundish.system.alarm import Alarm
@@ -73,6 +73,7 @@ class _Answer:
         self._deliver = deliver
         self._greeting = self._late_greeting = ""
         self._held_back: set[str] = set()
+        self._greeting_left = 0
         self.notices: list[str] = []
         self.was_written = False
         self.watch: Watch | None = None
@@ -104,6 +105,8 @@ class _Answer:
         greets = (event.needs_greeting or is_owed) and event.takes_greeting
         if greets:
             self._greet(inbox, who, session)
+        elif session.needs_greeting == AFTER_A_POLL and event.moment in (PROMPT, TOOL):
+            self._end_greeting(inbox, who, session)
         visit = Visit(
             event.session or f"@{who.name}",  # Its state is kept all the same.
             event.moment,
@@ -124,7 +127,7 @@ class _Answer:
             self.notices.append(notice)  # If an item kept the agent going, its next stop tells.
         self.finish(self._greeting)
         if self._greeting:
-            session.note(needs_greeting=0)
+            session.note(needs_greeting=self._greeting_left)
 
     def finish(self, text: str) -> None:
         """Reply, unless that has been done or there is nothing to say."""
@@ -154,9 +157,24 @@ class _Answer:
         from tundish.hosts.greeting import greeting
 
         if not self._greeting:
+            doubted = self._doubted(who)
+            self._greeting_left = AFTER_A_POLL if doubted else 0
             self._late_greeting = greeting(
-                self._host, inbox, who, self._options, self._held_back, self._deadline
+                self._host, inbox, who, self._options, doubted, self._deadline
             )
+
+    def _end_greeting(self, inbox: Pulls, who: Subscriber, session: Session) -> None:
+        if self._event.takes_items and not self._doubted(who):
+            from tundish.hosts.greeting import standing
+
+            self._greeting = standing(inbox, who, self._deadline)
+            if not self._greeting:
+                session.note(needs_greeting=0)
+
+    def _doubted(self, who: Subscriber) -> set[str]:
+        """The queues whose standing facts must wait, also for a poll that is not yet due."""
+        stale = self.watch.awaited(who.name, self._deadline) if self.watch else set()
+        return self._held_back | stale
 
     def _pull(self, inbox: Pulls, who: Subscriber, visit: Visit) -> None:
         if not self._event.takes_items:

@@ -21,6 +21,9 @@ class Watch:
         self.claimed += claimed
         return stale
 
+    def awaited(self, subscriber: str, deadline: Deadline) -> set[str]:
+        return self._polls.awaited(self._sources, self._machine, subscriber, deadline)
+
     def start(self) -> None:
         """Call it while no connection is in use."""
         if self.claimed:

@@ -44,6 +44,20 @@ class Polls(Part):
                     or not sources.has_fault(db, machine, queue, subscriber)
                 }
 
+    def awaited(
+        self, names: Sequence[str], machine: str, subscriber: str, deadline: Deadline
+    ) -> set[str]:
+        """The queues whose standing facts are stale, and which a poll should soon renew."""
+        queues = (self.config.sources[name].queue for name in names)
+        with self.pool.borrow() as db, db.read(deadline):
+            standing = {queue for _, queue, _ in sources.standing(db, subscriber)}
+            return {
+                queue
+                for queue in standing.intersection(queues)
+                if sources.is_stale(db, queue, subscriber, _STALE_SECONDS)
+                and not sources.has_fault(db, machine, queue, subscriber)
+            }
+
     def _is_due(self, name: str, last: Poll | None) -> bool:
         return last is None or not last.is_busy(self.config.sources[name].every)
 

@@ -28,8 +28,9 @@ STATES = {
     FAILED: "idle",
     END: "gone",
 }
-# A session's `needs_greeting`: its start could take none, or it had nothing to join then.
-AT_NEXT_PROMPT, AT_FIRST_ITEM = 1, 2
+# A session's `needs_greeting`: its start could take none, it had nothing to join then, or its
+# standing facts had to wait for a poll.
+AT_NEXT_PROMPT, AT_FIRST_ITEM, AFTER_A_POLL = 1, 2, 3
 
 # The time at which one was seen never moves back, so a mark for a misdated one is renewed instead.
 _OF_ANY_PULL = f"""
