@@ -17,6 +17,7 @@ from tundish.sources import news
 from tundish.sources.git.facts import fact_of, key_of, payload_of
 from tundish.sources.git.verdicts import Conflict, Folder, Verdicts, judge
 from tundish.sources.life import Outcome
+from tundish.store.sources import ASIDE
 from tundish.system import cache
 from tundish.system.git import Checkout
 
@@ -44,7 +45,7 @@ def poll(feed: Feed, on_item: Callable[[int, str], object]) -> Outcome:
         for folder, why in verdicts.problems.items()
     ]
     advice = [
-        Problem(f"{short_name(folder.who)} {_TOO_MANY}", folder.who.name, is_fault=False)
+        Problem(f"{short_name(folder.who)} {_TOO_MANY}", folder.who.name, ASIDE)
         for folder in verdicts.crowded
     ]
     return Outcome(problems, unsaid=advice)
