@@ -100,3 +100,24 @@ def test_a_sources_facts_and_problems_show_until_they_are_over(inbox):
     feed.commit([Update(A.name, A, 1, "{}")])
     feed.end_poll(feed.machine, [], 0)
     assert (only(inbox).standing, only(inbox).problems) == ([], [])
+
+
+@pytest.mark.parametrize("worker", ["one", "after /clear"])
+def test_a_waker_leaves_an_agent_at_work_to_its_hooks_until_they_fall_silent(inbox, worker):
+    def wakes():
+        looks = iter([True, True])
+        return inbox.wait_for_news(A, lambda: next(looks, False), session=session)
+
+    visit(inbox, A, "prompt")  # With no ordinary hook at the stop, it still counts as working.
+    (session := Session(inbox, "one")).note_waker()
+    inbox.now += 1
+    visit(inbox, A, "prompt", session="beside it")
+    inbox.send(A, "First.")
+    assert wakes()
+    visit(inbox, A, "end")
+    visit(inbox, A, "end", session="beside it")
+    visit(inbox, A, "prompt", session=worker)
+    inbox.send(A, "Second.")
+    assert not wakes()
+    inbox.now += 301
+    assert wakes()

@@ -74,7 +74,7 @@ def _wait(
             watch.start()
             seconds = 1 if held_back else _WATCH_SECONDS if options.sources() else WAKER_BEAT
             goes_on = partial(is_still, subscriber, time.monotonic() + seconds)
-            if inbox.wait_for_news(subscriber, goes_on, options.max_bytes, held_back):
+            if inbox.wait_for_news(subscriber, goes_on, options.max_bytes, held_back, session):
                 return True
         except NotFoundError:
             time.sleep(_PAUSE_SECONDS)  # A first message or `--auto` subscription may come.

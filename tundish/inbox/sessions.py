@@ -7,6 +7,7 @@ from tundish.deadline import Deadline
 from tundish.errors import LockedError
 from tundish.inbox.part import Part
 from tundish.store import sessions
+from tundish.store.engine import Engine
 from tundish.system import home
 
 # An idle hook hardly waits for a writer over a first folder, as a later event makes up for that.
@@ -18,6 +19,7 @@ class Session:
     """With no id, it remembers nothing."""
 
     folder: str | None
+    _waits_since: int | None = None
 
     def __init__(self, inbox: Part, id: str | None, deadline: Deadline | None = None) -> None:
         self._pool, self._id, self._deadline = inbox.pool, id, deadline
@@ -41,6 +43,13 @@ class Session:
         waker = None if cap else f"{_pid_space()} {system.getpid()}"
         self._put(_CHANGE_WAIT_SECONDS, max_wakes=cap, waker=waker, waker_seen_at=None)
 
+    def is_at_work(self, db: Engine, subscriber: str) -> bool:
+        """Whether a turn has begun while this process waited, so that its hooks will deliver."""
+        if self._id is None or self._waits_since is None:
+            return False
+        with db.read():
+            return sessions.is_at_work(db, self._id, subscriber, self._waits_since)
+
     def count_wake(self) -> None:
         if self._id is not None:
             with self._pool.borrow() as db, db.write():
@@ -55,6 +64,7 @@ class Session:
             with self._pool.borrow() as db, db.write(self._deadline, True, lock_wait):
                 if "waker_seen_at" in columns:
                     columns["waker_seen_at"] = db.now()
+                    self._waits_since = self._waits_since or db.now()
                 sessions.put(db, self._id, columns)
         except LockedError:
             pass

@@ -9,6 +9,7 @@ from tundish.store.engine import Engine
 MOST_MISSED = 400  # characters
 WAKER_BEAT = 60  # A waker says this often that it is still there.
 _GONE_SECONDS = 86400
+_TURN_SECONDS = 300  # A turn that is silent for this long may have been interrupted.
 _BY_REST = ("working", "idle", "paused", "gone")
 
 
@@ -48,6 +49,14 @@ def set_state(db: Engine, session: str, subscriber: str, state: str) -> None:
         subscriber=subscriber,
         state=state,
     )
+
+
+def is_at_work(db: Engine, session: str, subscriber: str, after: int) -> bool:
+    """Whether a turn goes on, by an event since then. One that has ended goes by its successors."""
+    sql = f"""SELECT 1 FROM sessions WHERE subscriber = :subscriber AND state = 'working'
+        AND seen_at > :after AND seen_at BETWEEN :now - {_TURN_SECONDS} AND :now
+        AND (id || '' = :id OR (SELECT state FROM sessions WHERE id = :id) = 'gone')"""
+    return bool(db.query(sql, id=session, subscriber=subscriber, after=after))
 
 
 def tell_others(db: Engine, session: str, subscriber: str, tags: str) -> None:

@@ -9,6 +9,7 @@ from tundish.hints import Callable, Collection, Duration
 from tundish.inbox.part import Part
 from tundish.inbox.pull.attempt import attempt, is_idle, look
 from tundish.inbox.pull.request import Memory, Request
+from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Delivery
 from tundish.store.engine import LOCK_WAIT_SECONDS
@@ -104,6 +105,7 @@ class Pulls(Part):
         keep_waiting: Callable[[], bool],
         max_bytes: int | None = None,
         held_back: Collection[str] = (),
+        session: Session | None = None,
     ) -> bool:
         """Wait until a due pull would deliver an item or attempt that no such wait has yet found.
 
@@ -124,7 +126,7 @@ class Pulls(Part):
             lock_wait=_WAITER_LOCK_SECONDS,
         )
         with self.pool.borrow() as db:
-            return wait_for_news(db, request, keep_waiting)
+            return wait_for_news(db, request, keep_waiting, session)
 
     def unacked_tags(
         self, subscriber: str | Subscriber, deadline: Deadline | None = None

@@ -14,6 +14,7 @@ from tundish.inbox.pull.commit import lock_and_check
 from tundish.inbox.pull.plan import Plan, Planner
 from tundish.inbox.pull.record import changes_anything, record
 from tundish.inbox.pull.request import Emit, Memory, Request
+from tundish.inbox.sessions import Session
 from tundish.inbox.waiters import Miss
 from tundish.records import Delivery
 from tundish.store import leases, subscriptions
@@ -35,7 +36,9 @@ def wait_to_pull(db: Engine, request: Request, emit: Emit | None, seconds: int) 
     return delivery or Delivery(b"", [], request.is_json)
 
 
-def wait_for_news(db: Engine, request: Request, keep_waiting: Callable[[], bool]) -> bool:
+def wait_for_news(
+    db: Engine, request: Request, keep_waiting: Callable[[], bool], session: Session | None
+) -> bool:
     """News is an item, or an attempt, that the agent was not yet woken for."""
     examined: list[object] = []
     memory = Memory()
@@ -47,6 +50,8 @@ def wait_for_news(db: Engine, request: Request, keep_waiting: Callable[[], bool]
             # Nothing is consumed here, so the same items would be planned at every look.
             evidence = [pending.evidence for pending in seen]
             if not seen or evidence == examined or not keep_waiting():
+                return _miss(held)
+            if session and session.is_at_work(db, request.who.name):
                 return _miss(held)
             marks = _Marks(db, request, seen)
             # Each has a budget of its own, so that none is hidden by another's old items.
