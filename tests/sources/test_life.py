@@ -14,7 +14,7 @@ from support.clocked import DAY, START
 from support.contents import every_row, open_sqlite
 from support.hooks import event
 from support.repositories import git, new_checkout, new_worktree
-from support.user import PYTHON, finish, wait_until
+from support.user import PYTHON, finish, processes, wait_until
 
 from tundish import Inbox
 from tundish.deadline import Deadline
@@ -32,16 +32,6 @@ from tundish.system import home
 HOOK = ("hook", "claude", "--as", "@here", "--watch", "github", "--notify")
 EVENTS = ("SessionStart", "UserPromptSubmit", "SessionEnd")
 FAILED = "Check ci failed on a1b2c3d"
-
-
-def processes(user):
-    """Those of this user's that are alive, known by their environment."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        with contextlib.suppress(OSError):
-            if f"PRETEND_HOME={user.home}\0".encode() in path.read_bytes():
-                found.append(int(path.parent.name))
-    return found
 
 
 @pytest.fixture

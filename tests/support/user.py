@@ -142,6 +142,16 @@ def finish(process, stdin=b"", seconds=PATIENCE):
     return result
 
 
+def processes(user):
+    """Those of this user's that are alive, known by their environment."""
+    found = []
+    for path in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            if f"PRETEND_HOME={user.home}\0".encode() in path.read_bytes():
+                found.append(int(path.parent.name))
+    return found
+
+
 def wait_until(condition, seconds=PATIENCE):
     """The first true value of `condition`."""
     until = time.monotonic() + seconds
