@@ -231,6 +231,7 @@ class Feed:
                 sources.end_poll(db, each, self.queue, pause)
             if is_lost and machine != self.machine:
                 sources.forget_poll(db, machine, self.queue)
+            sources.forget_machines(db, self.queue)
             sources.set_problems(db, self.machine, self.queue, rows)
 
 

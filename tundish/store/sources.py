@@ -7,6 +7,7 @@ from tundish.store.engine import Engine
 
 # Longer than an `--auto` subscriber lasts, so that one who returns is not told everything again.
 _STATE_SECONDS = 30 * 86400
+_MACHINE_SECONDS = 14 * 86400
 LONGEST_POLL = 280  # One that has not ended by then is taken for dead.
 ANY_MACHINE = ""  # a poller that serves every machine's agents
 # A problem's weight. All are told to the person once, and are in `doctor` and `agents <agent>`.
@@ -79,6 +80,14 @@ def end_poll(db: Engine, machine: str, queue: str, pause: int) -> None:
 
 def forget_poll(db: Engine, machine: str, queue: str) -> None:
     db.send(f"DELETE FROM polls WHERE {_POLL}", machine=machine, queue=queue)
+
+
+def forget_machines(db: Engine, queue: str) -> None:
+    """Those that poll no more, with the problems that they left. Each container is one."""
+    lapsed = f"FROM polls WHERE queue = :queue AND started_at < :now - {_MACHINE_SECONDS}"
+    for (machine,) in db.query(f"SELECT machine {lapsed}", queue=queue):
+        db.send(f"DELETE FROM problems WHERE {_POLL}", machine=machine, queue=queue)
+        forget_poll(db, machine, queue)
 
 
 def is_stale(db: Engine, queue: str, subscriber: str, seconds: int) -> bool:
