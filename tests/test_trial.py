@@ -1,8 +1,8 @@
 """A day with eight agents in two repositories, after one `tundish install --wake`.
 
 Nothing is missed, stale or another's, and nobody is woken without a cause: `support/office.py`
-checks that at every event. The seed, $TUNDISH_TRIAL_SEED, picks the order of the episodes, who plays
-in them, and who is at work meanwhile.
+checks that at every event. The seed, $TUNDISH_TRIAL_SEED, picks the order of the episodes, who
+plays in them, and who is at work meanwhile.
 """
 
 import os
@@ -35,7 +35,6 @@ def mend(agent):
 
 def shown(office, *fields):
     """Of these fields of `agents`, the first that each has."""
-    office.person("agents")
     agents = office.user.json_lines("agents", "--json")
     return {a["name"]: a[field] for a in agents for field in reversed(fields) if a[field]}
 
@@ -46,6 +45,7 @@ def failures_and_a_clear(office):
     lines = {agent.name: [fail(agent)[0]] for agent in (idle, busy, quick)}
     office.later()
     assert shown(office, "standing") == lines
+    office.person("agents")
 
     mend(quick)  # before its long tool call ends, so it never reads of the failure
     quick.owed.clear()
@@ -205,16 +205,19 @@ def a_reminder_and_a_reboot(office):
     cut_off.prompt(WAKE_LINE)
     at_work = [agent for agent in office.agents if agent.state == "working"]
     office.kill_everything()
-    cut_off.owed.append(owed)  # No model ran after it.
 
     mend(mended)
     mended.owed.clear()
     office.later(60)
-    assert mended.start("resume") == []  # The poll that this starts withdraws what it had yet to read.
+    assert (
+        mended.start("resume") == []
+    )  # The poll that this starts withdraws what it had yet to read.
     fail(unlucky)
     unread = unlucky.owed.pop()
     for agent in office.agents:
         assert agent is mended or agent.start("resume" if agent in at_work else "startup") == []
+    cut_off.owed.append(owed)  # No model ran after it.
+    for agent in office.agents:
         agent.prompt().stop()
     assert set(shown(office, "state").values()) == {"idle"}
     unlucky.owed.append(unread)
@@ -261,7 +264,7 @@ def test_a_day_with_eight_agents(office):
 
     assert len(shown(office, "wakeable")) == 8
     office.person("agents", office.agents[0].name)
-    assert "\nfault" not in office.person("doctor")
+    assert "FAULT" not in office.person("doctor")
     office.kill_everything()
     office.later(24 * 60)
     assert shown(office, "state") == {}
