@@ -89,12 +89,12 @@ def _compared(alone, other):
 def _among(user, others):
     """The others' items are unread, and half have keys. They lie ahead of this agent's position."""
     user.configure("queues:\n  news:\n    max_items: 10000\n")
-    user("subscribe", "news", "--queue=news", "--auto")
-    user("subscribe", "facts", "--queue=news", "--auto", "--select=latest-per-key")
+    with inboxes.open_inbox(user) as inbox:
+        for name, select in (("news", "since-last-read"), ("facts", "latest-per-key")):
+            inbox.subscribe(name, None, "news", auto=True, select=select)
+            inbox.subscribe(name, "idle")  # Deliveries move a position, so this is another agent.
+        inbox.subscribe("news", "other")
     me = _start_on_a_branch(user)
-    # Deliveries move a position, so the idle agent is another.
-    user("subscribe", "news", "--as=idle")
-    user("subscribe", "facts", "--as=idle")
     with inboxes.open_inbox(user) as inbox:
         for number in range(others):
             inbox.pull(None, _branch(number))
@@ -110,7 +110,6 @@ def _among(user, others):
         with inboxes.open_inbox(user) as inbox:
             inbox.publish("news", inboxes.event(1), "job1", to=me)
 
-    user("subscribe", "news", "--as=other")
     publish = [user.program, "publish", "news", "--to=other", "--key=job1", "{}"]
     flags = ["--watch=none"]
     return {

@@ -60,7 +60,7 @@ def pgmq_worker(db, number):
 
 
 def measure(bench):
-    rounds = max(bench.rounds // 33, 1)
+    rounds = max(bench.rounds // 20, 1)
     with Server() as server:
         db = server.new_database()
         db.sql(_install_pgmq(bench.root / "pgmq"))

@@ -37,7 +37,7 @@ def engine(db, inbox, any_libpq):
 
 @pytest.mark.parametrize("held", [1, 16])
 @pytest.mark.parametrize("name", ["work0", None])
-def test_a_publish_a_pull_and_an_ack_take_eight_trips(distant, proxy, held, name):
+def test_a_publish_a_pull_and_an_ack_take_seven_trips(distant, proxy, held, name):
     for n in range(held):
         distant.subscribe(f"work{n}", "w1", f"jobs{n}", share="one", consume="on-ack")
 
@@ -47,10 +47,10 @@ def test_a_publish_a_pull_and_an_ack_take_eight_trips(distant, proxy, held, name
         distant.ack(item_id, "w1")
 
     for _ in range(3):
-        assert len(proxy.trips_of(work)) <= 8
+        assert len(proxy.trips_of(work)) <= 7
 
 
-@pytest.mark.parametrize("flags", [[], ["--receipts"]])
+@pytest.mark.parametrize("flags", [[], ["--no-receipts"]], ids=str)
 @pytest.mark.parametrize(
     "rules",
     [
@@ -77,7 +77,8 @@ def test_a_hook_with_work_takes_six_trips_at_most(user, inbox, proxy, rules, fla
         assert len(proxy.trips_of(run_hook)) <= 6
 
 
-def test_a_branchs_hook_with_a_filter_and_a_receipt_takes_six_trips(user, inbox, proxy):
+def test_a_branchs_hook_with_a_filter_and_a_receipt_takes_seven_trips(user, inbox, proxy):
+    """The session, a look, the receipt, a page, the lock, the record, and after printing COMMIT."""
     inbox.subscribe("all", queue="q", auto=True, filter=".payload > 0")
     user.shell("git init -q")
     hook = ("hook", "claude", "--as", "@here", "--db", proxy.url, "--receipts")
@@ -88,7 +89,18 @@ def test_a_branchs_hook_with_a_filter_and_a_receipt_takes_six_trips(user, inbox,
         assert f"[q#{item_id}]" in user(*hook, stdin=json.dumps(event))
 
     run_hook()
-    assert len(proxy.trips_of(run_hook)) == 6
+    assert len(proxy.trips_of(run_hook)) == 7
+
+
+def test_a_publish_takes_two_trips_and_two_more_to_find_its_addressee(distant, proxy):
+    distant.subscribe("news", "w1", "q")
+    distant.send("w1", "The first binds it.", sender="w2")
+    calls = (
+        lambda: distant.publish("q", 1),
+        lambda: distant.publish("q", 1, to="w1"),
+        lambda: distant.send("w1", "Hello", sender="w2"),
+    )
+    assert [len(proxy.trips_of(call)) for call in calls] == [2, 4, 4]
 
 
 def test_joining_renewing_and_greeting_take_no_trip_for_each_subscription(
