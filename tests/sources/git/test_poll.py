@@ -13,7 +13,8 @@ from support.user import finish, wait_until
 
 from tundish.inbox.feeds import Feed
 from tundish.inbox.subscribers import identify
-from tundish.sources.git import poll
+from tundish.sources import life
+from tundish.sources.git import poll, untracked
 from tundish.system import cache, home
 
 
@@ -90,6 +91,16 @@ def test_it_is_news_again_when_a_file_joins_and_not_when_one_leaves(inbox, rival
 def test_it_needs_no_cache(inbox, monkeypatch):
     monkeypatch.setattr(cache, "folder", lambda: None)
     assert inbox.poll() == BOTH
+
+
+def test_untracked_files_that_went_unread_are_a_problem_in_agents(inbox, rivals, monkeypatch):
+    monkeypatch.setattr(untracked, "MOST_FILES", 0)
+    for folder in rivals:
+        write(folder, "new", folder.name)
+    feed = Feed(inbox, "@git")
+    assert life.by_hand(feed, feed.machine, lambda: poll.unattended(feed), None, 30, print) == 0
+    (agent,) = inbox.agents(identify("@here", str(rivals[0])))
+    assert "too many untracked files" in agent.problems[0]
 
 
 def test_a_lost_item_is_published_again_unless_it_was_read(inbox, rivals):
