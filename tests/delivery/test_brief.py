@@ -158,6 +158,13 @@ def test_a_log_keeps_its_start_its_failure_and_its_end(steps, after):
     assert "error: no such type" in brief({"job": "test", "log": log})
 
 
+def test_the_first_error_of_a_huge_step_is_found_far_from_its_end():
+    setup = f"##[group]Run setup\n{numbered('get', 9000)}error: retrying\n{numbered('get', 9000)}"
+    build = f"{numbered('cc', 9000)}a.c:4: error: no such type\n{numbered('compiling', 60_000)}"
+    text = brief(f"{setup}##[group]Run make\n{build}##[error]Process completed with exit code 2.")
+    assert "a.c:4: error: no such type" in text and "retrying" not in text
+
+
 MESSAGE = "Please look at the rounding before you merge. The last deploy failed with an error.\n"
 
 

@@ -10,7 +10,7 @@ from tundish.text.cuts import GAP
 
 _LONGEST_WHOLE = 256 * 1024
 _END = 32 * 1024
-_STRING_END = 288 * 1024
+_STRING_END = 72 * 1024
 _SEARCHED_FOR_REDRAWS = 1024 * 1024
 # In a JSON string: from a carriage return to the next, if that one goes on to write over it.
 _OVERDRAWN = r'\\r[^\\"]*(?:\\[^nr][^\\"]*)*(?=\\r(?!\\[nr]|"))'
@@ -52,10 +52,26 @@ def read_string(payload: str) -> str:
     # That may be one progress bar, so some lines before it are read too.
     first, last = payload.find("\\n", _END), payload.rfind("\\n", 0, max(0, last - _END))
     # After a backslash, the n of a line's end could be a letter.
-    if 0 < first < last and "\\" not in payload[first - 1] + payload[last - 1]:
-        payload = f"{payload[:first]}\\n{GAP}{payload[last:]}"
+    if 0 < first < last - _LONGEST_WHOLE and "\\" not in payload[first - 1] + payload[last - 1]:
+        parts = [payload[:first], *_first_signs(payload, first, last, end), payload[last:]]
+        payload = f"\\n{GAP}".join(parts)
     string: str = jsontext.parse(payload)
     return string
+
+
+def _first_signs(payload: str, first: int, last: int, end: int) -> list[str]:
+    """The lines at the first of each sign of a failure, in what is skipped of the last step."""
+    from tundish.delivery.logs.lines import BYTES_AFTER_A_SIGN, SIGNS
+    from tundish.delivery.logs.runners import STEP
+
+    step = payload.rfind(STEP, first, end) if "##[" in payload[:_END] else -1
+    places = {step, *(payload.find(sign.decode(), max(first, step), last) for sign in SIGNS)}
+    parts, stop = [], first
+    for at in sorted(places):
+        start = payload.rfind("\\n", max(stop, at - _END), max(at, 0))
+        if start >= 0 and (cut := payload.find("\\n", at + BYTES_AFTER_A_SIGN, last)) >= 0:
+            parts.append(payload[start : (stop := cut)])
+    return [part for part in parts if len(part) < 2 * _END]
 
 
 def _with_fewer_redraws(payload: str) -> str:

@@ -11,8 +11,8 @@ _MOST_LINES, _MOST_BYTES = 1000, 56 << 10
 _LONGEST_LINE = 2500
 _KEY_END = b"PRIVATE KEY"
 # Before the last lines, there is time to look only for the first few of these.
-_SIGNS = (b"FAIL:", b"FAILED", b"rror:", b" error ")
-_MOST_OF_A_SIGN, _BYTES_AFTER_A_SIGN = 4, 300
+SIGNS = (b"FAIL:", b"FAILED", b"rror:", b" error ")
+_MOST_OF_A_SIGN, BYTES_AFTER_A_SIGN = 4, 300
 _BYTES_OF_A_STEP = 4 << 10
 
 
@@ -49,13 +49,13 @@ def without_half_a_key(end: bytes) -> bytes:
 
 def _around_signs(log: bytes, end: int) -> list[bytes]:
     step, places = runners.start_of_last_step(log), []
-    for sign in _SIGNS:
+    for sign in SIGNS:
         at = step
         for _ in range(_MOST_OF_A_SIGN):
             if (at := log.find(sign, at, end)) < 0:
                 break
             places.append(at)
-            at += _BYTES_AFTER_A_SIGN
+            at += BYTES_AFTER_A_SIGN
     lines, stop = [GAP.encode()], -1
     # What runs after a failure, such as an upload, may print much and then fail too.
     if step > end and (at := log.rfind(runners.EXIT, 0, end)) >= 0:
@@ -63,7 +63,7 @@ def _around_signs(log: bytes, end: int) -> list[bytes]:
         lines += [*without_half_a_key(log[start : log.find(b"\n", at)]).split(b"\n"), GAP.encode()]
     for at in sorted(places):
         if at > stop:
-            stop = log.find(b"\n", min(at + _BYTES_AFTER_A_SIGN, end))
+            stop = log.find(b"\n", min(at + BYTES_AFTER_A_SIGN, end))
             lines += [*log[log.rfind(b"\n", 0, at) + 1 : stop].split(b"\n"), GAP.encode()]
     return lines
 
