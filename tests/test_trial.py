@@ -186,6 +186,7 @@ def github_is_down(office):
     assert "502" in office.notices.pop()
     assert shown(office, "standing") == {red.name: [line]}
     assert sum("502" in str(each) for each in shown(office, "problems").values()) == 8
+    assert line in office.person("agents")
     assert office.person("doctor").count("502") == 1
 
     office.github.meddle = None

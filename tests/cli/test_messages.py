@@ -10,6 +10,10 @@ from support.repositories import new_checkout, new_worktree
 from support.terminal import Terminal
 from support.user import finish
 
+from tundish import Inbox
+from tundish.inbox.feeds import Feed, Problem
+from tundish.inbox.subscribers import identify
+
 
 def hook(user, folder, name):
     stdin = event(name, cwd=str(folder), session_id=folder.name)
@@ -96,6 +100,25 @@ def test_the_table_and_one_agents_story(user, other):
     )
     assert user("recall", "--as", "feat/a").endswith("[@mail#1] from widgets:main: One.\n")
     assert user("why", 2, "--as", "widgets:feat/a").endswith("\tunread\n")
+
+
+def test_a_story_gives_a_message_as_it_was_read(user, other):
+    user("send", "feat/a", "One.")
+    hook(user, other, "UserPromptSubmit")
+    user.set_time(1000 + 7200)
+    assert "  2h ago  [@mail#1] from widgets:main: One.\n" in user("agents", "feat/a")
+
+
+def test_a_problem_that_all_have_is_said_once_below_the_table(user, other):
+    with Inbox(user.database, clock=lambda: 1000) as inbox:
+        own = Problem("never pushed", identify("@here", str(other)).name)
+        (feed := Feed(inbox, "github")).begin_poll(feed.machine, 60)
+        feed.end_poll(feed.machine, [Problem("GitHub is down"), own], 0)
+    assert user("agents").splitlines()[1:] == [
+        "widgets:feat/a  idle 0s  0        PROBLEM: never pushed",
+        "widgets:main    idle 0s  0",
+        "PROBLEM for all: GitHub is down",
+    ]
 
 
 def test_the_table_tells_repositories_of_one_name_apart_and_lines_up_wide_letters(user, other):

@@ -30,8 +30,11 @@ def agents(call: Call) -> None:
 def _table(found: list[Agent], now: int) -> list[str]:
     person = identify(USER).name
     names = told_apart([Subscriber(a.subscriber, repo=a.repo, branch=a.branch) for a in found])
+    theirs = [a.problems for a in found if a.subscriber != person]
+    # In every row, it would leave no room for what stands.
+    shared = [p for p in theirs[0] if all(p in each for each in theirs)] if theirs[1:] else []
     rows = [("AGENT", "STATE", "WAITING", "STANDING")] + [
-        (_fitted(name, _WIDEST_NAME), _state(a, now), str(a.waiting), _standing(a))
+        (_fitted(name, _WIDEST_NAME), _state(a, now), str(a.waiting), _standing(a, shared))
         for a, name in zip(found, names)
         if a.subscriber != person
     ]
@@ -39,6 +42,7 @@ def _table(found: list[Agent], now: int) -> list[str]:
     lines = [_fitted("  ".join([*map(_padded, row, widths), row[3]]).rstrip()) for row in rows]
     if len(rows) == 1:
         lines = ["No agent is there. One shows here once its hooks have run: see tundish install"]
+    lines += [escape_invisible(f"PROBLEM for all: {problem}") for problem in shared]
     for count in [a.waiting for a in found if a.subscriber == person and a.waiting]:
         what = "1 item waits" if count == 1 else f"{count} items wait"
         lines.append(f"{what} for you: tundish pull --due --as {USER}")
@@ -50,8 +54,9 @@ def _state(agent: Agent, now: int) -> str:
     return f"{agent.state} {age}".rstrip()
 
 
-def _standing(agent: Agent) -> str:
-    return "; ".join([*(f"PROBLEM: {problem}" for problem in agent.problems), *agent.standing])
+def _standing(agent: Agent, shared: list[str]) -> str:
+    problems = [f"PROBLEM: {problem}" for problem in agent.problems if problem not in shared]
+    return "; ".join([*problems, *agent.standing])
 
 
 def _story(story: Story) -> list[str]:
@@ -62,7 +67,7 @@ def _story(story: Story) -> list[str]:
     more = [f"and {count} more" for count in [agent.waiting - len(story.waiting)] if count > 0]
     sections = {
         "Given": [
-            _fitted(f"{spell_duration(max(now - at, 0))} ago  {_first_line(item, now)}", _WIDTH - 2)
+            _fitted(f"{spell_duration(max(now - at, 0))} ago  {_first_line(item, at)}", _WIDTH - 2)
             for at, item in story.given
         ],
         "Waiting": [_fitted(_first_line(item, now), _WIDTH - 2) for item in story.waiting] + more,
