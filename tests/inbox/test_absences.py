@@ -41,3 +41,11 @@ def test_subscribing_again_under_a_clock_that_is_behind_retires_nobody(inbox):
         inbox.subscribe("s", "ann", "q", expire=HOUR)
     inbox.now += DAY
     assert [line.subscriber for line in inbox.status()] == ["ann"]
+
+
+def test_a_peek_tells_of_a_loss_though_no_item_is_left(inbox):
+    inbox.subscribe("s", "ann", "q", expire=HOUR)
+    inbox.fill(1, 2)
+    inbox.now += 2 * HOUR
+    inbox.purge("q")
+    assert [dropped(inbox, peek=True), dropped(inbox)] == [1, 1]

@@ -130,11 +130,10 @@ class Pending:
         self.name: str = row["name"]
         self.now: int = now
         self.rules = rules = Rules.from_row([row[rule.column] for rule in RULES])
-        owed = number("parked"), number("errors"), number("dropped")
-        self.cursor = Cursor(number("position"), *owed, row.get("last_error"))
-        if self.cursor.position < number("trimmed_through"):  # A peek does not `catch_up` first.
-            self.cursor.position = number("trimmed_through")
-            self.cursor.dropped += 1
+        position = max(number("position"), number("trimmed_through"))
+        has_missed = position > number("position")  # A peek does not `catch_up` first.
+        owed = number("parked"), number("errors"), number("dropped") + has_missed
+        self.cursor = Cursor(position, *owed, row.get("last_error"))
         self.unacked = number("unacked")
         self.passed_over = bool(number("passed_over"))
         self.newly_parked = number("exhausted") + number("unreported")
