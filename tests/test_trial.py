@@ -206,6 +206,7 @@ def a_reminder_and_a_reboot(office):
     cut_off.prompt(WAKE_LINE)
     at_work = [agent for agent in office.agents if agent.state == "working"]
     office.kill_everything()
+    cut_off.owed.append(owed)  # No model ran after it.
 
     mend(mended)
     mended.owed.clear()
@@ -217,8 +218,6 @@ def a_reminder_and_a_reboot(office):
     unread = unlucky.owed.pop()
     for agent in office.agents:
         assert agent is mended or agent.start("resume" if agent in at_work else "startup") == []
-    cut_off.owed.append(owed)  # No model ran after it.
-    for agent in office.agents:
         agent.prompt().stop()
     assert set(shown(office, "state").values()) == {"idle"}
     unlucky.owed.append(unread)
