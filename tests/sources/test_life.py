@@ -138,6 +138,15 @@ def test_it_takes_no_program_from_an_agents_folder(user, agent):
     assert FAILED in agent.hook().text and not (user.root / "ran").exists()
 
 
+def test_nor_from_that_of_an_agent_that_is_not_yet_recorded(user, agent):
+    (folder := user.work / "bin").mkdir()
+    script = f"""from tundish import Inbox; from tundish.sources import life; import os
+life.watched(Inbox({str(user.database)!r}), "github", {str(user.work)!r})
+print(os.environ["PATH"])"""
+    env = {"PATH": f"{folder}:/usr/bin", "PYTHONPATH": str(user.program)}
+    assert user.run("-c", script, program=PYTHON, env=env).out == "/usr/bin\n"
+
+
 @pytest.mark.parametrize("cause", ["gh is not on PATH", "gh is not logged in"])
 def test_no_gh_or_no_login_is_told_once_until_it_is_over(user, github, agent, cause):
     env = {"GH_TOKEN": ""}

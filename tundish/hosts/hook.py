@@ -98,7 +98,7 @@ class _Answer:
         who, machine = identify(name, folder), home.machine()
         if options.sources() and event.moment != END:
             self.watch = Watch(inbox, options, machine)
-            self._held_back = self.watch.look(who.name, self._deadline)
+            self._held_back = self.watch.look(who, self._deadline)
         if options.notify and event.moment == self._host.tells_at:
             self.notices += inbox.part(Polls).take_untold(machine, who.name, self._deadline)
         is_owed = event.moment == PROMPT and session.needs_greeting == AT_NEXT_PROMPT

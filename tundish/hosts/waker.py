@@ -70,7 +70,7 @@ def _wait(
             if abs(time.time() - noted_at) >= WAKER_BEAT:
                 session.note_waker()
                 noted_at, has_connected = time.time(), True
-            held_back = watch.look(subscriber.name)
+            held_back = watch.look(subscriber)
             watch.start()
             seconds = 1 if held_back else _WATCH_SECONDS if options.sources() else WAKER_BEAT
             goes_on = partial(is_still, subscriber, time.monotonic() + seconds)

@@ -173,9 +173,8 @@ class Feed:
                     db, self.queue, [u.reader for u in standing if u.items and u.reader]
                 )
                 sources.replace_unaddressed(db, self.queue, {entry[0] for _, _, entry in news})
-                for wakes, group in [(k, list(g)) for k, g in groupby(news, itemgetter(0))] or [
-                    (True, [])
-                ]:
+                runs = [(wakes, list(run)) for wakes, run in groupby(news, itemgetter(0))]
+                for wakes, group in runs or [(True, [])]:  # With no news, retention still runs.
                     entries = [entry for _, _, entry in group]
                     ids, sweep = append(db, self.config, self.queue, entries, Envelope(wake=wakes))
                     published += [(n, subject, e[0]) for n, (_, subject, e) in zip(ids, group)]

@@ -34,10 +34,11 @@ class _OverdueError(BaseException):
     """No source may catch it. The next poll to be claimed reports it, as it does a kill."""
 
 
-def watched(inbox: Part, name: str) -> None:
+def watched(inbox: Part, name: str, folder: str | None) -> None:
     """The one poll that a hook has claimed. `tundish.sources.<name>.poll.unattended` makes it.
 
     It runs outside the agents' sandboxes, so it takes no program from where they can write.
+    `folder` is the hook's own agent's, which a busy inbox may not have recorded yet.
     """
 
     def give_up(*_: object) -> None:
@@ -53,7 +54,8 @@ def watched(inbox: Part, name: str) -> None:
         try:
             for variable in [each for each in os.environ if each.startswith("GIT_")]:
                 del os.environ[variable]
-            os.environ["PATH"] = os.pathsep.join(trusted_path(feed.agent_folders())) or os.devnull
+            folders = filter(None, [folder, *feed.agent_folders()])
+            os.environ["PATH"] = os.pathsep.join(trusted_path(folders)) or os.devnull
             source = importlib.import_module(f"tundish.sources.{name}.poll")
             outcome: Outcome = source.unattended(feed)
         except TundishError:
