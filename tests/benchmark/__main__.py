@@ -44,7 +44,7 @@ def main():
     parser = argparse.ArgumentParser(prog="benchmark", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"some of: {' '.join(PARTS)} (default: all)")
     parser.add_argument("--python", action="append", default=[PYTHON], help="another to start on")
-    parser.add_argument("--rounds", type=int, default=60, help="of each short command")
+    parser.add_argument("--rounds", type=int, default=45, help="of each short command")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {' '.join(unknown)}")

@@ -146,8 +146,8 @@ def _watching(bench):
                 wait_until(lambda: not _is_polling(db))
                 if is_due:
                     with db.write():
-                        assert not db.query("SELECT 1 FROM polls WHERE next_at = 0")
-                        db.send("UPDATE polls SET next_at = 0 WHERE queue = '@git'")
+                        assert not db.query("SELECT 1 FROM polls WHERE started_at = 0")
+                        db.send("UPDATE polls SET started_at = 0 WHERE queue = '@git'")
 
         settle()
         return startup.hook(user, "@here", flags=flags, after=settle)

@@ -51,7 +51,7 @@ def publishing(bench):
         "With `--key-from .job`, all one key": job(*publish, "events", "--key-from=.job"),
         "With `--key-from .run`, each its own key": job(*publish, "events", "--key-from=.run"),
     }
-    interleave(list(jobs.values()), max(bench.rounds // 20, 1), warm_up=False)
+    interleave(list(jobs.values()), max(bench.rounds // 15, 1), warm_up=False)
     rows = [[name, f"{each.cpu:.2f} s", f"{each.ratio(plain):.1f}"] for name, each in jobs.items()]
     print_table([f"{_LINES:,} lines", "CPU", "Against `publish --each`"], rows)
     print(f"\nA stream's memory peaks at {_peak_megabytes(user, lines)} MB.")
