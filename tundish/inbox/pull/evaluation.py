@@ -14,7 +14,7 @@ from tundish.errors import DeadlineError, ExpressionError
 from tundish.hints import Callable, Iterator, Row, Sequence, T
 from tundish.inbox.pull.request import Memory, Request
 from tundish.records import Item
-from tundish.store import candidates, places
+from tundish.store import candidates
 from tundish.store.engine import Engine
 from tundish.store.pending import Pending
 
@@ -54,6 +54,8 @@ class Evaluation:
     def ask_for_variables(self) -> None:
         """Call it within a read."""
         if self._variables is None:
+            from tundish.store import places
+
             who = self._who
             self._variables = places.variables(self._db, who.name, who.repo, who.branch)
 
