@@ -90,6 +90,10 @@ def test_it_hears_of_the_branch_that_git_would_push_to(heard, commands, branch):
     ("commands", "cause"),
     [
         (["remote set-url origin /srv/widgets"], "its remote is a folder"),
+        (
+            ["remote set-url origin https://git.example.org:8443/a/b"],
+            "GH_HOST=git.example.org:8443",
+        ),
         ([MINE, "remote rename origin theirs"], "git push --set-upstream"),
     ],
 )

@@ -91,7 +91,11 @@ def login_at(host: str) -> str | None:
 
 
 def no_login(host: str, refusal: str = "") -> str:
-    return f"gh is not logged in to {host}{refusal}: run gh auth login --hostname {host}"
+    """`--hostname` refuses a port."""
+    login = f"gh auth login --hostname {host}"
+    if ":" in host:
+        login = f"GH_HOST={host} gh auth login --web"
+    return f"gh is not logged in to {host}{refusal}: run {login}"
 
 
 def _environment(host: str) -> dict[str, str]:
