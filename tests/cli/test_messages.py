@@ -6,7 +6,7 @@ import pytest
 from support import mcp_wire
 from support.doctor import faults
 from support.hooks import context, event
-from support.repositories import new_checkout, new_worktree
+from support.repositories import git, new_checkout, new_worktree
 from support.terminal import Terminal
 from support.user import finish
 
@@ -42,6 +42,19 @@ def test_the_greeting_comes_before_the_first_item_of_one_that_had_nothing_to_joi
     assert item.endswith("[@mail#1] from widgets:main: Rebase.\n")
     user("send", "feat/a", "Again.")
     assert hook(user, other, "PostToolBatch").startswith("tundish: subscription=")
+
+
+def test_what_is_typed_in_a_submodule_is_the_projects_until_an_agent_runs_there(user, other):
+    library = new_checkout(user.work.parent / "library", origin=None, branch="lib")
+    git(other, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib")
+    typed = f"cd {other}/lib && tundish run -- true && tundish send widgets:main Hello."
+    assert user.shell(typed).code == 0
+    assert "[@mail#1] true passed" in hook(user, other, "PostToolBatch")
+    assert "from widgets:feat/a: Hello." in hook(user, user.work, "PostToolBatch")
+    hook(user, other / "lib", "SessionStart")
+    assert user.shell(typed).code == 0
+    assert hook(user, other, "PostToolBatch") == ""
+    assert "[@mail#3] true passed" in hook(user, other / "lib", "PostToolBatch")
 
 
 def test_the_fullest_greeting_fits_700_bytes(user):

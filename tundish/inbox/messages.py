@@ -130,7 +130,7 @@ class Messages(Part):
 
 def _sender(db: Engine, sender: str | Subscriber) -> Subscriber:
     """Any name will do. An agent that gives the one it was greeted by must get its replies."""
-    may_be_a_branch = isinstance(sender, str) and (":" in sender or "/" in sender)
+    may_be_a_branch = isinstance(sender, str) and any(mark in sender for mark in "@:/")
     return find_subscriber(db, sender) if may_be_a_branch else identify(sender)
 
 

@@ -15,7 +15,7 @@ from tundish.inbox.subscribers import (
 )
 from tundish.store import places, subscriptions
 from tundish.store.engine import Engine
-from tundish.system.git import Checkout, has_branch
+from tundish.system.git import Checkout, has_branch, is_in_submodule
 from tundish.text import quoted
 
 _MOST_LISTED = 20
@@ -23,7 +23,7 @@ _MOST_LISTED = 20
 
 def find_agent(db: Engine, written: str | Subscriber) -> Subscriber:
     if isinstance(written, Subscriber) or written in (HERE, USER):
-        return identify(written)
+        return _or_its_project(db, identify(written))
     values.check_agent(written)
     with db.read():
         found = _known(db, written) or _candidates(db, written)
@@ -53,6 +53,16 @@ def find_exactly(db: Engine, name: str) -> Subscriber:
     """A subscriber whose name was stored, with its place if it has one."""
     with db.read():
         return (_known(db, name) or [Subscriber(name)])[0]
+
+
+def _or_its_project(db: Engine, who: Subscriber) -> Subscriber:
+    """An agent's shell may stand in a submodule, while its hooks stay with the project."""
+    around = f"{who.folder}/.."
+    if not who.folder or not is_in_submodule(who.folder, around):
+        return who
+    project = _or_its_project(db, identify(HERE, around))
+    with db.read():
+        return project if _known(db, project.name) and not _known(db, who.name) else who
 
 
 def _known(db: Engine, name: str) -> list[Subscriber]:
