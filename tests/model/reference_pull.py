@@ -50,7 +50,7 @@ def name_the_owed(turns, room):
     """One line, with as many of their ids as fit. The others wait for any event."""
 
     def line(ids):
-        start = "tundish: no model was seen to run after these items; read each with: "
+        start = "tundish: you may have missed these items; read each with: "
         return (start + "; ".join(f"tundish show {id}" for id in ids) + "\n").encode() * bool(ids)
 
     ids = sorted({id for turn in turns for id in turn.named})

@@ -24,5 +24,5 @@ def text_of(item: Item, now: int) -> str | None:
     if not payload.get("waits"):
         return f"{head}: {text}"
     flag = "" if is_a_branch(item.to or "") else f" --as {item.to}"
-    how = f"The sender is waiting: tundish reply {item.id} 'your answer'{flag}"
+    how = f"The sender wants an answer: tundish reply {item.id} 'your answer'{flag}"
     return f"{head}: {text}\n{how}" if len(str(text)) < _SHORT else f"{head} ({how}): {text}"

@@ -14,7 +14,7 @@ from tundish.text import escape_controls, shorten
 
 _LONGEST_QUEUE = 40
 _MOST_TAGS = 12
-_OWED = "tundish: no model was seen to run after these items; read each with: "
+_OWED = "tundish: you may have missed these items; read each with: "
 
 
 def room_for(request: Request, memory: Memory) -> int:
