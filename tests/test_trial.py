@@ -40,24 +40,24 @@ def shown(office, *fields):
 
 
 def failures_and_a_clear(office):
-    idle, busy, quick = office.cast(3)
-    idle.stop(), busy.work(), quick.work()
-    lines = {agent.name: [fail(agent)[0]] for agent in (idle, busy, quick)}
+    idle, busy, finishing, quick = agents = office.cast(4)
+    idle.stop(), busy.work(), finishing.work(), quick.work()
+    lines = {agent.name: [fail(agent)[0]] for agent in agents}
     office.later()
     assert shown(office, "standing") == lines
     office.person("agents")
 
     mend(quick)  # before its long tool call ends, so it never reads of the failure
     quick.owed.clear()
-    busy.stop()  # The failure keeps it going.
+    busy.work()
+    finishing.stop()  # The failure keeps it going.
     idle.end("clear")
     assert idle.start("clear") == lines[idle.name]
     office.person("send", idle.name, "Start with the rounding.")
     idle.is_owed("from user:tester, 2m ago: Start with the rounding.")
     office.later()
     quick.work()
-    mend(idle.work()), mend(busy)
-    office.later()
+    mend(idle.work()), mend(busy), mend(finishing)
 
 
 def a_review_and_a_merge(office):
@@ -96,7 +96,6 @@ def a_review_and_a_merge(office):
     behind.push()
     behind.pr.mergeable = "MERGEABLE"
     author.pr = author.remote.open_pull_request(pr.number + 10)
-    office.later()
 
 
 def a_collision(office):
@@ -136,6 +135,7 @@ def a_question_and_a_broadcast(office):
     for agent in office.agents:
         if agent.repo == asker.repo and agent is not asker:
             agent.is_owed(f"from {asker.name}…: total is now sum.", wakes=False)
+    asked.work()
     (stranger,) = office.cast(1, "widgets")
     asker.run("send", stranger.name, "Do you call total?")
     stranger.is_owed(f"from {asker.name}: Do you call total?")
@@ -192,7 +192,6 @@ def github_is_down(office):
     office.github.meddle = None
     mend(red)
     other.is_owed(f"ann commented on PR #{other.pr.number}: Please add a test.")
-    office.later(10)
 
 
 def a_reminder_and_a_reboot(office):
@@ -221,10 +220,9 @@ def a_reminder_and_a_reboot(office):
         agent.prompt().stop()
     assert set(shown(office, "state").values()) == {"idle"}
     unlucky.owed.append(unread)
-    office.later(27)
+    office.later(27)  # A minute before the reminder
     mend(unlucky)
     forgetful.is_owed(f"from {forgetful.name}…: Check the deploy.")
-    office.later()
 
 
 EPISODES = [
@@ -254,17 +252,19 @@ def test_a_day_with_eight_agents(office):
     office.later()
     for episode in office.chance.sample(EPISODES, len(EPISODES)):
         print(f"=== {episode.__name__}")
-        for agent in office.cast(2):
-            agent.work()
+        office.cast(1)[0].prompt()
         episode(office)
         for agent in office.agents:
-            (agent.work() if agent.owed else agent).stop()
+            agent.stop()
         office.later(45)
+        for agent in office.agents:
+            if agent.owed:  # It was not worth a wake.
+                agent.prompt().stop()
         assert shown(office, "standing", "problems", "waiting") == {} and office.notices == []
 
     assert len(shown(office, "wakeable")) == 8
     office.person("agents", office.agents[0].name)
     assert "FAULT" not in office.person("doctor")
     office.kill_everything()
-    office.later(24 * 60)
+    office.later(25 * 60)
     assert shown(office, "state") == {}

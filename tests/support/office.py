@@ -13,7 +13,7 @@ import signal
 from pathlib import Path
 from typing import NamedTuple
 
-from support import clones
+from support import clones, postgres
 from support.hooks import WAKE_LINE, event, installed
 from support.repositories import git, new_checkout, new_worktree
 from support.user import finish, processes, wait_until
@@ -47,9 +47,10 @@ class Office:
             # Both have the same branches, files and numbers, so that a mix-up would show.
             self.agents += [Agent(self, repo, f"feat/{x}", n) for n, x in enumerate("abcd", 1)]
         Path(user.env["HOME"], ".claude").mkdir()
-        self._set_clocks()
+        user.set_time(self.now)
         self.person("install", "--wake")
         self.db = engine_for(user.server.url if user.server else str(user.database))
+        self._set_clocks()
 
     def person(self, *arguments):
         """A command at a terminal, which makes the person its sender."""
@@ -110,7 +111,9 @@ class Office:
             return self.db.query(sql)
 
     def _set_clocks(self):
-        self.user.set_time(self.now)
+        if self.user.server:  # `set_time` would log in twice, a hundred times over.
+            with self.db.write():
+                self.db.send(postgres.stopped_clock(self.now))
         self.user.set_local_time(self.now)
 
 
@@ -142,9 +145,9 @@ class Agent:
         return self
 
     def work(self):
-        """A tool call, after a prompt if it was idle."""
+        """A prompt if it is idle, and otherwise a tool call."""
         if self.state == "idle":
-            self.prompt()
+            return self.prompt()
         self._fire("PostToolBatch", tool_calls=[{"tool_name": "Bash"}])
         return self
 

@@ -182,10 +182,14 @@ class Database:
     def set_time(self, seconds):
         with self.inbox() as inbox:
             inbox.queues()  # Makes the schema.
-        self.sql(
-            "CREATE OR REPLACE FUNCTION tundish.unix_time() RETURNS bigint LANGUAGE sql "
-            f"AS 'SELECT {seconds}::bigint'"
-        )
+        self.sql(stopped_clock(seconds))
+
+
+def stopped_clock(seconds):
+    return (
+        "CREATE OR REPLACE FUNCTION tundish.unix_time() RETURNS bigint LANGUAGE sql "
+        f"AS 'SELECT CAST({seconds} AS bigint)'"
+    )
 
 
 NO_SETTINGS = Path(__file__).with_name("no-settings.yml")
