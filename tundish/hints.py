@@ -28,16 +28,16 @@ else:  # `list` takes any subscript.
 class Record:
     """Like a dataclass, which is slow to import. Its fields are in the output formats' order."""
 
+    _defaults: dict[str, object]  # with `...` for a field that has none
+
+    def __init_subclass__(cls) -> None:
+        cls._defaults = {name: getattr(cls, name, ...) for name in cls.__annotations__}
+
     def __init__(self, *values: object, **named: object) -> None:
-        kind = type(self)
-        if len(values) == len(kind.__annotations__) and not named:  # as most are, from a row
-            vars(self).update(zip(kind.__annotations__, values))
-            return
-        given = dict(zip(kind.__annotations__, values), **named)
-        for name in kind.__annotations__:
-            setattr(self, name, given.pop(name) if name in given else getattr(kind, name))
-        if given:
-            raise TypeError(f"{kind.__name__} has no field {', '.join(given)}")
+        self.__dict__ = fields = self._defaults.copy()
+        fields.update(zip(self._defaults, values), **named)
+        if len(fields) > len(self._defaults) or ... in fields.values():
+            raise TypeError(f"{type(self).__name__} has the fields {', '.join(self._defaults)}")
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)

@@ -86,6 +86,9 @@ RULES = (
 _BY_NAME = {rule.name: rule for rule in RULES}
 
 
+_DEFAULTS = {rule.name: rule.default for rule in RULES}
+
+
 class Rules(Record):
     """A value for each of RULES. Durations are seconds."""
 
@@ -108,7 +111,7 @@ class Rules(Record):
     overhear: bool
 
     def __init__(self, queue: str, **others: object) -> None:
-        vars(self).update({rule.name: rule.default for rule in RULES}, queue=queue, **others)
+        vars(self).update(_DEFAULTS, queue=queue, **others)
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Rules:

@@ -62,11 +62,10 @@ _OF_LANES = ", ".join(
     f"CASE s.share WHEN 'all' THEN (SELECT MAX(id) FROM {rows}) END AS {name}"
     for name, rows in _LANES.items()
 )
-_SURVEY = f"""
-    SELECT s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest, {_OF_LANES},
+_SURVEYED = f"""s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest, {_OF_LANES},
         s.trimmed_through,
         (SELECT MIN(retry_at) FROM {_POSTPONED}) AS first_retry,
-        (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry, {{}},
+        (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry,
         {_OF_LEASES},
         c.position, c.parked, c.errors, c.dropped, c.last_error, {_RULES}, :now AS now
     FROM bindings b
@@ -188,7 +187,7 @@ def survey(
             AND subscription = s.name AND {reader.to_repeat}) AS repeat"""
     only = "" if name is None else " AND s.name = :name"
     who = {"subscriber": reader.subscriber, "name": name}
-    asked = [db.named(_SURVEY.format(own) + only, **who, session=reader.session)]
+    asked = [db.named(f"SELECT {own}, {_SURVEYED}{only}", **who, session=reader.session)]
     if is_here is not None:
         asked.append(db.named(_SURVEY_AS_IF_JOINED + only, **who, is_here=int(is_here)))
     return lambda: sorted(
