@@ -13,7 +13,7 @@ from sources.conftest import _enclosed, gh_version, github, real_gh  # noqa: F40
 from support import clones
 from support.hooks import WAKE_LINE
 from support.office import Office
-from support.user import finish
+from support.user import finish, wait_until
 
 SEEDS = {"sqlite": 1, "postgresql": 2}
 CAUSE = "FAILED tests/test_price.py::test_rounding - assert 10.0 == 10.01"
@@ -262,7 +262,7 @@ def test_a_day_with_eight_agents(office):
                 agent.prompt().stop()
         assert shown(office, "standing", "problems", "waiting") == {} and office.notices == []
 
-    assert len(shown(office, "wakeable")) == 8
+    wait_until(lambda: len(shown(office, "wakeable")) == 8)
     office.person("agents", office.agents[0].name)
     assert "FAULT" not in office.person("doctor")
     office.kill_everything()

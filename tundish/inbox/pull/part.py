@@ -5,16 +5,18 @@ from __future__ import annotations
 from tundish.config import values
 from tundish.deadline import Deadline
 from tundish.errors import UsageError
-from tundish.hints import Callable, Collection, Duration
+from tundish.hints import TYPE_CHECKING, Callable, Collection, Duration
 from tundish.inbox.part import Part
 from tundish.inbox.pull.attempt import attempt, is_idle, look
 from tundish.inbox.pull.request import Memory, Request
-from tundish.inbox.sessions import Session
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Delivery
 from tundish.store.engine import LOCK_WAIT_SECONDS
 from tundish.store.pending import Visit
 from tundish.text import escape_controls
+
+if TYPE_CHECKING:
+    from tundish.inbox.sessions import Session
 
 _TAGS = 10
 _WAITER_LOCK_SECONDS = 1  # after which it asks whether to go on
