@@ -93,11 +93,11 @@ def work_a_day(inbox, widgets, project, day):  # noqa: F811
 def test_by_default_only_githubs_items_pile_up(inbox, github, database, tmp_path, monkeypatch):  # noqa: F811
     """They stop at the queue's `max_items`, like those of the test above."""
     widgets, project, days = github.create("acme/widgets"), clones.Project(tmp_path), {}
-    for day in range(0, 57, 4):
+    for day in range(0, 49, 4):  # A state lasts 30 days, and unread news is polled for 14.
         monkeypatch.setattr(home, "machine", lambda day=day: f"container {day}")
         work_a_day(inbox, widgets, project, day)
         days[day] = sizes(database)
         for table in ("items", "latest_keys"):
             days[day][table] = inbox.rows(f"{table} WHERE queue <> 'github'")
-    assert days[48] == days[52] == days[56]
-    assert all(days[56][table] for table in ("problems", "acks", "outcomes", "source_states"))
+    assert days[40] == days[44] == days[48]
+    assert all(days[40][table] for table in ("problems", "acks", "outcomes", "source_states"))

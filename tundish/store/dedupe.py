@@ -74,15 +74,17 @@ def forget_last_payloads(db: Engine, queue: str, first_id: int, last_id: int) ->
 
 def note_given(db: Engine, queue: str, last_id: int) -> None:
     """A source's items up to this id are going, and it must still know which were read."""
+    # The next poll takes the note into its state, so it need not outlast the state of today.
+    until = """(SELECT MAX(expires_at + 0) FROM source_states
+        WHERE reader = o.subscriber AND queue || '' = :queue)"""
     db.send(
         f"""INSERT INTO sightings (queue, fingerprint, item_id, seen_at, expires_at)
-        SELECT :queue, o.subscriber || '{LAST_UNDER}' || k.key, k.item_id, :now, :now + {_MONTH}
+        SELECT :queue, o.subscriber || '{LAST_UNDER}' || k.key, k.item_id, :now, {until}
         FROM latest_keys k JOIN outcomes o ON o.item_id = k.item_id
             AND o.subscription {db.among("SELECT name FROM subscriptions WHERE queue = :queue")}
         WHERE k.queue = :queue AND k.item_id > 0 AND k.item_id <= :last_id
             AND k.addressee || '' IN ('', o.subscriber) AND o.times > 0 AND o.session IS NULL
-            AND (SELECT 1 FROM source_states
-                WHERE reader = o.subscriber AND queue || '' = :queue LIMIT 1) = 1
+            AND {until} IS NOT NULL
         ON CONFLICT DO NOTHING""",
         queue=queue,
         last_id=last_id,
