@@ -80,7 +80,7 @@ def test_each_item_reaches_the_branchs_agent_once_and_no_subagent(make_agent, re
     assert result.code == 0, result
     # A request holds the whole conversation, so an item delivered twice would count 2.
     texts = (
-        "You are the subscriber widgets:a:",
+        "You are the subscriber widgets:a ",
         "early-item",
         "middle-item",
         "errand-time-item",
@@ -96,7 +96,8 @@ def test_each_item_reaches_the_branchs_agent_once_and_no_subagent(make_agent, re
     ]
     assert agent.model.sightings("mains-item", "gave the agent", WAKE_LINE)[-1] == [0, 0, 0]
     assert agent.model.sightings("unread-item")[-1] == [1]
-    assert prompt_elsewhere(reviewer, "@here", cwd=tree) == ""
+    later = prompt_elsewhere(reviewer, "@here", cwd=tree)
+    assert "another session was given" in later and "-item" not in later
 
 
 @pytest.mark.parametrize("host", [Copilot, Qwen, Opencode, Pi])

@@ -52,7 +52,7 @@ def test_the_official_client_takes_an_item_through_publish_pull_and_ack(
 
     async def conversation(client):
         assert client.protocol_version == revision
-        assert len((await client.list_tools()).tools) == 12
+        assert len((await client.list_tools()).tools) == 15
         await text_of(client, "subscribe", name="s", queue="q", consume="on-ack", share="one")
         assert await text_of(client, "publish", queue="q", payload={"job": "é"}) == "1\n"
         assert await text_of(client, "pull") == (

@@ -212,6 +212,13 @@ def test_an_aside_leaves_a_delivery_for_the_stop_to_confirm(reviewer, name, fiel
     assert tags(reviewer, "BeforeAgent", host="gemini") == []
 
 
+def test_copilots_start_does_not_repeat_what_came_with_the_prompt_before_it(reviewer):
+    reviewer.publish("q", 1)
+    assert tags(reviewer, "UserPromptSubmit", host="copilot") == ["q#1"]
+    for name in ("SessionStart", "PostToolUse", "UserPromptSubmit"):
+        assert tags(reviewer, name, host="copilot") == []
+
+
 @pytest.mark.parametrize("session", [None, "", 7, "a\0b", "x" * 5000], ids=lambda s: repr(s)[:9])
 def test_an_event_with_no_usable_session_is_delivered_once(anyone, session):
     anyone.subscribe(to="reviewer")
