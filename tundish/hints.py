@@ -34,6 +34,9 @@ class Record:
         cls._defaults = {name: getattr(cls, name, ...) for name in cls.__annotations__}
 
     def __init__(self, *values: object, **named: object) -> None:
+        if len(values) == len(self._defaults) and not named:  # as most are, from a row
+            self.__dict__ = dict(zip(self._defaults, values))
+            return
         self.__dict__ = fields = self._defaults.copy()
         fields.update(zip(self._defaults, values), **named)
         if len(fields) > len(self._defaults) or ... in fields.values():

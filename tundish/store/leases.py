@@ -147,7 +147,7 @@ def lock_and_find(
         (SELECT 1 FROM awaited_acks WHERE {_OF_ITEM} LIMIT 1),
         (SELECT 1 FROM outcomes WHERE {_OF_ITEM} AND {UNSETTLED} LIMIT 1),
         a.owner, a.acked_at, a.result,
-        {state("s.max_attempts")}, l.owner, l.attempts, l.expires_at
+        {state("s.max_attempts")}, l.owner, l.attempts, l.expires_at, l.reason
         {reading.format(joins)}"""
     parameters = {"first": item_ids[0], "subscriber": subscriber, "name": subscription}
     while True:
