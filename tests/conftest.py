@@ -20,6 +20,13 @@ hypothesis.settings.register_profile("fuzz", max_examples=50_000, deadline=None,
 hypothesis.settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "postgres" in item.nodeid or "/test_real_" in item.nodeid:
+            item.add_marker("heavy")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """A test skips when a program is missing. CI installs them all, so there it fails."""
