@@ -84,8 +84,7 @@ RULES = (
 )
 # fmt: on
 _BY_NAME = {rule.name: rule for rule in RULES}
-
-
+_SWITCHES = [rule.name for rule in RULES if rule.kind == SWITCH]
 _DEFAULTS = {rule.name: rule.default for rule in RULES}
 
 
@@ -115,10 +114,11 @@ class Rules(Record):
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> Rules:
-        cells: dict[str, Any] = {
-            rule.name: bool(cell) if rule.kind == SWITCH else cell for rule, cell in zip(RULES, row)
-        }
-        return cls(**cells)
+        rules = cls.__new__(cls)  # A row needs no defaults, and every pull reads two.
+        rules.__dict__ = cells = dict(zip(_BY_NAME, row))
+        for name in _SWITCHES:
+            cells[name] = bool(cells[name])
+        return rules
 
     def to_row(self) -> list[object]:
         cells = [getattr(self, rule.name) for rule in RULES]

@@ -162,7 +162,7 @@ def record_acks(
         acks.add(db, name, new, subscriber, now, result, is_awaited)
     if result is not None and (repeated := [claim.item_id for claim in group if claim.ack]):
         acks.add_result(db, name, repeated, result)
-    if leased := [claim.item_id for claim in group if claim.lease]:
+    if leased := [claim.item_id for claim in group if claim.is_leased]:
         leases.remove(db, name, *leased)
     if unsettled := [claim.item_id for claim in group if claim.is_unsettled]:
         from tundish.store import history
@@ -185,7 +185,7 @@ def _own_lease(
     (claim,) = _lock_claims(db, [item_id], subscriber, subscription)
     if conflict := _conflict(claim, None if claim.ack else subscriber):
         raise conflict
-    if claim.lease is None or claim.lease.owner != subscriber:
+    if not claim.is_leased or claim.lease.owner != subscriber:
         raise NotFoundError(
             f"{subscriber} has no lease on item {item_id}: tundish leases {claim.subscription}"
         )
@@ -193,11 +193,10 @@ def _own_lease(
 
 
 def _conflict(claim: Claim, unless_by: str | None) -> ConflictError | None:
-    ack, lease = claim.ack, claim.lease
-    if ack is not None and ack.owner != unless_by:
+    if (ack := claim.ack) is not None and ack.owner != unless_by:
         return ConflictError(f"already acked by {ack.owner} at {ack.at}")
-    if lease is not None and lease.state == "held" and lease.owner != unless_by:
-        return ConflictError(f"leased by {lease.owner} until {lease.until}")
+    if claim.held_by not in (None, unless_by):
+        return ConflictError(f"leased by {claim.held_by} until {claim.lease.until}")
     return None
 
 

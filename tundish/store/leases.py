@@ -129,7 +129,14 @@ class Claim:
         self.is_awaited = is_awaited is not None
         self.is_unsettled = is_unsettled is not None
         self.ack = None if owner is None else Ack(name, owner, acked_at, result)
-        self.lease = None if lease[1] is None else Lease(name, item_id, *lease)
+        self.is_leased = lease[1] is not None
+        self.held_by: str | None = lease[1] if lease[0] == "held" else None
+        self._lease = lease
+
+    @property
+    def lease(self) -> Lease:
+        """Only if it `is_leased`."""
+        return Lease(self.subscription, self.item_id, *self._lease)
 
 
 def lock_and_find(

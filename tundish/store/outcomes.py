@@ -67,16 +67,6 @@ def add_delivered(
     )
 
 
-def hold_for_the_busy(db: Engine, name: str, subscriber: str, item_ids: Collection[int]) -> None:
-    """An agent that pulls by itself is in a turn, so its session becomes the `holder`."""
-    busy = """(SELECT id FROM sessions WHERE subscriber = :subscriber AND state = 'working'
-        AND seen_at + 0 > :now - 3600 ORDER BY seen_at + 0 DESC LIMIT 1)"""
-    # A lone id is a parameter, so that a worker's statement is not compiled at each pull.
-    these = "item_id = :first" if len(item_ids) == 1 else is_one_of(item_ids)
-    sql = f"UPDATE outcomes SET holder = {busy} WHERE {_OF} AND {these} AND {busy} IS NOT NULL"
-    db.send(sql, name=name, subscriber=subscriber, first=min(item_ids))
-
-
 def add_passed(
     db: Engine, name: str, reader: str, passed: Sequence[tuple[Outcome, int | None]]
 ) -> None:

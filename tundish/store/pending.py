@@ -51,6 +51,8 @@ _LEASE_FIGURES = {
     "unreported": f"SELECT COUNT(*) FROM {unreported_leases('s.name')}",
     "held": f"SELECT COUNT(*) FROM {_OPEN} AND owner = b.subscriber AND s.max_held > 0",
     "next_expiry": f"SELECT MIN(expires_at) FROM {_OPEN}",
+    "busy_session": """SELECT id FROM sessions WHERE subscriber = :subscriber AND state = 'working'
+        AND seen_at + 0 > :now - 3600 ORDER BY seen_at + 0 DESC LIMIT 1""",
 }
 _OF_LEASES = ", ".join(
     f"CASE s.share WHEN 'one' THEN ({sql}) END AS {name}" for name, sql in _LEASE_FIGURES.items()
@@ -122,39 +124,38 @@ class Pending:
     """A subscription at a glance. It may err, but only by promising something that is not there."""
 
     def __init__(self, row: dict[str, Any], is_named: bool) -> None:
-        def number(column: str) -> int:
-            return row.get(column) or 0
-
-        now, next_at, first_retry = row.pop("now"), number("next_at"), row.get("first_retry")
+        self._row, figure = row, row.get  # A figure is None where it does not apply.
         self.name: str = row["name"]
-        self.now: int = now
+        self.now = now = int(row.pop("now"))
         self.rules = rules = Rules.from_row([row[rule.column] for rule in RULES])
-        position = max(number("position"), number("trimmed_through"))
-        has_missed = position > number("position")  # A peek does not `catch_up` first.
-        owed = number("parked"), number("errors"), number("dropped") + has_missed
-        self.cursor = Cursor(position, *owed, row.get("last_error"))
-        self.unacked = number("unacked")
-        self.passed_over = bool(number("passed_over"))
-        self.newly_parked = number("exhausted") + number("unreported")
-        self.free_leases = rules.max_held - number("held") if rules.max_held else MAX_INTEGER
-
-        newest = number("newest") if rules.hears_all else max(map(number, _LANES))
+        position, trimmed = figure("position") or 0, figure("trimmed_through") or 0
+        has_missed = trimmed > position  # A peek does not `catch_up` first.
+        owed = figure("parked", 0), figure("errors", 0), figure("dropped", 0) + has_missed
+        self.cursor = Cursor(max(position, trimmed), *owed, figure("last_error"))
+        self.unacked: int = figure("unacked", 0)
+        self.busy_session: str | None = figure("busy_session")
+        self.passed_over = bool(figure("passed_over"))
+        lapsed, exhausted = figure("lapsed") or 0, figure("exhausted") or 0
+        self.newly_parked: int = exhausted + (figure("unreported") or 0)
+        self.free_leases: int = (rules.max_held or MAX_INTEGER) - (figure("held") or 0)
+        self._newest = row["newest"] if rules.hears_all else max(row[n] or 0 for n in _LANES)
+        self._next_at = next_at = figure("next_at") or 0
 
         # A time further off than the rules allow comes from a wrong reading of the clock.
         is_resting = now < next_at <= now + (rules.every or 0)
         is_due = is_named or self.passed_over or not is_resting
         may_take = is_due and self.free_leases > 0
         # These three hold whatever the interval, or the cap on leases.
-        self.any_retries = number("lapsed") > number("exhausted")
-        self.any_postponed = first_retry is not None
-        self.any_unread = newest > self.cursor.position
-        self.has_repeats = bool(number("repeat"))
+        self.any_retries: bool = lapsed > exhausted
+        self.any_postponed = figure("first_retry") is not None
+        self.any_unread: bool = self._newest > self.cursor.position
+        self.has_repeats = bool(figure("repeat"))
         self.has_retries = may_take and self.any_retries
-        self.has_many_retries = number("lapsed") == LEASES_AT_A_TIME
-        self.has_postponed = bool(
+        self.has_many_retries: bool = lapsed == LEASES_AT_A_TIME
+        self.has_postponed: bool = (
             may_take
-            and first_retry is not None
-            and (first_retry <= now or number("last_retry") > now + LONGEST_POSTPONEMENT)
+            and self.any_postponed
+            and (row["first_retry"] <= now or row["last_retry"] > now + LONGEST_POSTPONEMENT)
         )
         self.has_unread = may_take and self.any_unread
         self.has_items = (
@@ -162,15 +163,26 @@ class Pending:
         )
         self.has_counts = bool(is_due and (any(owed) or self.newly_parked))
 
-        urgency = -rules.priority, not self.has_repeats, not self.passed_over
-        self.order = (*urgency, next_at, self.name)
-        # No commit announces these.
-        times = next_at, first_retry, number("next_retry"), number("next_expiry")
-        self.changes_in = min((at - now for at in times if at and at > now), default=None)
-        # What a turn's text and record depend on, beside its items.
-        self.basis = self.cursor, rules, next_at, self.unacked, self.newly_parked, self.free_leases
-        # Equal while nothing is new.
-        self.evidence = ({**row, "newest": newest}, self.has_items, self.has_postponed)
+    def order(self) -> tuple[int, bool, bool, int, str]:
+        urgency = -self.rules.priority, not self.has_repeats, not self.passed_over
+        return (*urgency, self._next_at, self.name)
+
+    @property
+    def changes_in(self) -> int | None:
+        """The seconds until something that no commit announces."""
+        times = map(self._row.get, ("next_at", "first_retry", "next_retry", "next_expiry"))
+        return min((at - self.now for at in times if at and at > self.now), default=None)
+
+    @property
+    def basis(self) -> tuple[object, ...]:
+        """What a turn's text and record depend on, beside its items."""
+        counts = self.unacked, self.newly_parked, self.free_leases
+        return self.cursor, self.rules, self._next_at, counts
+
+    @property
+    def evidence(self) -> tuple[object, ...]:
+        """Equal while nothing is new."""
+        return {**self._row, "newest": self._newest}, self.has_items, self.has_postponed
 
 
 def survey(
@@ -191,7 +203,7 @@ def survey(
     if is_here is not None:
         asked.append(db.named(_SURVEY_AS_IF_JOINED + only, **who, is_here=int(is_here)))
     return lambda: sorted(
-        [Pending(row, name is not None) for rows in asked for row in rows()], key=lambda p: p.order
+        [Pending(row, name is not None) for rows in asked for row in rows()], key=Pending.order
     )
 
 

@@ -104,6 +104,14 @@ class _Page:
         return _Page(*self._of, last_id, MAX_INTEGER, count)
 
 
+def prepare(db: Engine, request: Request, held: list[Pending]) -> None:
+    """Read empty pages, so that SQLite compiles their queries before an item is kept waiting."""
+    if not db.needs_locks:
+        with db.read(request.deadline):
+            for pending in held:
+                _Page(db, request, pending, UNREAD, None, 0, 0)
+
+
 def _share(among: int) -> int:
     return max(2, _LARGEST_PAGE // among)
 

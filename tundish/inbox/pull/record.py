@@ -36,8 +36,8 @@ def record(db: Engine, request: Request, pending: Pending, turn: Turn) -> None:
     """Nothing here waits for an answer, so a server gets it with the commit."""
     name, rules, now = pending.name, pending.rules, db.now()
     reader = reader_of(rules.share, request.reader.subscriber)
-    if turn.cursor() != turn.offer.cursor:
-        cursors.save(db, name, reader, turn.cursor())
+    if (cursor := turn.cursor()) != turn.offer.cursor:
+        cursors.save(db, name, reader, cursor)
     claimed = [o.item_id for o in turn.outcomes if o.verdict == DELIVERED and o.source != REPEAT]
     if claimed or turn.passed_over != pending.passed_over:
         next_at = now + (rules.every or 0) if claimed else None
@@ -50,7 +50,7 @@ def record(db: Engine, request: Request, pending: Pending, turn: Turn) -> None:
         from tundish.store import acks
 
         acks.expect(db, name, request.reader.subscriber, claimed)
-    _record_outcomes(db, request, turn, reader, now)
+    _record_outcomes(db, request, pending, turn, reader, now)
     _record_spans(db, turn, reader)
 
 
@@ -75,7 +75,9 @@ def _record_claims(db: Engine, turn: Turn, claimed: list[int], now: int) -> None
         outcomes.remove(db, name, SHARED, decided)
 
 
-def _record_outcomes(db: Engine, request: Request, turn: Turn, reader: str, now: int) -> None:
+def _record_outcomes(
+    db: Engine, request: Request, pending: Pending, turn: Turn, reader: str, now: int
+) -> None:
     name, rules, subscriber = turn.offer.subscription, turn.offer.rules, request.who.name
     delivered, spent = [], []
     passed: list[tuple[Outcome, int | None]] = []
@@ -96,10 +98,10 @@ def _record_outcomes(db: Engine, request: Request, turn: Turn, reader: str, now:
     outcomes.add_passed(db, name, reader, passed)
     visit, session = request.visit, request.reader.session or None
     at_start = bool(visit and visit.moment == START)
-    holder = visit.session if visit and visit.host and rules.takes_leases else None
+    # An agent that pulls by itself is in a turn, so its session holds the leases as a hook's would.
+    at_work = visit.session if visit and visit.host else pending.busy_session
+    holder = at_work if rules.takes_leases else None
     outcomes.add_delivered(db, name, subscriber, delivered, session, at_start, holder)
-    if delivered and rules.takes_leases and holder is None:
-        outcomes.hold_for_the_busy(db, name, subscriber, [item_id for item_id, _ in delivered])
     if rules.select == "latest" and (new := [n for n, again in delivered if not again]):
         is_full = len(new) == rules.limit or any(o.verdict == SKIPPED for o in turn.outcomes)
         spares_quiet = request.reader.is_urgent and not is_full

@@ -9,6 +9,7 @@ from tundish.delivery.turn import Turn
 from tundish.errors import CommitUnknownError, UnreachableError
 from tundish.hints import Callable, Sequence
 from tundish.inbox import waiters
+from tundish.inbox.pull import pages
 from tundish.inbox.pull.attempt import attempt, look
 from tundish.inbox.pull.commit import lock_and_check
 from tundish.inbox.pull.plan import Plan, Planner
@@ -29,7 +30,10 @@ def wait_to_pull(db: Engine, request: Request, emit: Emit | None, seconds: int) 
     memory = Memory()
 
     def pull() -> Delivery | Miss:
+        is_first = not memory.has_looked
         done = attempt(db, request, emit, memory)
+        if is_first and not done.delivery:
+            pages.prepare(db, request, done.held)
         return done.delivery or _miss(done.held, done.has_advanced)
 
     delivery = waiters.wait(db, pull, lambda: until - time.monotonic(), request.deadline)

@@ -42,6 +42,7 @@ class Connection:
         self.name = name
         self.identity: Identity | None = identity
         self.is_durable = False
+        self._version_seen: int | None = None  # once the file has proved to be tundish's
         self._is_read_only = mode.startswith("ro")
         path = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
         uri = f"file:{path and '//'}{path}?mode={mode}"  # With no path it is a temporary one.
@@ -80,8 +81,12 @@ class Connection:
         self._end()
         self.query("BEGIN IMMEDIATE" if write else "BEGIN")
         self._changes_before = self._sqlite.total_changes
-        application, version = self.pragma("application_id"), self.pragma("user_version")
+        version = self.pragma("user_version")
+        if version == self._version_seen:
+            return version
+        application = self.pragma("application_id")
         if application == schema.APPLICATION_ID and version > 0:
+            self._version_seen = version
             return version
         if not (application or version or self.query("SELECT 1 FROM sqlite_master")):
             return 0
