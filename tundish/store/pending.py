@@ -41,6 +41,11 @@ def misdated_leases(name: str, seconds: str) -> str:
         ORDER BY expires_at LIMIT {LEASES_AT_A_TIME}) AS misdated"""
 
 
+def _first(column: str, rows: str, order: str = "") -> str:
+    """As MIN, or with DESC as MAX, each of which PostgreSQL would plan in two ways."""
+    return f"SELECT {column} FROM {rows} ORDER BY {column} {order} LIMIT 1"
+
+
 _POSTPONED = """outcomes WHERE subscriber = c.reader AND subscription = s.name
     AND retry_at IS NOT NULL"""
 _OPEN = "leases WHERE subscription = s.name AND state = 'open' AND expires_at > :now"
@@ -50,7 +55,7 @@ _LEASE_FIGURES = {
     "exhausted": f"SELECT COUNT(*) FROM {_LAPSED} WHERE attempts >= s.max_attempts",
     "unreported": f"SELECT COUNT(*) FROM {unreported_leases('s.name')}",
     "held": f"SELECT COUNT(*) FROM {_OPEN} AND owner = b.subscriber AND s.max_held > 0",
-    "next_expiry": f"SELECT MIN(expires_at) FROM {_OPEN}",
+    "next_expiry": _first("expires_at", _OPEN),
     "busy_session": """SELECT id FROM sessions WHERE subscriber = :subscriber AND state = 'working'
         AND seen_at + 0 > :now - 3600 ORDER BY seen_at + 0 DESC LIMIT 1""",
 }
@@ -58,16 +63,16 @@ _OF_LEASES = ", ".join(
     f"CASE s.share WHEN 'one' THEN ({sql}) END AS {name}" for name, sql in _LEASE_FIGURES.items()
 )
 _RULES = ", ".join(f"s.{rule.column}" for rule in RULES)
-_NEWEST = "COALESCE((SELECT MAX(id) FROM items WHERE queue = s.queue), 0)"
+_NEWEST = f"COALESCE(({_first('id', 'items WHERE queue = s.queue', 'DESC')}), 0)"
 _LANES = {f"lane{n}": rows for n, (_, rows) in enumerate(lanes(":subscriber", queue="s.queue"))}
 _OF_LANES = ", ".join(
-    f"CASE s.share WHEN 'all' THEN (SELECT MAX(id) FROM {rows}) END AS {name}"
+    f"CASE s.share WHEN 'all' THEN ({_first('id', rows, 'DESC')}) END AS {name}"
     for name, rows in _LANES.items()
 )
 _SURVEYED = f"""s.name, b.next_at, b.passed_over, b.unacked, {_NEWEST} AS newest, {_OF_LANES},
         s.trimmed_through,
-        (SELECT MIN(retry_at) FROM {_POSTPONED}) AS first_retry,
-        (SELECT MAX(retry_at) FROM {_POSTPONED}) AS last_retry,
+        ({_first("retry_at", _POSTPONED)}) AS first_retry,
+        ({_first("retry_at", _POSTPONED, "DESC")}) AS last_retry,
         {_OF_LEASES},
         c.position, c.parked, c.errors, c.dropped, c.last_error, {_RULES}, :now AS now
     FROM bindings b
@@ -195,8 +200,9 @@ def survey(
     if reader.is_urgent:  # What is due may be no news, and must not hide what is due next.
         own = f"(SELECT MIN(retry_at) FROM {_POSTPONED} AND retry_at > :now) AS next_retry"
     else:
-        own = f"""(SELECT MIN(item_id) FROM outcomes WHERE subscriber = b.subscriber
-            AND subscription = s.name AND {reader.to_repeat}) AS repeat"""
+        rows = "outcomes WHERE subscriber = b.subscriber AND subscription = s.name"
+        first = _first("item_id", f"{rows} AND {reader.to_repeat}")
+        own = f"({first}) AS repeat"
     only = "" if name is None else " AND s.name = :name"
     who = {"subscriber": reader.subscriber, "name": name}
     asked = [db.named(f"SELECT {own}, {_SURVEYED}{only}", **who, session=reader.session)]
