@@ -263,8 +263,8 @@ def append(
     def insert(fresh: Sequence[Entry]) -> Sequence[int]:
         ids = db.later_ids(len(fresh))() if fresh else []
         if fresh:
-            items.add(db, queue, ids, fresh, envelope)
-            if any(key for key, _, _ in fresh):
+            has_keys = items.add(db, queue, ids, fresh, envelope)
+            if has_keys:
                 dedupe.forget_last_payloads(db, queue, ids[0], ids[-1])
             db.announce(queue)
         trimmer.trim(len(ids), db.now())

@@ -17,9 +17,9 @@ class Trimmer:
         self._sweep_is_due = probe(db)
         self._head = queries.head(db, queue)
         # Only a publish that has something to remove is to wait for the locks of the readers.
-        asks_ahead = db.needs_locks and (
-            queue not in config.queues or config.queues[queue].max_items
-        )
+        # That query is a publish's dearest, so a queue that had room last time is spared it.
+        has_limit = queue not in config.queues or config.queues[queue].max_items
+        asks_ahead = db.needs_locks and has_limit and queue not in db.queues_with_room
         self._unheld = queries.unheld(db, queue, 0, 1) if asks_ahead else None
         self._stated = queries.stated_limits(db, queue) if db.needs_locks else None
 
@@ -27,7 +27,8 @@ class Trimmer:
         db, queue, limits = self._db, self._queue, self._limits()
         count, _, oldest_time = self._head() or (0, 0, now)
         excess = count + added - limits.max_items if limits.max_items else 0
-        is_over = excess > 0 and (self._unheld is None or not count or self._unheld()[0] > 0)
+        (db.queues_with_room.discard if excess > 0 else db.queues_with_room.add)(queue)
+        is_over = excess > 0 and (not count or self._can_lose_one())
         age = limits.max_age
         is_aged = age is not None and not now - age <= oldest_time <= now + FUTURE_SECONDS
         if not is_over and not is_aged:
@@ -46,6 +47,12 @@ class Trimmer:
             with Losses(db, queue) as losses:
                 last_id = losses.count(last_id)
         queries.remove_through(db, queue, last_id, traces.tables(last_id))
+
+    def _can_lose_one(self) -> bool:
+        if not self._db.needs_locks:
+            return True  # With no lock to wait for, `_end_of_excess` may as well find out.
+        unheld = self._unheld or queries.unheld(self._db, self._queue, 0, 1)
+        return unheld()[0] > 0
 
     def _limits(self) -> Retention:
         """A server remembers those last stated, for the hosts that state none."""

@@ -46,6 +46,7 @@ class Engine:
         self.stopwatch: Callable[[], float] = time.monotonic  # for limits on the time spent
         self._terms = Terms()  # of the latest transaction
         self.in_transaction = False
+        self.queues_with_room: set[str] = set()  # at their latest publish, so only a hint
         self.version = 0  # of the stored schema, as the latest transaction found it
 
     def read(self, deadline: Deadline | None = None) -> Transaction:
@@ -145,7 +146,7 @@ class Engine:
 
     def items_among(self, ids: str) -> str:
         """`items WHERE …`, for those of `:queue` whose ids a query gives, each once."""
-        return f"items WHERE queue = :queue AND id IN ({ids})"
+        return f"items WHERE id IN ({ids}) AND queue || '' = :queue"
 
     def merged(self, selects: Sequence[str], order_and_limit: str) -> str:
         """The first rows of several queries together. Each is read only as far as it must be."""

@@ -71,7 +71,8 @@ def walk(db: Engine, of_lanes: list[tuple[str, str]], between: str, order: str =
 
 def add(
     db: Engine, queue: str, ids: Sequence[int], entries: Sequence[Entry], envelope: Envelope
-) -> None:
+) -> bool:
+    """Returns whether any has a key."""
     keys, payloads, addressees = zip(*entries)
     count, now = len(ids), db.now()
     columns: dict[str, Iterable[object]] = {
@@ -82,7 +83,7 @@ def add(
         "payload": payloads,
     }
     # The others keep their defaults where they can, as binding a None takes as long as a row.
-    if keys.count(None) < count:
+    if has_keys := keys.count(None) < count:
         columns["key"] = keys
     if any(addressees):
         columns["addressee"] = addressees
@@ -93,17 +94,19 @@ def add(
             [envelope.sender] * count,
         )
     db.insert(f"items ({', '.join(columns)})", list(zip(*columns.values())))
-    latest = {(key, to): item_id for key, to, item_id in zip(keys, addressees, ids) if key}
-    db.insert(
-        "latest_keys (key, addressee, queue, item_id)",
-        [(*whose, queue, item_id) for whose, item_id in latest.items()],
-        "ON CONFLICT (key, queue, addressee) DO UPDATE SET item_id = excluded.item_id",
-    )
+    if has_keys:
+        latest = dict(zip(zip(keys, addressees), ids))
+        db.insert(
+            "latest_keys (key, addressee, queue, item_id)",
+            [(key, to, queue, item_id) for (key, to), item_id in latest.items() if key],
+            "ON CONFLICT (key, queue, addressee) DO UPDATE SET item_id = excluded.item_id",
+        )
     db.insert(
         "queues (name, item_count)",
         [(queue, count)],
         "ON CONFLICT (name) DO UPDATE SET item_count = queues.item_count + excluded.item_count",
     )
+    return has_keys
 
 
 def get(db: Engine, item_id: int) -> Item | None:

@@ -121,6 +121,18 @@ def test_a_stalled_pull_holds_up_only_its_own_subscription(inbox):
     assert inbox.pull("stalled", "reviewer").batches[0].ids == [2]
 
 
+def test_a_publish_with_nothing_to_trim_waits_for_no_pull_as_its_queue_fills(db, short_queues):
+    with db.inbox(short_queues) as inbox:
+        inbox.subscribe("all", "reviewer", "a")
+        inbox.publish("a", 1)
+        with stalled_pull(inbox, "all", "reviewer"):
+            assert [inbox.publish("a", n) for n in range(2, 9)] == list(range(2, 9))
+        assert inbox.queues() == {"a": 8}
+        inbox.pull("all", "reviewer")
+        inbox.publish("a", 9)
+        assert inbox.queues() == {"a": 5}
+
+
 def test_a_stalled_publish_holds_up_only_its_own_queue(db, inbox, proxy):
     inbox.subscribe("all", "reviewer", "jobs")
     inbox.publish("jobs", 1)
