@@ -145,7 +145,7 @@ def a_question_and_a_broadcast(office):
     office.settle()
 
     stranger.run("send", "@user", "May I release?")
-    assert "1 item waits for you" in office.person("agents")
+    assert "1 item waits for the person" in office.person("agents")
     assert "May I release?" in office.person("pull", "--due", "--as", "@user")
 
 

@@ -103,7 +103,7 @@ def test_the_table_and_one_agents_story(user, other):
         "AGENT           STATE        WAITING  STANDING\n"
         "widgets:feat/a  working 20s  1\n"
         "widgets:main    idle 20s     0\n"
-        "1 item waits for you: tundish pull --due --as @user\n"
+        "1 item waits for the person, not for an agent: tundish pull --due --as @user\n"
     )
     assert user("agents", "feat/a") == (
         "widgets:feat/a: working 20s; no waker waits for it\n"

@@ -45,7 +45,8 @@ def _table(found: list[Agent], now: int) -> list[str]:
     lines += [escape_invisible(f"PROBLEM for all: {problem}") for problem in shared]
     for count in [a.waiting for a in found if a.subscriber == person and a.waiting]:
         what = "1 item waits" if count == 1 else f"{count} items wait"
-        lines.append(f"{what} for you: tundish pull --due --as {USER}")
+        # Agents read this table too, and one that took "you" for itself would consume the mail.
+        lines.append(f"{what} for the person, not for an agent: tundish pull --due --as {USER}")
     return lines
 
 
