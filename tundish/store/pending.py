@@ -182,7 +182,7 @@ class Pending:
     def basis(self) -> tuple[object, ...]:
         """What a turn's text and record depend on, beside its items."""
         counts = self.unacked, self.newly_parked, self.free_leases
-        return self.cursor, self.rules, self._next_at, counts
+        return self.cursor, self.rules, self._next_at, counts, self.busy_session
 
     @property
     def evidence(self) -> tuple[object, ...]:

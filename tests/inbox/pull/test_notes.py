@@ -5,6 +5,11 @@ from support.clocked import DAY, POOL
 from support.pulls import publish, pulled
 from support.sessions import lines, visit
 
+from tundish.deadline import Deadline
+from tundish.inbox.pull.plan import Planner
+from tundish.inbox.subscribers import identify
+from tundish.store.pending import Visit
+
 
 @pytest.fixture
 def inbox(inbox):
@@ -114,6 +119,24 @@ class TestLeases:
         publish(inbox, 2)
         assert pulled(inbox) == [2]
         assert self.left_after(inbox, clock, 60, "tool") == left
+
+    def test_a_session_that_stops_while_a_filter_runs_does_not_hold_it(
+        self, inbox, clock, monkeypatch
+    ):
+        inbox.ack(1, "ann")
+        inbox.subscribe("s", "ann", "q", lease=100, filter="true", **POOL)
+        publish(inbox, 2)
+        plan = Planner.plan
+
+        def plan_and_stop(planner):
+            monkeypatch.setattr(Planner, "plan", plan)
+            planned = plan(planner)
+            inbox.attend(identify("ann"), Deadline(), Visit("one", "stop", "claude"))
+            return planned
+
+        monkeypatch.setattr(Planner, "plan", plan_and_stop)
+        assert pulled(inbox) == [2]
+        assert self.left_after(inbox, clock, 60, "tool") == 40
 
     def test_one_that_was_lost_is_told_once(self, inbox, clock):
         clock.now += 100

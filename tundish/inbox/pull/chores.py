@@ -119,7 +119,7 @@ def _watch_leases(
     subscriber = request.who.name
     changes: list[Callable[[], None]] = []
     with db.read(request.deadline):
-        rows = leases.watched(db, subscriber)
+        rows = sorted(leases.watched(db, subscriber), key=lambda row: row[:3])
     for name, queue, item_id, holder, is_acked, left, seconds in rows:
         lease, is_at_work = (db, name, item_id, subscriber), holder == visit.session
         if is_acked:
