@@ -44,6 +44,7 @@ MISTAKES = {
     "show 9223372036854775808": "the id is too large",
     "subscribe inbox --as ''": f'a subscriber {NAME_RULE} ""',
     "subscribe inbox --as wö --queue q": f'a subscriber {NAME_RULE} "wö"',
+    "ack 1 --as widgets:feat/a": "; for this folder's branch, write @here",
     f"subscribe {'n' * 65} --as w1 --queue q": f"a subscription {NAME_RULE}",
     "pull 'a\nb' --as w1": f'a subscription {NAME_RULE} "a\\nb"',
     "subscribe inbox --as w1 --limit 1": "--queue",

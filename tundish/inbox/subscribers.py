@@ -37,7 +37,13 @@ def identify(subscriber: str | Subscriber, folder: str = ".") -> Subscriber:
         return of_checkout(checkout_of(folder))
     if subscriber == USER:
         return Subscriber(f"user:{_legible(home.login(), _LONGEST_BRANCH)}")
-    return Subscriber(values.check_name("subscriber", subscriber))
+    try:
+        return Subscriber(values.check_name("subscriber", subscriber))
+    except UsageError as error:
+        # That is how a greeting names a branch's agent.
+        is_a_branch = ":" in str(subscriber) and "/" in str(subscriber)
+        advice = f"; for this folder's branch, write {HERE}" * is_a_branch
+        raise UsageError(error.verbatim + advice) from None
 
 
 def checkout_of(folder: str) -> Checkout:
