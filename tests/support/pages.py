@@ -25,10 +25,10 @@ def as_pattern(output):
     )
 
 
-def run_console(user, text):
+def run_console(user, text, stdin="/dev/null"):
     """Each command of the text's console blocks must print what follows it."""
     for step in re.split(r"^\$ ", "".join(blocks(text, "console")), flags=re.M)[1:]:
         command, output = re.fullmatch(r"(.*\n(?:> .*\n)*)((?:.*\n)*)", step).groups()
-        result = user.shell("exec 2>&1\n" + command.replace("\n> ", "\n"))
+        result = user.shell(f"exec 2>&1 <{stdin}\n" + command.replace("\n> ", "\n"))
         assert re.fullmatch(as_pattern(output), result.out), (command, result)
         assert result.code == 0 or "tundish: " in result.out, (command, result)

@@ -1,5 +1,6 @@
 """What the guide and the README show is what happens."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -21,9 +22,11 @@ def test_the_sample_is_what_an_agent_reads_and_a_pass_can_be_let_through(user, w
     branch.open_pull_request().thread("Round once, at the end.", path="price.py", line=42)
     user("github")
     user("git")
-    run_console(user, README)
+    keyboard, terminal = os.openpty()
+    with open(keyboard), open(terminal):
+        run_console(user, README, stdin=os.ttyname(terminal))
     (sample,) = blocks(README, "text")
-    assert team.reads("feat/a") == sample
+    assert team.reads("feat/a") == sample.replace("user:you", "user:tester")
     assert blocks(GUIDE, "text")[0] in sample
 
     assert user.shell(blocks(GUIDE, "sh")[1]).code == 0
