@@ -219,6 +219,20 @@ def test_copilots_start_does_not_repeat_what_came_with_the_prompt_before_it(revi
         assert tags(reviewer, name, host="copilot") == []
 
 
+@pytest.mark.parametrize(
+    ("unfinished", "again"), [("SessionStart", []), ("UserPromptSubmit", ["q#1"])]
+)
+def test_copilots_start_neither_leaves_a_doubt_nor_acts_on_one(reviewer, unfinished, again):
+    """It runs at once with the first prompt's hook, and a running hook looks like a failed one."""
+    reviewer.publish("q", 1)
+    assert tags(reviewer, "UserPromptSubmit", host="copilot") == ["q#1"]
+    reviewer.configure("colour: red")
+    reviewer.run("hook", "copilot", "--as", "reviewer", stdin=event(unfinished))
+    reviewer.configure()
+    assert tags(reviewer, "SessionStart", host="copilot") == []
+    assert tags(reviewer, "PostToolUse", host="copilot") == again
+
+
 @pytest.mark.parametrize("session", [None, "", 7, "a\0b", "x" * 5000], ids=lambda s: repr(s)[:9])
 def test_an_event_with_no_usable_session_is_delivered_once(anyone, session):
     anyone.subscribe(to="reviewer")

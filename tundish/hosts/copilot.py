@@ -23,7 +23,7 @@ class Copilot(Host):
 
     def read(self, fields: dict[str, Any]) -> Event | None:
         event = super().read(fields)
-        if event and event.moment == START:  # Even the first comes between a prompt and its model.
+        if event and event.moment == START:  # Even the first runs beside a prompt, or after it.
             event.is_an_aside = True
         if event and event.name == "PreCompact":  # No start follows it.
             event.takes_items = event.takes_greeting = False

@@ -41,13 +41,14 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
         from tundish.hosts.waker import wait_and_wake
 
         return wait_and_wake(host, event, options.subscriber, options)
-    doubt = Doubt(event.session)
-    if event.moment in (START, PROMPT):
+    # An aside settles nothing, and may run beside a prompt's hook, which would look failed to it.
+    doubt, settles = Doubt(event.session), not event.is_an_aside
+    if settles and event.moment in (START, PROMPT):
         doubt.begin()
     answer = _Answer(host, event, options, deadline, deliver)
     try:
         with Pulls(options.database, options.config) as inbox:
-            answer.give(inbox, options.subscriber, doubt.was_there)
+            answer.give(inbox, options.subscriber, settles and doubt.was_there)
     except TundishError as fault:
         is_told_now = options.notify and event.moment in (START, host.tells_at)
         if is_told_now and not answer.was_written and doubt.is_news(str(fault)):
@@ -57,7 +58,7 @@ def hook(host: Host, options: Options, deliver: Deliver) -> int:
     finally:
         if answer.watch:
             answer.watch.start()
-    if event.moment not in (FAILED, END):
+    if settles and event.moment not in (FAILED, END):
         doubt.end()
     return 0
 
