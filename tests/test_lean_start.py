@@ -96,6 +96,12 @@ def test_a_publish_and_a_pull_without_expressions(user):
     assert costs(user, "pull", "tasks", "--as", "agent") == set()
 
 
+@pytest.mark.parametrize("command", ["seek tasks 1 --as agent", "ack 1 --as agent", "status"])
+def test_a_workers_commands(user, command):
+    user.publish("t", 1)
+    assert costs(user, *command.split()) == set()
+
+
 @pytest.mark.parametrize("embedded", [False, True], ids=["beside", "embedded"])
 def test_a_pull_through_a_filter(user, embedded):
     if embedded:

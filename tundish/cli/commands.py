@@ -212,7 +212,7 @@ _SUBSCRIBING = (
         P("--unset", TEXT, "Put these rules back to their defaults", "<rule>,..."),
     ),
     Command(
-        "seek", "subscriptions:seek", "Start the next pull at an id, back or forward",
+        "seek", "positions:seek", "Start the next pull at an id, back or forward",
         _NAME, _ID, _AS,
     ),
     Command(

@@ -7,6 +7,7 @@ from tundish.inbox.database import Database
 from tundish.inbox.expressions import Expressions
 from tundish.inbox.leases import Leases
 from tundish.inbox.messages import Messages
+from tundish.inbox.positions import Positions
 from tundish.inbox.publish import Publishing
 from tundish.inbox.pull.part import Pulls
 from tundish.inbox.purge import Purges
@@ -21,6 +22,7 @@ class Inbox(
     Agents,
     Publishing,
     Subscriptions,
+    Positions,
     Pulls,
     Leases,
     Expressions,

@@ -1,15 +1,34 @@
 """Placing and moving read positions, with the history that explains them.
 
-The caller holds the subscription's lock.
+The functions' caller holds the subscription's lock.
 """
 
 from __future__ import annotations
 
+from tundish.config import values
 from tundish.config.values import MAX_INTEGER
 from tundish.delivery.cursors import SHARED, Cursor, merge, reader_of
+from tundish.inbox.lookup import bound_rules
+from tundish.inbox.part import Part
+from tundish.inbox.subscribers import Subscriber, identify
 from tundish.rules import Rules
 from tundish.store import acks, cursors, history, items, leases, outcomes, subscriptions
 from tundish.store.engine import Engine
+
+
+class Positions(Part):
+    def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> bool:
+        """Start the next pull at this id. Returns whether it is past the end, where it stops."""
+        subscriber = identify(subscriber).name
+        values.check_name("subscription", name)
+        values.check_number("an id", item_id, least=0)
+        with self.pool.borrow() as db, db.write():
+            db.lock_subscriptions([name])
+            rules = bound_rules(db, name, subscriber)
+            end = items.newest_id(db, rules.queue)
+            _seek(db, name, rules.share, subscriber, max(item_id - 1, 0), end)
+            db.announce(rules.queue)
+            return item_id - 1 > end
 
 
 def start(db: Engine, name: str, rules: Rules, subscribers: list[str]) -> None:
@@ -28,7 +47,7 @@ def start_after(db: Engine, name: str, reader: str, position: int) -> None:
     outcomes.add_span(db, name, reader, 0, position, "skipped")
 
 
-def seek(db: Engine, name: str, share: str, subscriber: str, position: int, end: int) -> None:
+def _seek(db: Engine, name: str, share: str, subscriber: str, position: int, end: int) -> None:
     reader = reader_of(share, subscriber)
     whose = subscriber if share == "all" else None
     subscriptions.catch_up(db, name, reader)

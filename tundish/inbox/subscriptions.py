@@ -14,7 +14,7 @@ from tundish.inbox.part import Part
 from tundish.inbox.subscribers import Subscriber, identify
 from tundish.records import Subscribed, Subscription
 from tundish.rules import RULES, Rules, Spell, make_rules
-from tundish.store import history, items, leases, places, subscriptions
+from tundish.store import history, leases, places, subscriptions
 from tundish.store.engine import Engine
 from tundish.text import quoted
 
@@ -69,19 +69,6 @@ class Subscriptions(Part):
                     if rules_of(db, name) == old:
                         _set_rules(db, name, old, new)
                         return new
-
-    def seek(self, name: str, item_id: int, subscriber: str | Subscriber) -> bool:
-        """Start the next pull at this id. Returns whether it is past the end, where it stops."""
-        subscriber = identify(subscriber).name
-        values.check_name("subscription", name)
-        values.check_number("an id", item_id, least=0)
-        with self.pool.borrow() as db, db.write():
-            db.lock_subscriptions([name])
-            rules = bound_rules(db, name, subscriber)
-            end = items.newest_id(db, rules.queue)
-            positions.seek(db, name, rules.share, subscriber, max(item_id - 1, 0), end)
-            db.announce(rules.queue)
-            return item_id - 1 > end
 
     def unsubscribe(self, name: str, subscriber: str | Subscriber) -> None:
         who = identify(subscriber)

@@ -52,14 +52,6 @@ def change(call: Call) -> None:
     call.print(f"changed {call['name']}\nrules: {rules.to_json()}")
 
 
-def seek(call: Call) -> None:
-    who = identify(call["as"])
-    is_beyond = call.open(Subscriptions).seek(call["name"], call["id"], who)
-    call.print(f"{who.name} will read {call['name']} from {'the end' if is_beyond else call['id']}")
-    if is_beyond:
-        call.warn(f"{call['id']} is beyond the end of the queue, so the next new item comes first")
-
-
 def unsubscribe(call: Call) -> None:
     if (call["name"] is not None) == call.is_on("all"):
         raise UsageError("unsubscribe needs either <name> or --all; see tundish help unsubscribe")
