@@ -105,11 +105,10 @@ class _Page:
 
 
 def prepare(db: Engine, request: Request, held: list[Pending]) -> None:
-    """Read empty pages, so that SQLite compiles their queries before an item is kept waiting."""
-    if not db.needs_locks:
-        with db.read(request.deadline):
-            for pending in held:
-                _Page(db, request, pending, UNREAD, None, 0, 0)
+    """Read empty pages, so that their queries are compiled before an item is kept waiting."""
+    with db.read(request.deadline):
+        for pending in held * 2:  # A server keeps the plan of what comes a second time.
+            _Page(db, request, pending, UNREAD, None, 0, 0)
 
 
 def _share(among: int) -> int:
