@@ -16,6 +16,7 @@ from typing import NamedTuple
 from support import clones, postgres
 from support.hooks import WAKE_LINE, event, installed
 from support.repositories import git, new_checkout, new_worktree
+from support.terminal import Terminal
 from support.user import finish, processes, wait_until
 from tundish.store.databases import engine_for
 
@@ -54,9 +55,8 @@ class Office:
 
     def person(self, *arguments):
         """A command at a terminal, which makes the person its sender."""
-        keyboard, terminal = os.openpty()
-        with open(keyboard), open(terminal) as stdin:
-            result = finish(self.user.start(*arguments, stdin=stdin))
+        with contextlib.closing(Terminal()) as terminal:
+            result = finish(self.user.start(*arguments, stdin=terminal.device))
         return self.log("person", f"$ tundish {' '.join(arguments)}\n", result.out + result.err)
 
     def log(self, who, what, text):

@@ -1,11 +1,13 @@
 """What the guide and the README show is what happens."""
 
 import os
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from support.pages import blocks, read, run_console
 from support.team import Team
+from support.terminal import Terminal
 
 pytestmark = pytest.mark.usefixtures("real_gh")
 GUIDE, README = read("how-to-github.md"), read("../README.md")
@@ -22,9 +24,8 @@ def test_the_sample_is_what_an_agent_reads_and_a_pass_can_be_let_through(user, w
     branch.open_pull_request().thread("Round once, at the end.", path="price.py", line=42)
     user("github")
     user("git")
-    keyboard, terminal = os.openpty()
-    with open(keyboard), open(terminal):
-        run_console(user, README, stdin=os.ttyname(terminal))
+    with closing(Terminal()) as terminal:
+        run_console(user, README, stdin=os.ttyname(terminal.device))
     (sample,) = blocks(README, "text")
     assert team.reads("feat/a") == sample.replace("user:you", "user:tester")
     assert blocks(GUIDE, "text")[0] in sample
