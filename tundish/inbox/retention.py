@@ -27,7 +27,10 @@ class Trimmer:
         db, queue, limits = self._db, self._queue, self._limits()
         count, _, oldest_time = self._head() or (0, 0, now)
         excess = count + added - limits.max_items if limits.max_items else 0
-        (db.queues_with_room.discard if excess > 0 else db.queues_with_room.add)(queue)
+        if excess > 0:
+            db.queues_with_room.discard(queue)
+        else:
+            db.queues_with_room.add(queue)
         is_over = excess > 0 and (not count or self._can_lose_one())
         age = limits.max_age
         is_aged = age is not None and not now - age <= oldest_time <= now + FUTURE_SECONDS

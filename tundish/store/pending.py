@@ -198,7 +198,8 @@ def survey(
     A peek joins nothing, but prints what a pull that did would. It says whether it `is_here`.
     """
     if reader.is_urgent:  # What is due may be no news, and must not hide what is due next.
-        own = f"(SELECT MIN(retry_at) FROM {_POSTPONED} AND retry_at > :now) AS next_retry"
+        first = _first("retry_at", f"{_POSTPONED} AND retry_at > :now")
+        own = f"({first}) AS next_retry"
     else:
         rows = "outcomes WHERE subscriber = b.subscriber AND subscription = s.name"
         first = _first("item_id", f"{rows} AND {reader.to_repeat}")
